@@ -1,0 +1,35 @@
+//! How a model fails.
+
+/// A model's failure, in one sentence that holds the remedy and no secret.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{message}")]
+pub struct ModelError {
+    kind: ModelErrorKind,
+    message: String,
+}
+
+/// What a caller can do about a [`ModelError`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ModelErrorKind {
+    /// The key is missing or wrong.
+    Unauthorized,
+    /// The model cannot be reached or is busy; trying later may work.
+    Unavailable,
+    /// The prompt is longer than the model's window.
+    ContextOverflow,
+    /// The same request would fail again.
+    Rejected,
+}
+
+impl ModelError {
+    /// A failure of the given kind.
+    pub fn new(kind: ModelErrorKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into() }
+    }
+
+    /// What a caller can do about it.
+    pub fn kind(&self) -> ModelErrorKind {
+        self.kind
+    }
+}

@@ -1,0 +1,28 @@
+//! The types and traits that Damda's crates share.
+//!
+//! This crate is internal. Only the items that `damda-media` and `damda-memory` re-export are
+//! stable, and only through those crates.
+
+mod accepts;
+mod chat;
+mod error;
+mod hash;
+mod ids;
+mod message;
+mod part;
+mod perception;
+pub mod quote;
+pub mod tokens;
+pub mod units;
+
+pub use accepts::{Accepts, Audience, Kind, Limits};
+pub use chat::{
+    ChatModel, ChatRequest, Content, Finish, ModelProfile, Prices, PromptMessage, Reply, Speaker,
+    TextSink,
+};
+pub use error::{ModelError, ModelErrorKind};
+pub use hash::ContentHash;
+pub use ids::{ConversationId, MessageId, OwnerId, TurnId};
+pub use message::{Conversation, Message, Role, Status, Usage};
+pub use part::{MediaRef, Part};
+pub use perception::{Describer, SPEECH_SAMPLE_RATE, Transcriber};

@@ -1,0 +1,184 @@
+//! Conversations and their messages, as stored.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{ConversationId, MediaRef, MessageId, OwnerId, Part};
+
+/// A thread of messages with one owner.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Conversation {
+    /// Its id.
+    pub id: ConversationId,
+    /// Whose it is.
+    #[serde(skip)]
+    pub owner: OwnerId,
+    /// The name that the owner gave it, unique for that owner.
+    pub name: Option<String>,
+    /// Taken from the first message.
+    pub title: String,
+    /// When it began.
+    pub created_at: Timestamp,
+    /// When its newest message was written.
+    pub updated_at: Timestamp,
+}
+
+impl Conversation {
+    /// An empty conversation, not yet stored.
+    pub fn new(owner: OwnerId, name: Option<String>) -> Self {
+        let now = Timestamp::now();
+        Self {
+            id: ConversationId::generate(),
+            owner,
+            name,
+            title: String::new(),
+            created_at: now,
+            updated_at: now,
+        }
+    }
+
+    /// What its owner calls it: the name, or else the id.
+    pub fn label(&self) -> &str {
+        self.name.as_deref().unwrap_or(self.id.as_str())
+    }
+}
+
+/// Who wrote a message.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Role {
+    /// A person.
+    User,
+    /// A model.
+    Assistant,
+    /// The operator or the calling program.
+    System,
+    /// A summary of older messages.
+    Summary,
+    /// A tool, answering a call.
+    Tool,
+}
+
+impl Role {
+    /// The name used in files and in the database.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::User => "user",
+            Self::Assistant => "assistant",
+            Self::System => "system",
+            Self::Summary => "summary",
+            Self::Tool => "tool",
+        }
+    }
+}
+
+/// Whether a message still goes into prompts.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Status {
+    /// Sent verbatim.
+    #[default]
+    Active,
+    /// Covered by the summary; still readable and searchable.
+    Summarized,
+    /// Replaced by an edit or by a newer summary.
+    Superseded,
+    /// Its turn failed or was cancelled.
+    Failed,
+}
+
+impl Status {
+    /// The name used in files and in the database.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Active => "active",
+            Self::Summarized => "summarized",
+            Self::Superseded => "superseded",
+            Self::Failed => "failed",
+        }
+    }
+}
+
+/// The tokens that one call to a model took.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Usage {
+    /// Tokens read, the cached ones included.
+    pub prompt_tokens: u32,
+    /// Tokens written.
+    pub completion_tokens: u32,
+    /// Both together.
+    pub total_tokens: u32,
+    /// The part of the prompt that the provider read from its cache.
+    pub cached_tokens: u32,
+}
+
+impl Usage {
+    /// Counts a call.
+    pub fn new(prompt_tokens: u32, completion_tokens: u32, cached_tokens: u32) -> Self {
+        let total_tokens = prompt_tokens.saturating_add(completion_tokens);
+        Self { prompt_tokens, completion_tokens, total_tokens, cached_tokens }
+    }
+}
+
+/// One message of a conversation.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Message {
+    /// Its id, unique within the conversation.
+    pub id: MessageId,
+    /// Its place in the conversation, from 1; 0 until it is stored. Clocks do not decide order.
+    pub seq: u64,
+    /// Who wrote it.
+    pub role: Role,
+    /// The writer's name, where several people talk.
+    pub name: Option<String>,
+    /// What it holds.
+    pub parts: Vec<Part>,
+    /// Whether it still goes into prompts.
+    pub status: Status,
+    /// What writing it took, for a model's message.
+    pub usage: Option<Usage>,
+    /// The model that wrote it.
+    pub model: Option<String>,
+    /// When it was written.
+    pub created_at: Timestamp,
+}
+
+impl Message {
+    /// An active message, written now.
+    pub fn new(role: Role, parts: Vec<Part>) -> Self {
+        Self {
+            id: MessageId::generate(),
+            seq: 0,
+            role,
+            name: None,
+            parts,
+            status: Status::Active,
+            usage: None,
+            model: None,
+            created_at: Timestamp::now(),
+        }
+    }
+
+    /// Its text parts, joined by line breaks.
+    pub fn text(&self) -> String {
+        let texts = self.parts.iter().filter_map(|part| match part {
+            Part::Text { text } => Some(text.as_str()),
+            _ => None,
+        });
+        texts.collect::<Vec<_>>().join("\n")
+    }
+
+    /// Its attachments.
+    pub fn media(&self) -> impl Iterator<Item = &MediaRef> {
+        self.parts.iter().filter_map(|part| match part {
+            Part::Media(media) => Some(media),
+            _ => None,
+        })
+    }
+}

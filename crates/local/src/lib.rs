@@ -1,0 +1,14 @@
+//! Damda's embedded models, run in process on the CPU.
+//!
+//! This crate is internal. `damda-media` and `damda-memory` re-export its stable parts.
+
+mod error;
+mod hub;
+mod nn;
+mod resident;
+mod smolvlm;
+mod whisper;
+
+pub use hub::{Hub, Progress};
+pub use smolvlm::{DEFAULT_CHAT_MODEL, LocalChat};
+pub use whisper::{DEFAULT_SPEECH_MODEL, Whisper};

@@ -1,0 +1,99 @@
+//! Keeps a model in memory while it is in use, and runs it off the async threads.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use tokio::sync::Mutex;
+use tokio::time::Instant;
+
+use crate::Hub;
+use crate::error::{Result, rejected};
+
+const IDLE: Duration = Duration::from_secs(600);
+
+/// A model that loads from a folder of downloaded files.
+pub(crate) trait Load: Send + Sized + 'static {
+    const FILES: &'static [&'static str];
+
+    fn load(folder: &Path) -> Result<Self>;
+}
+
+/// Lets a running job notice that its caller has left.
+pub(crate) struct Stop(Arc<AtomicBool>);
+
+impl Stop {
+    pub(crate) fn check(&self) -> Result<()> {
+        if self.0.load(Ordering::Relaxed) { Err(rejected("cancelled")) } else { Ok(()) }
+    }
+}
+
+impl Drop for Stop {
+    fn drop(&mut self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+}
+
+/// A model that is downloaded and loaded on first use, and unloaded when idle.
+///
+/// Jobs run one at a time, since each already uses every core.
+pub(crate) struct Resident<M> {
+    hub: Hub,
+    repo: String,
+    loaded: Arc<Mutex<Option<(M, Instant)>>>,
+}
+
+impl<M: Load> Resident<M> {
+    pub(crate) fn new(hub: Hub, repo: &str) -> Self {
+        Self { hub, repo: repo.to_owned(), loaded: Arc::default() }
+    }
+
+    pub(crate) fn is_downloaded(&self) -> bool {
+        self.hub.cached(&self.repo, M::FILES).is_some()
+    }
+
+    pub(crate) async fn download(&self) -> Result<std::path::PathBuf> {
+        self.hub.fetch(&self.repo, M::FILES).await
+    }
+
+    pub(crate) async fn run<T: Send + 'static>(
+        &self,
+        job: impl FnOnce(&mut M, &Stop) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let mut slot = self.loaded.clone().lock_owned().await;
+        let mut folder = std::path::PathBuf::new();
+        if slot.is_none() {
+            folder = self.download().await?;
+            self.unload_when_idle();
+        }
+        let on_leaving = Stop(Arc::default());
+        let stop = Stop(on_leaving.0.clone());
+        let task = tokio::task::spawn_blocking(move || {
+            let mut model = match slot.take() {
+                Some((model, _)) => model,
+                None => M::load(&folder)?,
+            };
+            let result = job(&mut model, &stop);
+            *slot = Some((model, Instant::now()));
+            result
+        });
+        task.await.map_err(|error| rejected(format!("{} stopped: {error}", self.repo)))?
+    }
+
+    fn unload_when_idle(&self) {
+        let loaded = Arc::downgrade(&self.loaded);
+        tokio::spawn(async move {
+            let mut wake = Instant::now() + IDLE;
+            loop {
+                tokio::time::sleep_until(wake).await;
+                let Some(loaded) = loaded.upgrade() else { return };
+                let mut slot = loaded.lock().await;
+                match &*slot {
+                    Some((_, used)) if used.elapsed() < IDLE => wake = *used + IDLE,
+                    _ => return *slot = None,
+                }
+            }
+        });
+    }
+}

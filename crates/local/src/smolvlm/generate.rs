@@ -1,0 +1,144 @@
+//! From a prompt to a reply, by greedy decoding.
+
+use std::collections::VecDeque;
+use std::path::Path;
+
+use damda_core::{ChatRequest, ContentHash, Finish, ModelError, ModelErrorKind, Reply, Usage};
+use serde::Deserialize;
+use tokenizers::Tokenizer;
+
+use super::llama::{self, Llama, Past};
+use super::template::{self, END_OF_TURN, Span};
+use super::vision::{self, Vision};
+use crate::error::{Result, rejected};
+use crate::nn::{Weights, argmax, loop_length, read_json, read_tokenizer};
+use crate::resident::{Load, Stop};
+
+const DEFAULT_REPLY_TOKENS: usize = 512;
+/// Encoding a picture takes seconds, and a conversation shows the same ones on every turn.
+const REMEMBERED_PICTURES: usize = 32;
+
+#[derive(Deserialize)]
+struct Config {
+    text_config: llama::Config,
+    vision_config: vision::Config,
+}
+
+pub(super) struct Model {
+    vision: Vision,
+    llama: Llama,
+    tokenizer: Tokenizer,
+    pictures: VecDeque<(ContentHash, Vec<f32>)>,
+}
+
+enum Piece<'a> {
+    Token(u32),
+    Picture(&'a [u8]),
+}
+
+impl Load for Model {
+    const FILES: &'static [&'static str] = &["config.json", "tokenizer.json", "model.safetensors"];
+
+    fn load(folder: &Path) -> Result<Self> {
+        let config: Config = read_json(&folder.join("config.json"))?;
+        let weights = Weights::open(folder)?;
+        let mut tokenizer = read_tokenizer(folder)?;
+        // A marker's name in someone's text is then spelled out like any other word.
+        tokenizer.set_encode_special_tokens(true);
+        Ok(Self {
+            vision: Vision::load(&weights, config.vision_config)?,
+            llama: Llama::load(&weights, config.text_config)?,
+            tokenizer,
+            pictures: VecDeque::new(),
+        })
+    }
+}
+
+impl Model {
+    pub(super) fn answer(
+        &mut self,
+        request: &ChatRequest,
+        stop: &Stop,
+        mut on_text: impl FnMut(String),
+    ) -> Result<Reply> {
+        let mut input = self.embed(&template::render(request), stop)?;
+        let prompt_tokens = input.len() / self.llama.tokens.columns;
+        let wanted =
+            request.max_output_tokens.map_or(DEFAULT_REPLY_TOKENS, |tokens| tokens as usize);
+        let room = wanted.min(self.llama.config.max_position_embeddings - prompt_tokens);
+        let end_of_turn = self.marker(END_OF_TURN)?;
+
+        let (mut past, mut decoder) = (Past::default(), self.tokenizer.decode_stream(true));
+        let (mut tokens, mut text, mut finish) = (Vec::new(), String::new(), Finish::Length);
+        while tokens.len() < room && loop_length(&tokens).is_none() {
+            let token = argmax(&self.llama.forward(input, &mut past, stop)?);
+            if token == end_of_turn {
+                finish = Finish::Complete;
+                break;
+            }
+            tokens.push(token);
+            if let Some(piece) = decoder.step(token).map_err(rejected)? {
+                let piece = if text.is_empty() { piece.trim_start().to_owned() } else { piece };
+                text.push_str(&piece);
+                on_text(piece);
+            }
+            input = self.llama.tokens.row(token as usize);
+        }
+        Ok(Reply {
+            text,
+            usage: Some(Usage::new(prompt_tokens as u32, tokens.len() as u32, 0)),
+            finish,
+        })
+    }
+
+    fn embed(&mut self, spans: &[Span], stop: &Stop) -> Result<Vec<f32>> {
+        let mut pieces = Vec::new();
+        for span in spans {
+            match span {
+                Span::Marker(name) => pieces.push(Piece::Token(self.marker(name)?)),
+                Span::Image(data) => pieces.push(Piece::Picture(data)),
+                Span::Text(text) => {
+                    let encoding =
+                        self.tokenizer.encode_fast(text.as_str(), false).map_err(rejected)?;
+                    pieces.extend(encoding.get_ids().iter().copied().map(Piece::Token));
+                }
+            }
+        }
+        let length: usize = pieces
+            .iter()
+            .map(|piece| if let Piece::Picture(_) = piece { self.vision.tokens() } else { 1 })
+            .sum();
+        let window = self.llama.config.max_position_embeddings;
+        if length >= window {
+            let message = format!(
+                "the prompt has {length} tokens and the model reads {window}; send less, or name a larger model"
+            );
+            return Err(ModelError::new(ModelErrorKind::ContextOverflow, message));
+        }
+        let mut rows = Vec::new();
+        for piece in pieces {
+            rows.extend(match piece {
+                Piece::Token(token) => self.llama.tokens.row(token as usize),
+                Piece::Picture(data) => self.see(data, stop)?,
+            });
+        }
+        Ok(rows)
+    }
+
+    fn see(&mut self, encoded: &[u8], stop: &Stop) -> Result<Vec<f32>> {
+        let hash = ContentHash::of(encoded);
+        if let Some((_, rows)) = self.pictures.iter().find(|(known, _)| *known == hash) {
+            return Ok(rows.clone());
+        }
+        let rows = self.vision.forward(encoded, stop)?;
+        self.pictures.push_front((hash, rows.clone()));
+        self.pictures.truncate(REMEMBERED_PICTURES);
+        Ok(rows)
+    }
+
+    fn marker(&self, name: &str) -> Result<u32> {
+        self.tokenizer
+            .token_to_id(name)
+            .ok_or_else(|| rejected(format!("the model is not a SmolVLM: it has no {name}")))
+    }
+}

@@ -1,0 +1,138 @@
+//! The language model.
+
+use rten_vecmath::Silu;
+use serde::Deserialize;
+
+use crate::error::Result;
+use crate::nn::{Attention, KeysValues, Linear, Norm, Table, Weights, activate, add};
+use crate::resident::Stop;
+
+#[derive(Deserialize)]
+pub(super) struct Config {
+    pub(super) max_position_embeddings: usize,
+    num_hidden_layers: usize,
+    num_attention_heads: usize,
+    rms_norm_eps: f32,
+    rope_theta: f32,
+}
+
+struct Layer {
+    attention_norm: Norm,
+    attention: Attention,
+    mlp_norm: Norm,
+    gate: Linear,
+    up: Linear,
+    down: Linear,
+}
+
+pub(super) struct Llama {
+    pub(super) config: Config,
+    pub(super) tokens: Table,
+    layers: Vec<Layer>,
+    norm: Norm,
+    head: Linear,
+}
+
+/// What the model has read so far.
+#[derive(Default)]
+pub(super) struct Past {
+    layers: Vec<KeysValues>,
+    length: usize,
+}
+
+impl Llama {
+    pub(super) fn load(weights: &Weights, config: Config) -> Result<Self> {
+        let layer = |index| {
+            let name = format!("model.text_model.layers.{index}");
+            let projections = ["q_proj", "k_proj", "v_proj", "o_proj"];
+            Ok(Layer {
+                attention_norm: Norm::load(
+                    weights,
+                    &format!("{name}.input_layernorm"),
+                    config.rms_norm_eps,
+                )?,
+                attention: Attention::load(
+                    weights,
+                    &format!("{name}.self_attn"),
+                    projections,
+                    config.num_attention_heads,
+                )?,
+                mlp_norm: Norm::load(
+                    weights,
+                    &format!("{name}.post_attention_layernorm"),
+                    config.rms_norm_eps,
+                )?,
+                gate: Linear::load(weights, &format!("{name}.mlp.gate_proj"))?,
+                up: Linear::load(weights, &format!("{name}.mlp.up_proj"))?,
+                down: Linear::load(weights, &format!("{name}.mlp.down_proj"))?,
+            })
+        };
+        Ok(Self {
+            tokens: weights.table("model.text_model.embed_tokens.weight")?,
+            layers: (0..config.num_hidden_layers).map(layer).collect::<Result<_>>()?,
+            norm: Norm::load(weights, "model.text_model.norm", config.rms_norm_eps)?,
+            head: Linear::load(weights, "lm_head")?,
+            config,
+        })
+    }
+
+    /// Reads more embedded tokens and scores every possible next one.
+    pub(super) fn forward(
+        &self,
+        mut hidden: Vec<f32>,
+        past: &mut Past,
+        stop: &Stop,
+    ) -> Result<Vec<f32>> {
+        let width = self.tokens.columns;
+        let positions = past.length..past.length + hidden.len() / width;
+        past.length = positions.end;
+        past.layers.resize_with(self.layers.len(), KeysValues::default);
+        let angles = self.rotary_angles(positions, width / self.config.num_attention_heads);
+        for (layer, seen) in self.layers.iter().zip(&mut past.layers) {
+            stop.check()?;
+            let input = layer.attention_norm.forward(&hidden);
+            let (mut queries, mut new) =
+                (layer.attention.query.forward(&input), layer.attention.keys_values(&input));
+            rotate(&mut queries, &angles);
+            rotate(&mut new.keys, &angles);
+            seen.extend(new);
+            let attended = layer.attention.heads.attend(&queries, &seen.keys, &seen.values, true);
+            add(&mut hidden, &layer.attention.output.forward(&attended));
+
+            let input = layer.mlp_norm.forward(&hidden);
+            let mut gated = layer.gate.forward(&input);
+            activate(&mut gated, Silu {});
+            gated.iter_mut().zip(layer.up.forward(&input)).for_each(|(gate, up)| *gate *= up);
+            add(&mut hidden, &layer.down.forward(&gated));
+        }
+        Ok(self.head.forward(&self.norm.forward(&hidden[hidden.len() - width..])))
+    }
+
+    /// For each position, the sine and cosine for each pair of a head's numbers.
+    fn rotary_angles(
+        &self,
+        positions: std::ops::Range<usize>,
+        head_width: usize,
+    ) -> Vec<Vec<(f32, f32)>> {
+        let speed =
+            |pair: usize| self.config.rope_theta.powf(-2.0 * pair as f32 / head_width as f32);
+        let speeds: Vec<f32> = (0..head_width / 2).map(speed).collect();
+        positions
+            .map(|position| {
+                speeds.iter().map(|speed| (position as f32 * speed).sin_cos()).collect()
+            })
+            .collect()
+    }
+}
+
+fn rotate(rows: &mut [f32], angles: &[Vec<(f32, f32)>]) {
+    let width = rows.len() / angles.len();
+    for (row, angles) in rows.chunks_mut(width).zip(angles) {
+        for head in row.chunks_mut(2 * angles.len()) {
+            let (firsts, seconds) = head.split_at_mut(angles.len());
+            for ((first, second), (sin, cos)) in firsts.iter_mut().zip(seconds).zip(angles) {
+                (*first, *second) = (*first * cos - *second * sin, *second * cos + *first * sin);
+            }
+        }
+    }
+}

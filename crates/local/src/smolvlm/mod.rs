@@ -1,0 +1,80 @@
+//! Chat and vision with SmolVLM: a SigLIP encoder, a pixel shuffle and a Llama decoder.
+
+mod generate;
+mod llama;
+mod template;
+mod vision;
+
+use async_trait::async_trait;
+use damda_core::{
+    Accepts, ChatModel, ChatRequest, ModelError, ModelProfile, Prices, Reply, TextSink,
+};
+
+use crate::Hub;
+use crate::resident::Resident;
+use generate::Model;
+
+/// The chat model used unless another is named.
+pub const DEFAULT_CHAT_MODEL: &str = "HuggingFaceTB/SmolVLM-256M-Instruct";
+
+/// A SmolVLM model, downloaded on first use and run in process.
+pub struct LocalChat {
+    profile: ModelProfile,
+    model: Resident<Model>,
+}
+
+impl LocalChat {
+    /// The model `repo`, or the absolute path of a folder with its files.
+    pub fn new(hub: Hub, repo: &str, accepts: Accepts) -> Self {
+        let profile = ModelProfile {
+            name: format!("local/{repo}"),
+            context_tokens: 8192,
+            image_tokens: 67,
+            accepts,
+            prices: Some(Prices::default()),
+        };
+        Self { profile, model: Resident::new(hub, repo) }
+    }
+
+    /// Lowers the window, which bounds how long a prompt takes to read.
+    #[must_use]
+    pub fn with_context_tokens(mut self, tokens: u32) -> Self {
+        self.profile.context_tokens = self.profile.context_tokens.min(tokens);
+        self
+    }
+
+    /// Whether the model can run without the network.
+    pub fn is_downloaded(&self) -> bool {
+        self.model.is_downloaded()
+    }
+
+    /// Downloads the model now, if it is missing.
+    pub async fn download(&self) -> Result<(), ModelError> {
+        self.model.download().await.map(drop)
+    }
+}
+
+#[async_trait]
+impl ChatModel for LocalChat {
+    fn profile(&self) -> &ModelProfile {
+        &self.profile
+    }
+
+    async fn complete(
+        &self,
+        request: ChatRequest,
+        on_text: TextSink<'_>,
+    ) -> Result<Reply, ModelError> {
+        let (pieces, mut written) = tokio::sync::mpsc::channel::<String>(64);
+        let generating = self.model.run(move |model, stop| {
+            // A send fails only after the caller has left, which `stop` reports.
+            model.answer(&request, stop, |piece| drop(pieces.blocking_send(piece)))
+        });
+        let forwarding = async {
+            while let Some(piece) = written.recv().await {
+                on_text(&piece);
+            }
+        };
+        tokio::join!(generating, forwarding).0
+    }
+}

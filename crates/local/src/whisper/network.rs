@@ -1,0 +1,195 @@
+//! Whisper's encoder and decoder.
+
+use rten_vecmath::Gelu;
+use serde::Deserialize;
+
+use crate::error::Result;
+use crate::nn::{Attention, KeysValues, Linear, Mlp, Norm, Table, Weights, activate, add};
+use crate::resident::Stop;
+
+const EPSILON: f32 = 1e-5;
+const PROJECTIONS: [&str; 4] = ["q_proj", "k_proj", "v_proj", "out_proj"];
+
+#[derive(Deserialize)]
+pub(super) struct Config {
+    encoder_layers: usize,
+    encoder_attention_heads: usize,
+    decoder_layers: usize,
+    decoder_attention_heads: usize,
+}
+
+struct Layer {
+    attention_norm: Norm,
+    attention: Attention,
+    mlp_norm: Norm,
+    mlp: Mlp,
+}
+
+impl Layer {
+    fn load(weights: &Weights, name: &str, heads: usize) -> Result<Self> {
+        Ok(Self {
+            attention_norm: Norm::load(weights, &format!("{name}.self_attn_layer_norm"), EPSILON)?,
+            attention: Attention::load(weights, &format!("{name}.self_attn"), PROJECTIONS, heads)?,
+            mlp_norm: Norm::load(weights, &format!("{name}.final_layer_norm"), EPSILON)?,
+            mlp: Mlp {
+                up: Linear::load(weights, &format!("{name}.fc1"))?,
+                down: Linear::load(weights, &format!("{name}.fc2"))?,
+            },
+        })
+    }
+
+    fn attend(&self, hidden: &mut [f32], seen: &mut KeysValues, causal: bool) {
+        let input = self.attention_norm.forward(hidden);
+        seen.extend(self.attention.keys_values(&input));
+        add(hidden, &self.attention.forward(&input, seen, causal));
+    }
+
+    fn feed_forward(&self, hidden: &mut [f32]) {
+        let change = self.mlp.forward(&self.mlp_norm.forward(hidden), Gelu {});
+        add(hidden, &change);
+    }
+}
+
+pub(super) struct Encoder {
+    convolutions: [Linear; 2],
+    positions: Table,
+    layers: Vec<Layer>,
+    norm: Norm,
+}
+
+impl Encoder {
+    pub(super) fn load(weights: &Weights, config: &Config) -> Result<Self> {
+        let layer = |index| {
+            Layer::load(
+                weights,
+                &format!("model.encoder.layers.{index}"),
+                config.encoder_attention_heads,
+            )
+        };
+        Ok(Self {
+            convolutions: [
+                Linear::load(weights, "model.encoder.conv1")?,
+                Linear::load(weights, "model.encoder.conv2")?,
+            ],
+            positions: weights.table("model.encoder.embed_positions.weight")?,
+            layers: (0..config.encoder_layers).map(layer).collect::<Result<_>>()?,
+            norm: Norm::load(weights, "model.encoder.layer_norm", EPSILON)?,
+        })
+    }
+
+    pub(super) fn forward(&self, mel: &[f32], stop: &Stop) -> Result<Vec<f32>> {
+        let mut hidden =
+            convolve(&self.convolutions[1], &convolve(&self.convolutions[0], mel, 1), 2);
+        add(&mut hidden, &self.positions.to_vec());
+        for layer in &self.layers {
+            stop.check()?;
+            layer.attend(&mut hidden, &mut KeysValues::default(), false);
+            layer.feed_forward(&mut hidden);
+        }
+        Ok(self.norm.forward(&hidden))
+    }
+}
+
+/// A convolution of width three over time, as a matrix product, then GELU.
+fn convolve(kernel: &Linear, input: &[f32], stride: usize) -> Vec<f32> {
+    let channels = kernel.inputs() / 3;
+    let frames = input.len() / channels;
+    let mut windows = vec![0.0; frames / stride * kernel.inputs()];
+    for (index, window) in windows.chunks_mut(kernel.inputs()).enumerate() {
+        for tap in 0..3 {
+            if let Some(frame) =
+                (index * stride + tap).checked_sub(1).filter(|&frame| frame < frames)
+            {
+                let slots = window[tap..].iter_mut().step_by(3);
+                slots.zip(&input[frame * channels..]).for_each(|(slot, value)| *slot = *value);
+            }
+        }
+    }
+    let mut output = kernel.forward(&windows);
+    activate(&mut output, Gelu {});
+    output
+}
+
+struct DecoderLayer {
+    own: Layer,
+    sound_norm: Norm,
+    sound_attention: Attention,
+}
+
+pub(super) struct Decoder {
+    tokens: Table,
+    positions: Table,
+    layers: Vec<DecoderLayer>,
+    norm: Norm,
+    head: Linear,
+}
+
+/// What the decoder has heard and written so far.
+pub(super) struct Progress {
+    sound: Vec<KeysValues>,
+    written: Vec<KeysValues>,
+    position: usize,
+}
+
+impl Decoder {
+    pub(super) fn load(weights: &Weights, config: &Config) -> Result<Self> {
+        let heads = config.decoder_attention_heads;
+        let layer = |index| {
+            let name = format!("model.decoder.layers.{index}");
+            Ok(DecoderLayer {
+                own: Layer::load(weights, &name, heads)?,
+                sound_norm: Norm::load(
+                    weights,
+                    &format!("{name}.encoder_attn_layer_norm"),
+                    EPSILON,
+                )?,
+                sound_attention: Attention::load(
+                    weights,
+                    &format!("{name}.encoder_attn"),
+                    PROJECTIONS,
+                    heads,
+                )?,
+            })
+        };
+        Ok(Self {
+            tokens: weights.table("model.decoder.embed_tokens.weight")?,
+            positions: weights.table("model.decoder.embed_positions.weight")?,
+            layers: (0..config.decoder_layers).map(layer).collect::<Result<_>>()?,
+            norm: Norm::load(weights, "model.decoder.layer_norm", EPSILON)?,
+            head: Linear::load(weights, "model.decoder.embed_tokens")?,
+        })
+    }
+
+    pub(super) fn max_tokens(&self) -> usize {
+        self.positions.rows
+    }
+
+    pub(super) fn start(&self, sound: &[f32]) -> Progress {
+        Progress {
+            sound: self
+                .layers
+                .iter()
+                .map(|layer| layer.sound_attention.keys_values(sound))
+                .collect(),
+            written: self.layers.iter().map(|_| KeysValues::default()).collect(),
+            position: 0,
+        }
+    }
+
+    /// Reads one token and scores every possible next one.
+    pub(super) fn step(&self, token: u32, progress: &mut Progress) -> Vec<f32> {
+        let mut hidden = self.tokens.row(token as usize);
+        add(&mut hidden, &self.positions.row(progress.position));
+        progress.position += 1;
+        for ((layer, written), sound) in
+            self.layers.iter().zip(&mut progress.written).zip(&progress.sound)
+        {
+            layer.own.attend(&mut hidden, written, true);
+            let heard =
+                layer.sound_attention.forward(&layer.sound_norm.forward(&hidden), sound, false);
+            add(&mut hidden, &heard);
+            layer.own.feed_forward(&mut hidden);
+        }
+        self.head.forward(&self.norm.forward(&hidden))
+    }
+}

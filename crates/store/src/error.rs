@@ -1,0 +1,62 @@
+//! How storage fails.
+
+use std::path::PathBuf;
+
+/// The result of a storage operation.
+pub type Result<T, E = StoreError> = std::result::Result<T, E>;
+
+/// A storage failure.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum StoreError {
+    /// The database could not be opened.
+    #[error("cannot open the database {}: {cause}", path.display())]
+    Open {
+        /// The database file.
+        path: PathBuf,
+        /// What went wrong.
+        cause: String,
+    },
+    /// A later release wrote the database.
+    #[error(
+        "the database has format {found}, and this Damda reads up to {supported}; upgrade Damda"
+    )]
+    TooNew {
+        /// The database's format.
+        found: usize,
+        /// The newest format known here.
+        supported: usize,
+    },
+    /// A query failed.
+    #[error("the database failed: {0}")]
+    Database(String),
+    /// A file or folder could not be used.
+    #[error("cannot use {}: {cause}", path.display())]
+    File {
+        /// The file or folder.
+        path: PathBuf,
+        /// What went wrong.
+        cause: std::io::Error,
+    },
+    /// The turn is no longer this process's to finish.
+    #[error("the turn was given up, because it stalled or its conversation was deleted; ask again")]
+    LeaseLost,
+}
+
+impl StoreError {
+    pub(crate) fn file(path: impl Into<PathBuf>) -> impl FnOnce(std::io::Error) -> Self {
+        |cause| Self::File { path: path.into(), cause }
+    }
+}
+
+impl From<rusqlite::Error> for StoreError {
+    fn from(error: rusqlite::Error) -> Self {
+        Self::Database(error.to_string())
+    }
+}
+
+impl From<serde_json::Error> for StoreError {
+    fn from(error: serde_json::Error) -> Self {
+        Self::Database(format!("a stored value is not readable: {error}"))
+    }
+}

@@ -1,0 +1,57 @@
+//! Originals kept in a local folder.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use async_trait::async_trait;
+use damda_core::{ContentHash, OwnerId};
+use tempfile::NamedTempFile;
+
+use crate::{MediaFiles, Result, StoreError, create_private_dir};
+
+/// Keeps each original at `OWNER/HASH`. Owners share no file, so erasing one touches no other.
+#[derive(Debug, Clone)]
+pub struct MediaFolder {
+    root: PathBuf,
+}
+
+impl MediaFolder {
+    /// Uses `root`, which is created with the first file.
+    pub fn new(root: impl Into<PathBuf>) -> Self {
+        Self { root: root.into() }
+    }
+
+    fn folder_of(&self, owner: &OwnerId) -> PathBuf {
+        // Hashed, because an id may hold any character.
+        self.root.join(&ContentHash::of(owner.as_str()).to_string()[..32])
+    }
+}
+
+#[async_trait]
+impl MediaFiles for MediaFolder {
+    async fn put(&self, owner: &OwnerId, content: Box<dyn Read + Send>) -> Result<ContentHash> {
+        let folder = self.folder_of(owner);
+        let task = tokio::task::spawn_blocking(move || {
+            create_private_dir(&folder)?;
+            write_by_hash(&folder, content).map_err(StoreError::file(&folder))
+        });
+        task.await.map_err(|error| StoreError::file(&self.root)(error.into()))?
+    }
+
+    async fn local_path(&self, owner: &OwnerId, hash: ContentHash) -> Result<PathBuf> {
+        Ok(self.folder_of(owner).join(hash.to_string()))
+    }
+}
+
+fn write_by_hash(folder: &Path, mut content: impl Read) -> io::Result<ContentHash> {
+    let mut file = NamedTempFile::new_in(folder)?;
+    io::copy(&mut content, &mut file)?;
+    let hash = ContentHash::of_reader(file.reopen()?)?;
+    file.as_file().sync_all()?;
+    file.persist(folder.join(hash.to_string()))?;
+    if cfg!(unix) {
+        File::open(folder)?.sync_all()?;
+    }
+    Ok(hash)
+}

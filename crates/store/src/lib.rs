@@ -1,0 +1,19 @@
+//! Damda's database and media files. All SQL is here.
+//!
+//! This crate is internal: its API changes without notice.
+//!
+//! Each method of the traits is one transaction and passes only plain values, so that a backend
+//! may be a server as well as a file.
+
+mod error;
+mod folder;
+mod private;
+mod sqlite;
+mod title;
+mod traits;
+
+pub use error::{Result, StoreError};
+pub use folder::MediaFolder;
+pub use private::create_private_dir;
+pub use sqlite::Sqlite;
+pub use traits::{Claim, Conversations, Lease, Listed, MediaFiles, OwnerName, Store, Turns};

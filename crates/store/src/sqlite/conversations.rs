@@ -1,0 +1,132 @@
+//! Owners, conversations and messages in SQLite.
+
+use async_trait::async_trait;
+use damda_core::{Conversation, ConversationId, Message, OwnerId};
+use rusqlite::{Connection, params};
+
+use super::Sqlite;
+use super::rows::{self, CONVERSATION, MESSAGE};
+use crate::{Conversations, Listed, OwnerName, Result};
+
+#[async_trait]
+impl Conversations for Sqlite {
+    async fn find_owner(&self, name: &OwnerName) -> Result<Option<OwnerId>> {
+        let name = name.clone();
+        self.read(move |db| find_owner(db, &name)).await
+    }
+
+    async fn ensure_owner(&self, name: &OwnerName) -> Result<OwnerId> {
+        let name = name.clone();
+        let ensure = move |db: &Connection| {
+            if let Some(owner) = find_owner(db, &name)? {
+                return Ok(owner);
+            }
+            let (owner, (key, user)) = (OwnerId::generate(), columns(&name));
+            let sql = "INSERT INTO owners (id, key_name, end_user, created_at) VALUES (?, ?, ?, ?)";
+            rows::execute(db, sql, params![owner.as_str(), key, user, rows::now()])?;
+            Ok(owner)
+        };
+        self.writer.run(ensure).await
+    }
+
+    async fn find_conversation(
+        &self,
+        owner: &OwnerId,
+        label: &str,
+    ) -> Result<Option<Conversation>> {
+        let (owner, label) = (owner.clone(), label.to_owned());
+        self.read(move |db| find(db, &owner, &label)).await
+    }
+
+    async fn ensure_conversation(
+        &self,
+        owner: &OwnerId,
+        label: Option<&str>,
+    ) -> Result<Conversation> {
+        let fresh = Conversation::new(owner.clone(), label.map(str::to_owned));
+        self.writer.run(move |db| find_or_insert(db, fresh)).await
+    }
+
+    async fn list_conversations(&self, owner: &OwnerId) -> Result<Vec<Listed>> {
+        let owner = owner.clone();
+        let sql = format!(
+            "SELECT {CONVERSATION}, (SELECT coalesce(max(seq), 0) FROM messages WHERE conversation_id = c.id)
+             FROM conversations c WHERE owner_id = ? ORDER BY updated_at DESC, id"
+        );
+        self.read(move |db| {
+            rows::all(db, &sql, [owner.as_str()], |row| {
+                Ok(Listed {
+                    conversation: rows::conversation(row)?,
+                    messages: row.get::<_, i64>(6)? as u64,
+                })
+            })
+        })
+        .await
+    }
+
+    async fn messages(
+        &self,
+        conversation: &ConversationId,
+        after_seq: u64,
+        limit: u32,
+    ) -> Result<Vec<Message>> {
+        let id = conversation.clone();
+        let sql = format!(
+            "SELECT {MESSAGE} FROM messages m WHERE conversation_id = ? AND seq > ? ORDER BY seq LIMIT ?"
+        );
+        self.read(move |db| {
+            rows::all(db, &sql, params![id.as_str(), after_seq as i64, limit], rows::message)
+        })
+        .await
+    }
+
+    async fn recent(&self, conversation: &ConversationId, limit: u32) -> Result<Vec<Message>> {
+        let id = conversation.clone();
+        let sql = format!(
+            "SELECT {MESSAGE} FROM messages m INDEXED BY active_messages
+             WHERE conversation_id = ? AND status = 'active' ORDER BY seq DESC LIMIT ?"
+        );
+        let mut messages = self
+            .read(move |db| rows::all(db, &sql, params![id.as_str(), limit], rows::message))
+            .await?;
+        messages.reverse();
+        Ok(messages)
+    }
+}
+
+/// Absent names are stored as empty text, since NULLs would not be unique.
+fn columns(name: &OwnerName) -> (&str, &str) {
+    (name.key.as_deref().unwrap_or_default(), name.user.as_deref().unwrap_or_default())
+}
+
+fn find_owner(db: &Connection, name: &OwnerName) -> Result<Option<OwnerId>> {
+    let sql = "SELECT id FROM owners WHERE key_name = ? AND end_user = ?";
+    rows::first(db, sql, columns(name), |row| Ok(row.get::<_, String>(0)?.into()))
+}
+
+fn find(db: &Connection, owner: &OwnerId, label: &str) -> Result<Option<Conversation>> {
+    let sql = format!(
+        "SELECT {CONVERSATION} FROM conversations c WHERE owner_id = ?1 AND name = ?2
+         UNION ALL SELECT {CONVERSATION} FROM conversations c WHERE id = ?2 AND owner_id = ?1"
+    );
+    rows::first(db, &sql, [owner.as_str(), label], rows::conversation)
+}
+
+pub(super) fn find_or_insert(db: &Connection, fresh: Conversation) -> Result<Conversation> {
+    if let Some(known) = find(db, &fresh.owner, fresh.label())? {
+        return Ok(known);
+    }
+    rows::execute(
+        db,
+        "INSERT INTO conversations (id, owner_id, name, title, created_at, updated_at) VALUES (?, ?, ?, ?, ?, ?)",
+        params![
+            fresh.id.as_str(),
+            fresh.owner.as_str(),
+            fresh.name,
+            fresh.title,
+            fresh.created_at.as_microsecond(),
+            fresh.updated_at.as_microsecond(),
+        ],
+    )?;
+    Ok(fresh)
+}

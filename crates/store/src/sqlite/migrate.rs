@@ -1,0 +1,26 @@
+//! Numbered migrations. A released one is never edited; `user_version` counts those applied.
+
+use rusqlite::{Connection, TransactionBehavior};
+
+use crate::{Result, StoreError};
+
+const MIGRATIONS: &[&str] = &[include_str!("../../migrations/sqlite/0001_conversations.sql")];
+
+pub(super) fn run(connection: &mut Connection) -> Result<()> {
+    if pending(connection)?.is_empty() {
+        return Ok(());
+    }
+    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    // Asked again under the lock, since another process may have got there first.
+    for migration in pending(&transaction)? {
+        transaction.execute_batch(migration)?;
+    }
+    transaction.pragma_update(None, "user_version", MIGRATIONS.len() as u32)?;
+    Ok(transaction.commit()?)
+}
+
+fn pending(connection: &Connection) -> Result<&'static [&'static str]> {
+    let found =
+        connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? as usize;
+    MIGRATIONS.get(found..).ok_or(StoreError::TooNew { found, supported: MIGRATIONS.len() })
+}

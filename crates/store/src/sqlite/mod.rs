@@ -1,0 +1,99 @@
+//! The SQLite backend: one file that several processes can share.
+
+mod conversations;
+mod migrate;
+mod rows;
+mod turns;
+mod writer;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use rusqlite::{Connection, ErrorCode};
+use tokio::sync::Semaphore;
+
+use crate::private::{create_private_dir, create_private_file};
+use crate::{Result, StoreError};
+use writer::Writer;
+
+const MAX_READERS: usize = 4;
+/// How long to wait for another process's transaction, which may be a large import.
+const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// A SQLite database.
+pub struct Sqlite {
+    path: PathBuf,
+    writer: Writer,
+    idle_readers: Arc<Mutex<Vec<Connection>>>,
+    reader_slots: Semaphore,
+}
+
+impl Sqlite {
+    /// Opens the database, creating or migrating it as needed.
+    pub fn open(path: &Path) -> Result<Self> {
+        if let Some(folder) = path.parent() {
+            create_private_dir(folder)?;
+        }
+        // SQLite gives its journal files the permissions of this one.
+        create_private_file(path)?;
+        let opened = connect(path).and_then(|mut connection| {
+            use_wal(&connection)?;
+            migrate::run(&mut connection)?;
+            Ok(connection)
+        });
+        let connection = opened.map_err(|error| match error {
+            StoreError::Database(cause) => StoreError::Open { path: path.to_owned(), cause },
+            other => other,
+        })?;
+        Ok(Self {
+            path: path.to_owned(),
+            writer: Writer::start(connection)?,
+            idle_readers: Arc::default(),
+            reader_slots: Semaphore::new(MAX_READERS),
+        })
+    }
+
+    /// Runs queries on one snapshot of the database.
+    async fn read<T: Send + 'static>(
+        &self,
+        query: impl FnOnce(&Connection) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let _slot = self.reader_slots.acquire().await;
+        let (path, idle) = (self.path.clone(), self.idle_readers.clone());
+        let task = tokio::task::spawn_blocking(move || {
+            let spare = idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
+            let mut connection = spare.map_or_else(|| connect(&path), Ok)?;
+            let result = query(&*connection.transaction()?);
+            idle.lock().unwrap_or_else(PoisonError::into_inner).push(connection);
+            result
+        });
+        task.await.map_err(|error| StoreError::Database(error.to_string()))?
+    }
+}
+
+fn connect(path: &Path) -> Result<Connection> {
+    let connection = Connection::open(path)?;
+    connection.busy_timeout(BUSY_TIMEOUT)?;
+    connection.set_prepared_statement_cache_capacity(64);
+    connection.execute_batch(
+        "PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;",
+    )?;
+    Ok(connection)
+}
+
+/// SQLite does not wait for the lock when it changes journal mode, so two first runs would race.
+fn use_wal(connection: &Connection) -> rusqlite::Result<()> {
+    let deadline = Instant::now() + BUSY_TIMEOUT;
+    loop {
+        match connection.execute_batch("PRAGMA journal_mode = WAL") {
+            Err(error)
+                if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
+                    && Instant::now() < deadline =>
+            {
+                std::thread::sleep(Duration::from_millis(5));
+            }
+            result => return result,
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! Conversations and messages to and from their rows.
+
+use damda_core::{Conversation, ConversationId, Message, Usage};
+use jiff::Timestamp;
+use rusqlite::{Connection, Row, params};
+use serde::de::DeserializeOwned;
+
+use crate::title::title_of;
+use crate::{Result, StoreError};
+
+pub(super) const CONVERSATION: &str =
+    "c.id, c.owner_id, c.name, c.title, c.created_at, c.updated_at";
+pub(super) const MESSAGE: &str = "m.id, m.seq, m.role, m.name, m.parts, m.status, m.prompt_tokens, \
+    m.completion_tokens, m.total_tokens, m.cached_tokens, m.model, m.created_at";
+
+pub(super) fn now() -> i64 {
+    Timestamp::now().as_microsecond()
+}
+
+pub(super) fn time(micros: i64) -> Result<Timestamp> {
+    Timestamp::from_microsecond(micros).map_err(|error| StoreError::Database(error.to_string()))
+}
+
+pub(super) fn named<T: DeserializeOwned>(name: String) -> Result<T> {
+    Ok(serde_json::from_value(name.into())?)
+}
+
+/// Runs a query and converts every row.
+pub(super) fn all<T>(
+    db: &Connection,
+    sql: &str,
+    values: impl rusqlite::Params,
+    convert: impl FnMut(&Row<'_>) -> Result<T>,
+) -> Result<Vec<T>> {
+    db.prepare_cached(sql)?.query_and_then(values, convert)?.collect()
+}
+
+/// Runs a query and converts its first row.
+pub(super) fn first<T>(
+    db: &Connection,
+    sql: &str,
+    values: impl rusqlite::Params,
+    convert: impl FnMut(&Row<'_>) -> Result<T>,
+) -> Result<Option<T>> {
+    db.prepare_cached(sql)?.query_and_then(values, convert)?.next().transpose()
+}
+
+/// Runs a statement and counts the rows that it changed.
+pub(super) fn execute(db: &Connection, sql: &str, values: impl rusqlite::Params) -> Result<usize> {
+    Ok(db.prepare_cached(sql)?.execute(values)?)
+}
+
+pub(super) fn conversation(row: &Row<'_>) -> Result<Conversation> {
+    let mut conversation = Conversation::new(row.get::<_, String>(1)?.into(), row.get(2)?);
+    conversation.id = row.get::<_, String>(0)?.into();
+    conversation.title = row.get(3)?;
+    conversation.created_at = time(row.get(4)?)?;
+    conversation.updated_at = time(row.get(5)?)?;
+    Ok(conversation)
+}
+
+pub(super) fn message(row: &Row<'_>) -> Result<Message> {
+    let parts = serde_json::from_str(&row.get::<_, String>(4)?)?;
+    let mut message = Message::new(named(row.get(2)?)?, parts);
+    message.id = row.get::<_, String>(0)?.into();
+    message.seq = row.get::<_, i64>(1)? as u64;
+    message.name = row.get(3)?;
+    message.status = named(row.get(5)?)?;
+    if let Some(prompt_tokens) = row.get(6)? {
+        let mut usage = Usage::new(prompt_tokens, row.get(7)?, row.get(9)?);
+        usage.total_tokens = row.get(8)?;
+        message.usage = Some(usage);
+    }
+    message.model = row.get(10)?;
+    message.created_at = time(row.get(11)?)?;
+    Ok(message)
+}
+
+/// Adds a message to the end of a conversation, which takes its title from the first.
+pub(super) fn append(
+    db: &Connection,
+    conversation: &ConversationId,
+    message: &Message,
+) -> Result<()> {
+    let usage = message.usage;
+    execute(
+        db,
+        "INSERT INTO messages (conversation_id, seq, id, role, name, parts, status, prompt_tokens,
+                               completion_tokens, total_tokens, cached_tokens, model, created_at)
+         VALUES (?1, (SELECT coalesce(max(seq), 0) + 1 FROM messages WHERE conversation_id = ?1),
+                 ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)",
+        params![
+            conversation.as_str(),
+            message.id.as_str(),
+            message.role.as_str(),
+            message.name,
+            serde_json::to_string(&message.parts)?,
+            message.status.as_str(),
+            usage.map(|usage| usage.prompt_tokens),
+            usage.map(|usage| usage.completion_tokens),
+            usage.map(|usage| usage.total_tokens),
+            usage.map(|usage| usage.cached_tokens),
+            message.model,
+            message.created_at.as_microsecond(),
+        ],
+    )?;
+    execute(
+        db,
+        "UPDATE conversations
+         SET revision = revision + 1, updated_at = max(updated_at, ?2), title = iif(title = '', ?3, title)
+         WHERE id = ?1",
+        params![conversation.as_str(), message.created_at.as_microsecond(), title_of(message)],
+    )?;
+    Ok(())
+}

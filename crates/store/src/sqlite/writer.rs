@@ -1,0 +1,74 @@
+//! The one thread that writes. Operations that arrive together share a commit, and so an fsync.
+
+use rusqlite::{Connection, Transaction, TransactionBehavior};
+use tokio::sync::{mpsc, oneshot};
+
+use crate::{Result, StoreError};
+
+const QUEUE: usize = 1024;
+const MAX_GROUP: usize = 128;
+
+/// Runs inside the group's transaction, and returns the step that tells its caller.
+type Operation = Box<dyn FnOnce(Result<&mut Transaction<'_>, String>) -> Answer + Send>;
+/// Is given the commit's failure, if there was one.
+type Answer = Box<dyn FnOnce(Option<&str>)>;
+
+pub(super) struct Writer {
+    queue: mpsc::Sender<Operation>,
+}
+
+impl Writer {
+    pub(super) fn start(mut connection: Connection) -> Result<Self> {
+        let (queue, mut waiting) = mpsc::channel(QUEUE);
+        let thread = std::thread::Builder::new().name("sqlite-writer".into()).spawn(move || {
+            let mut group = Vec::new();
+            while waiting.blocking_recv_many(&mut group, MAX_GROUP) > 0 {
+                commit_group(&mut connection, std::mem::take(&mut group));
+            }
+        });
+        thread.map_err(|error| StoreError::Database(error.to_string()))?;
+        Ok(Self { queue })
+    }
+
+    /// Applies `change` wholly or not at all, and returns once it is on disk.
+    pub(super) async fn run<T: Send + 'static>(
+        &self,
+        change: impl FnOnce(&Connection) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (answer, answered) = oneshot::channel();
+        let operation: Operation = Box::new(|transaction| {
+            let result = transaction.map_err(StoreError::Database).and_then(|transaction| {
+                let savepoint = transaction.savepoint()?;
+                let value = change(&savepoint)?;
+                savepoint.commit()?;
+                Ok(value)
+            });
+            Box::new(|failure| {
+                let committed =
+                    failure.map_or(Ok(()), |cause| Err(StoreError::Database(cause.into())));
+                // A caller that has left needs no answer.
+                let _ = answer.send(result.and_then(|value| committed.map(|()| value)));
+            })
+        });
+        let stopped = || StoreError::Database("its writer has stopped".into());
+        self.queue.send(operation).await.map_err(|_| stopped())?;
+        answered.await.map_err(|_| stopped())?
+    }
+}
+
+fn commit_group(connection: &mut Connection, group: Vec<Operation>) {
+    let mut transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate);
+    let mut answers = Vec::new();
+    for operation in group {
+        answers.push(operation(match &mut transaction {
+            // A full disk makes SQLite roll back; later changes must not then commit alone.
+            Ok(open) if open.is_autocommit() => Err("the transaction was rolled back".into()),
+            Ok(open) => Ok(open),
+            Err(error) => Err(error.to_string()),
+        }));
+    }
+    let failure = transaction.and_then(Transaction::commit).err().map(|error| error.to_string());
+    for answer in answers {
+        answer(failure.as_deref());
+    }
+}

@@ -1,0 +1,134 @@
+//! What every backend must do. `handles` gives two connections to one database, as two processes have.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use damda_core::{ConversationId, Message, Part, Role, Status, Usage};
+use damda_store::{Claim, Lease, OwnerName, Sqlite, Store, StoreError};
+use serde_json::json;
+
+const LONG: Duration = Duration::from_secs(600);
+
+fn handles() -> (Arc<dyn Store>, Arc<dyn Store>, tempfile::TempDir) {
+    let folder = tempfile::tempdir().unwrap();
+    let open = || Arc::new(Sqlite::open(&folder.path().join("damda.db")).unwrap());
+    (open(), open(), folder)
+}
+
+fn said(role: Role, text: &str) -> Message {
+    Message::new(role, vec![Part::text(text)])
+}
+
+async fn conversation(store: &dyn Store) -> ConversationId {
+    let owner = store.ensure_owner(&OwnerName::default()).await.unwrap();
+    store.ensure_conversation(&owner, Some("trip")).await.unwrap().id
+}
+
+async fn start(store: &dyn Store, lease: &Lease, ttl: Duration) -> Lease {
+    match store.claim_turn(lease, ttl).await.unwrap() {
+        Claim::Started(lease) => lease,
+        Claim::Waiting => panic!("the turn should have started"),
+    }
+}
+
+async fn history(store: &dyn Store, id: &ConversationId) -> Vec<(String, Status)> {
+    let messages = store.messages(id, 0, 1000).await.unwrap();
+    messages.iter().map(|message| (message.text(), message.status)).collect()
+}
+
+#[tokio::test]
+async fn a_finished_turn_is_read_back_whole() {
+    let (one, two, _folder) = handles();
+    let id = conversation(&*one).await;
+    let queued = one.accept_turn(&id, &said(Role::User, "Where\n to  go?"), LONG).await.unwrap();
+    let lease = start(&*one, &queued, LONG).await;
+    let mut reply = said(Role::Assistant, "부산");
+    reply.usage = Some(Usage::new(12, 3, 8));
+    reply.model = Some("example/small".into());
+    one.finish_turn(&lease, &reply, json!({"cost_usd": 1})).await.unwrap();
+
+    let stored = two.recent(&id, 1).await.unwrap().remove(0);
+    assert_eq!((stored.seq, &stored.id, &stored.parts), (2, &reply.id, &reply.parts));
+    assert_eq!((stored.usage, stored.model), (reply.usage, reply.model));
+    assert_eq!(two.last_report(&id).await.unwrap(), Some(json!({"cost_usd": 1})));
+    let owner = two.find_owner(&OwnerName::default()).await.unwrap().unwrap();
+    let listed = two.list_conversations(&owner).await.unwrap().remove(0);
+    assert_eq!((listed.conversation.title.as_str(), listed.messages), ("Where to go?", 2));
+}
+
+#[tokio::test]
+async fn owners_share_neither_names_nor_ids() {
+    let (store, _, _folder) = handles();
+    let mine = conversation(&*store).await;
+    let guest = OwnerName { key: None, user: Some("guest".into()) };
+    assert_eq!(store.find_owner(&guest).await.unwrap(), None);
+    let guest = store.ensure_owner(&guest).await.unwrap();
+    for label in ["trip", mine.as_str()] {
+        assert_eq!(store.find_conversation(&guest, label).await.unwrap(), None);
+        assert_ne!(store.ensure_conversation(&guest, Some(label)).await.unwrap().id, mine);
+    }
+}
+
+#[tokio::test]
+async fn a_second_turn_waits_and_lands_after_the_first_answer() {
+    let (one, two, _folder) = handles();
+    let id = conversation(&*one).await;
+    let first = one.accept_turn(&id, &said(Role::User, "q1"), LONG).await.unwrap();
+    let second = two.accept_turn(&id, &said(Role::User, "q2"), LONG).await.unwrap();
+    assert_eq!(two.claim_turn(&second, LONG).await.unwrap(), Claim::Waiting);
+    let first = start(&*one, &first, LONG).await;
+    assert_eq!(two.claim_turn(&second, LONG).await.unwrap(), Claim::Waiting);
+    one.finish_turn(&first, &said(Role::Assistant, "a1"), json!({})).await.unwrap();
+    start(&*two, &second, LONG).await;
+    let texts: Vec<_> = history(&*two, &id).await.into_iter().map(|(text, _)| text).collect();
+    assert_eq!(texts, ["q1", "a1", "q2"]);
+}
+
+#[tokio::test]
+async fn lapsed_turns_are_failed_kept_and_fenced_out() {
+    let (one, two, _folder) = handles();
+    let id = conversation(&*one).await;
+    let stalled = one.accept_turn(&id, &said(Role::User, "running"), LONG).await.unwrap();
+    let stalled = start(&*one, &stalled, Duration::ZERO).await;
+    one.accept_turn(&id, &said(Role::User, "queued"), Duration::ZERO).await.unwrap();
+    let next = two.accept_turn(&id, &said(Role::User, "next"), LONG).await.unwrap();
+    start(&*two, &next, LONG).await;
+
+    let late = one.finish_turn(&stalled, &said(Role::Assistant, "late"), json!({})).await;
+    assert!(matches!(late, Err(StoreError::LeaseLost)));
+    let expected =
+        [("running", Status::Failed), ("queued", Status::Failed), ("next", Status::Active)];
+    assert_eq!(history(&*two, &id).await, expected.map(|(text, status)| (text.to_owned(), status)));
+    assert_eq!(two.recent(&id, 10).await.unwrap().len(), 1);
+}
+
+#[tokio::test]
+async fn fifty_messages_with_one_timestamp_keep_their_order() {
+    let (one, two, _folder) = handles();
+    let id = conversation(&*one).await;
+    let instant = jiff::Timestamp::now();
+    for turn in 0..25 {
+        let mut question = said(Role::User, &(2 * turn).to_string());
+        let mut reply = said(Role::Assistant, &(2 * turn + 1).to_string());
+        (question.created_at, reply.created_at) = (instant, instant);
+        let queued = one.accept_turn(&id, &question, LONG).await.unwrap();
+        one.finish_turn(&start(&*one, &queued, LONG).await, &reply, json!({})).await.unwrap();
+    }
+    let order: Vec<u32> =
+        history(&*two, &id).await.iter().map(|(text, _)| text.parse().unwrap()).collect();
+    assert_eq!(order, (0..50).collect::<Vec<_>>());
+}
+
+#[tokio::test]
+async fn a_failing_change_does_not_spoil_those_committed_with_it() {
+    let (store, _, _folder) = handles();
+    let (id, unknown) = (conversation(&*store).await, ConversationId::generate());
+    let question = said(Role::User, "q");
+    let (bad, good) = tokio::join!(
+        store.accept_turn(&unknown, &question, LONG),
+        store.accept_turn(&id, &question, LONG)
+    );
+    assert!(bad.is_err());
+    start(&*store, &good.unwrap(), LONG).await;
+    assert_eq!(history(&*store, &id).await.len(), 1);
+}

@@ -1,0 +1,6 @@
+//! The storage traits' contract, and what is particular to SQLite and the media folder.
+
+#![allow(clippy::unwrap_used)]
+
+mod contract;
+mod files;
