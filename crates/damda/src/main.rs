@@ -1,2 +1,54 @@
-//! x
-fn main() {}
+//! The `damda` command. Only this crate reads the configuration and the environment.
+
+mod cli;
+mod commands;
+mod config;
+mod folders;
+mod terminal;
+mod wiring;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use cli::{Cli, Command};
+
+/// Wrong usage or configuration, which exits with 2 rather than 1.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct UsageError(String);
+
+fn usage(message: impl Into<String>) -> anyhow::Error {
+    UsageError(message.into()).into()
+}
+
+fn main() -> ExitCode {
+    match run(Cli::parse()) {
+        Ok(code) => code,
+        // A reader such as `head` has had enough.
+        Err(error)
+            if error
+                .downcast_ref::<std::io::Error>()
+                .is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            terminal::note(&format!("error: {error:#}"));
+            ExitCode::from(if error.is::<UsageError>() { 2 } else { 1 })
+        }
+    }
+}
+
+fn run(cli: Cli) -> anyhow::Result<ExitCode> {
+    if matches!(cli.command, Command::Decoder) {
+        damda_media::serve_decoder()?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    let setup = wiring::Setup::load(cli.config.as_deref())?;
+    let runtime = tokio::runtime::Runtime::new()?;
+    let outcome = runtime.block_on(commands::run(cli.command, &setup));
+    // A cancelled model may be in the middle of a layer, which is not worth waiting for.
+    runtime.shutdown_timeout(std::time::Duration::from_millis(200));
+    outcome
+}

@@ -1,1 +1,38 @@
-//! x
+//! One turn of a conversation in Damda. Read `turn.rs` first.
+//!
+//! This crate is internal: its API changes without notice.
+
+mod admit;
+mod describe;
+mod error;
+mod lease;
+mod prompt;
+mod render;
+mod report;
+mod turn;
+
+use std::sync::Arc;
+
+use damda_media::Media;
+use damda_store::{MediaFiles, Store};
+use jiff::tz::TimeZone;
+
+pub use admit::Attachment;
+pub use describe::VisionModel;
+pub use error::TurnError;
+pub use report::{AttachmentReport, Report, Tokens};
+pub use turn::{Answer, Listener, Question};
+
+/// Runs turns. It is shared by every channel.
+pub struct Engine {
+    /// The database.
+    pub store: Arc<dyn Store>,
+    /// The attachments' originals.
+    pub files: Arc<dyn MediaFiles>,
+    /// Fits attachments.
+    pub media: Media,
+    /// The operator's instructions to the model.
+    pub system_prompt: String,
+    /// Decides what today's date is.
+    pub timezone: TimeZone,
+}

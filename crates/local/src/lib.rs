@@ -10,5 +10,5 @@ mod smolvlm;
 mod whisper;
 
 pub use hub::{Hub, Progress};
-pub use smolvlm::{DEFAULT_CHAT_MODEL, LocalChat};
-pub use whisper::{DEFAULT_SPEECH_MODEL, Whisper};
+pub use smolvlm::LocalChat;
+pub use whisper::Whisper;

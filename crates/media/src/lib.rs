@@ -1,1 +1,65 @@
-//! x
+//! Fits images, audio, video and documents to any language model or chat channel.
+//!
+//! One [`Accepts`] value says what the receiver takes, and [`Media::fit`] returns parts that meet
+//! it: upright pictures without location, transcripts, video frames, document text, or a
+//! compressed copy. Whatever was changed or left out is in the notes.
+//!
+//! ```no_run
+//! use damda_media::{Input, Media, Settings, targets};
+//!
+//! # async fn example() -> Result<(), Box<dyn std::error::Error>> {
+//! let media = Media::new(Settings::default());
+//! let accepts = targets::provider("anthropic").ok_or("unknown provider")?;
+//! let fitted = media.fit(&Input::from_path("photo.heic")?, &accepts).await?;
+//! for note in &fitted.notes {
+//!     println!("{note}");
+//! }
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! The feature `whisper` adds an embedded speech model.
+
+mod audio;
+mod cache;
+mod check;
+mod decode;
+mod detect;
+mod document;
+mod error;
+mod facts;
+mod fetch;
+mod ffmpeg;
+mod fitted;
+mod format;
+mod image;
+mod input;
+mod media;
+mod plan;
+mod run;
+mod settings;
+mod source;
+pub mod targets;
+
+pub use async_trait::async_trait;
+pub use bytes::Bytes;
+pub use cache::Cache;
+pub use check::Check;
+pub use damda_core::{
+    Accepts, Audience, ContentHash, Describer, Kind, Limits, ModelError, ModelErrorKind, OwnerId,
+    SPEECH_SAMPLE_RATE, Transcriber,
+};
+#[cfg(feature = "whisper")]
+pub use damda_local::{Hub, Progress, Whisper};
+pub use decode::{Workers, serve_decoder};
+pub use error::MediaError;
+pub use fetch::Fetcher;
+pub use ffmpeg::Ffmpeg;
+pub use fitted::{Fitted, FittedPart, Note, TextRole};
+pub use format::Format;
+pub use input::Input;
+pub use media::Media;
+pub use settings::{
+    AudioSettings, DocumentSettings, ImageSettings, Resolution, Settings, VideoSettings,
+};
+pub use source::Source;

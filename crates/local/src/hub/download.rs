@@ -86,8 +86,6 @@ async fn download_all(
 }
 
 fn client(redirects: redirect::Policy) -> reqwest::Result<Client> {
-    // Fails only when a provider is already installed.
-    let _ = rustls::crypto::ring::default_provider().install_default();
     Client::builder()
         .user_agent(concat!("damda/", env!("CARGO_PKG_VERSION")))
         .connect_timeout(Duration::from_secs(15))

@@ -11,7 +11,7 @@ mod weights;
 use rayon::prelude::*;
 use rten_simd::SimdUnaryOp;
 
-pub(crate) use attention::{Attention, Heads, KeysValues};
+pub(crate) use attention::{Attention, KeysValues};
 pub(crate) use linear::Linear;
 pub(crate) use norm::Norm;
 pub(crate) use weights::{Table, Weights, read_json, read_tokenizer};

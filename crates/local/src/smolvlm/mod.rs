@@ -14,9 +14,6 @@ use crate::Hub;
 use crate::resident::Resident;
 use generate::Model;
 
-/// The chat model used unless another is named.
-pub const DEFAULT_CHAT_MODEL: &str = "HuggingFaceTB/SmolVLM-256M-Instruct";
-
 /// A SmolVLM model, downloaded on first use and run in process.
 pub struct LocalChat {
     profile: ModelProfile,

@@ -11,9 +11,6 @@ use crate::Hub;
 use crate::resident::Resident;
 use decode::Model;
 
-/// The speech model used unless another is named.
-pub const DEFAULT_SPEECH_MODEL: &str = "openai/whisper-base";
-
 /// A multilingual Whisper model, downloaded on first use and run in process.
 pub struct Whisper {
     name: String,

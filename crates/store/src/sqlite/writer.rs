@@ -15,6 +15,17 @@ type Answer = Box<dyn FnOnce(Option<&str>)>;
 
 pub(super) struct Writer {
     queue: mpsc::Sender<Operation>,
+    /// Dropped after the queue, whose closing ends the thread.
+    _thread: Joined,
+}
+
+/// Waits for the connection to close, which moves the journal into the database file.
+struct Joined(Option<std::thread::JoinHandle<()>>);
+
+impl Drop for Joined {
+    fn drop(&mut self) {
+        let _ = self.0.take().map(std::thread::JoinHandle::join);
+    }
 }
 
 impl Writer {
@@ -26,8 +37,8 @@ impl Writer {
                 commit_group(&mut connection, std::mem::take(&mut group));
             }
         });
-        thread.map_err(|error| StoreError::Database(error.to_string()))?;
-        Ok(Self { queue })
+        let thread = thread.map_err(|error| StoreError::Database(error.to_string()))?;
+        Ok(Self { queue, _thread: Joined(Some(thread)) })
     }
 
     /// Applies `change` wholly or not at all, and returns once it is on disk.

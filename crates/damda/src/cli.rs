@@ -1,0 +1,175 @@
+//! The command line's grammar and help.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use damda_store::OwnerName;
+
+/// A gateway between people and language models: any attachment, any model, a long memory.
+#[derive(Parser)]
+#[command(
+    name = "damda",
+    version,
+    after_help = "Example:\n  damda ask -c demo -a receipt.jpg \"What is the total?\""
+)]
+pub struct Cli {
+    /// The configuration file [default: config.toml in DAMDA_HOME or the usual folder]
+    #[arg(long, global = true, env = "DAMDA_CONFIG", value_name = "FILE", display_order = 90)]
+    pub config: Option<PathBuf>,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Ask one question, with any attachments
+    #[command(
+        after_help = "Examples:\n  damda ask -c trip -a ticket.pdf \"When do I leave?\"\n  git diff | damda ask \"Review this\""
+    )]
+    Ask(Ask),
+    /// Talk in the terminal
+    #[command(after_help = "Example:\n  damda chat -c trip\n\nType /help inside for its commands.")]
+    Chat(Talk),
+    /// List and read stored conversations
+    #[command(after_help = "Example:\n  damda conversations show trip")]
+    Conversations {
+        #[command(flatten)]
+        whose: Whose,
+        #[command(subcommand)]
+        action: Conversations,
+    },
+    /// Run the media pipeline alone
+    #[command(
+        subcommand,
+        after_help = "Example:\n  damda media fit photo.heic --for telegram --out fitted"
+    )]
+    Media(Media),
+    /// Manage the embedded models
+    #[command(subcommand, after_help = "Example:\n  damda models pull")]
+    Models(Models),
+    /// Check the installation, with a remedy for each problem
+    #[command(after_help = "Example:\n  damda doctor multimodal")]
+    Doctor {
+        /// What to check [default: everything]
+        area: Option<Area>,
+        /// Print one JSON line a check
+        #[arg(long)]
+        json: bool,
+    },
+    /// A child process of the decoder pool
+    #[command(hide = true)]
+    Decoder,
+}
+
+#[derive(Args)]
+pub struct Whose {
+    /// Act on this end user's memory instead of the administrator's
+    #[arg(long, global = true, value_name = "NAME", value_parser = name)]
+    user: Option<String>,
+}
+
+impl Whose {
+    pub fn owner(&self) -> OwnerName {
+        OwnerName { key: None, user: self.user.clone() }
+    }
+}
+
+#[derive(Args)]
+pub struct Talk {
+    /// The conversation's name or id; it is created if need be [default: a new one]
+    #[arg(short, long, value_parser = name)]
+    pub conversation: Option<String>,
+    /// The model, as PROVIDER/MODEL [default: `model` in the configuration]
+    #[arg(short, long, value_parser = name)]
+    pub model: Option<String>,
+    #[command(flatten)]
+    pub whose: Whose,
+}
+
+#[derive(Args)]
+pub struct Ask {
+    /// The question; piped input is added to it
+    pub text: Vec<String>,
+    /// Attach a picture, recording, video or document; may be repeated
+    #[arg(short, long, value_name = "FILE_OR_URL")]
+    pub attach: Vec<PathBuf>,
+    #[command(flatten)]
+    pub talk: Talk,
+    /// Print {conversation, text, media, usage, report}
+    #[arg(long)]
+    pub json: bool,
+    /// Print the report, without storing the turn or calling the chat model
+    #[arg(long)]
+    pub dry_run: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Conversations {
+    /// List conversations, the most recent first
+    #[command(after_help = "Example:\n  damda conversations list --json")]
+    List {
+        /// Print one JSON line a conversation
+        #[arg(long)]
+        json: bool,
+    },
+    /// Print a conversation's messages
+    #[command(after_help = "Example:\n  damda conversations show trip")]
+    Show {
+        /// Its name or id
+        conversation: String,
+        /// Print one JSON line a message
+        #[arg(long)]
+        json: bool,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum Media {
+    /// Fit files to a model or a channel; needs no key for it
+    #[command(
+        after_help = "Examples:\n  damda media fit photo.heic --for telegram --out fitted\n  damda media fit talk.mp4 scan.pdf --for anthropic/claude-sonnet-5-6 --out fitted --json"
+    )]
+    Fit(Fit),
+}
+
+#[derive(Args)]
+pub struct Fit {
+    /// Files or URLs
+    #[arg(required = true, value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+    /// A channel such as telegram, a provider such as anthropic, or PROVIDER/MODEL
+    #[arg(long = "for", value_name = "MODEL_OR_CHANNEL")]
+    pub target: String,
+    /// The folder to write to; it is created if need be
+    #[arg(long, value_name = "DIR")]
+    pub out: PathBuf,
+    /// Print one JSON line a file
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Models {
+    /// Download the embedded models that the configuration uses, so that they work offline
+    #[command(after_help = "Example:\n  damda models pull")]
+    Pull,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Area {
+    /// Images, audio, video and speech to text
+    Multimodal,
+}
+
+const MAX_NAME_CHARS: usize = 200;
+
+pub fn name(text: &str) -> Result<String, String> {
+    match text.trim() {
+        "" => Err("it is empty".into()),
+        name if name.chars().count() > MAX_NAME_CHARS => {
+            Err(format!("it is longer than {MAX_NAME_CHARS} characters"))
+        }
+        name if name.contains(char::is_control) => Err("it holds a control character".into()),
+        name => Ok(name.to_owned()),
+    }
+}

@@ -1,0 +1,86 @@
+//! `damda ask`: one turn.
+
+use std::io::{IsTerminal, Read};
+
+use anyhow::{Context, Result, bail};
+use damda_core::units;
+use damda_engine::{Attachment, Question};
+use damda_media::{Cache, Input};
+use serde_json::json;
+
+use super::turn;
+use crate::cli::Ask;
+use crate::terminal::{self, Printer, report};
+use crate::usage;
+use crate::wiring::Setup;
+
+/// Longer piped text becomes an attached document, which can be cut to fit the model.
+const MAX_PIPED_WORDS_BYTES: usize = 8_000;
+
+pub async fn run(setup: &Setup, arguments: Ask) -> Result<()> {
+    let mut question = turn::blank_question(setup, &arguments.talk)?;
+    question.text = arguments.text.join(" ");
+    add_piped_input(&mut question, setup.config.multimodal.largest_file())?;
+    for place in &arguments.attach {
+        question.attachments.push(setup.attachment(place).await);
+    }
+    if question.text.trim().is_empty() && question.attachments.is_empty() {
+        return Err(usage(
+            "there is nothing to ask; give a question, pipe one in, or attach a file with -a",
+        ));
+    }
+    let mut engine = setup.engine()?;
+
+    if arguments.dry_run {
+        // New files' transcripts and copies must not stay on disk, where nothing would delete them.
+        let cache = Cache::in_memory(256 << 20).reading_from(engine.media.cache().clone());
+        engine.media = engine.media.with_cache(cache);
+        let report = engine.rehearse(&question, &mut Printer::new(false)).await?;
+        let whole = json!({"conversation": question.conversation, "text": null, "media": [], "usage": null, "report": report});
+        return Ok(terminal::line(if arguments.json {
+            whole.to_string()
+        } else {
+            report::describe(&report)
+        })?);
+    }
+
+    turn::introduce_starter_model(setup, &arguments.talk);
+    let answer = turn::answer(&engine, &question, !arguments.json).await?;
+    if arguments.json {
+        terminal::line(json!({
+            "conversation": answer.conversation.label(),
+            "text": answer.reply.text(),
+            "media": [],
+            "usage": answer.reply.usage,
+            "report": answer.report,
+        }))?;
+    }
+    Ok(())
+}
+
+fn add_piped_input(question: &mut Question, max_bytes: u64) -> Result<()> {
+    let (stdin, mut bytes) = (std::io::stdin(), Vec::new());
+    if stdin.is_terminal() {
+        return Ok(());
+    }
+    stdin
+        .take(max_bytes.saturating_add(1))
+        .read_to_end(&mut bytes)
+        .context("cannot read the piped input")?;
+    if bytes.len() as u64 > max_bytes {
+        bail!("the piped input is over the limit of {}", units::bytes(max_bytes));
+    }
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+    let is_text = !malformed && !text.contains('\0') && !text.starts_with("%PDF-");
+    if is_text && (question.text.is_empty() || text.len() <= MAX_PIPED_WORDS_BYTES) {
+        question.text = format!("{}\n\n{}", question.text, text.replace("\r\n", "\n"))
+            .trim_matches('\n')
+            .to_owned();
+    } else {
+        question.attachments.push(Attachment {
+            name: "stdin".into(),
+            input: Ok(Input::from_bytes("stdin", bytes)),
+        });
+    }
+    Ok(())
+}

@@ -1,0 +1,125 @@
+//! `damda conversations`.
+
+use anyhow::{Context, Result};
+use damda_core::{Conversation, Message, Part, Status, units};
+use damda_store::{Listed, OwnerName, Store};
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use serde_json::json;
+
+use crate::cli::Conversations;
+use crate::terminal;
+use crate::wiring::Setup;
+
+const PAGE: u32 = 500;
+
+pub async fn run(setup: &Setup, owner: &OwnerName, action: Conversations) -> Result<()> {
+    let (store, zone) = (setup.store()?, setup.timezone());
+    match action {
+        Conversations::List { json } => list(&*store, owner, &zone, json).await,
+        Conversations::Show { conversation, json } => {
+            show(&*store, &find(&*store, owner, &conversation).await?, &zone, json).await
+        }
+    }
+}
+
+async fn find(store: &dyn Store, owner: &OwnerName, label: &str) -> Result<Conversation> {
+    let found = match store.find_owner(owner).await? {
+        Some(owner) => store.find_conversation(&owner, label).await?,
+        None => None,
+    };
+    found.with_context(|| {
+        format!("there is no conversation `{label}`; `damda conversations list` shows them")
+    })
+}
+
+pub fn local_time(time: Timestamp, zone: &TimeZone) -> String {
+    zone.to_datetime(time).strftime("%Y-%m-%d %H:%M").to_string()
+}
+
+async fn list(store: &dyn Store, owner: &OwnerName, zone: &TimeZone, as_json: bool) -> Result<()> {
+    let listed = match store.find_owner(owner).await? {
+        Some(owner) => store.list_conversations(&owner).await?,
+        None => Vec::new(),
+    };
+    if listed.is_empty() && !as_json {
+        terminal::note("There are no conversations yet.");
+    }
+    let width =
+        listed.iter().map(|entry| entry.conversation.label().chars().count()).max().unwrap_or(0);
+    for Listed { conversation, messages } in &listed {
+        if as_json {
+            let mut row = json!(conversation);
+            row["messages"] = json!(messages);
+            terminal::line(row)?;
+        } else {
+            let updated = local_time(conversation.updated_at, zone);
+            terminal::line(format!(
+                "{:width$}  {updated}  {messages:>4} messages  {}",
+                conversation.label(),
+                conversation.title
+            ))?;
+        }
+    }
+    Ok(())
+}
+
+async fn show(
+    store: &dyn Store,
+    conversation: &Conversation,
+    zone: &TimeZone,
+    as_json: bool,
+) -> Result<()> {
+    let mut after = 0;
+    loop {
+        let page = store.messages(&conversation.id, after, PAGE).await?;
+        let Some(last) = page.last() else { return Ok(()) };
+        after = last.seq;
+        for message in &page {
+            terminal::line(if as_json {
+                row(conversation, message).to_string()
+            } else {
+                paragraph(message, zone)
+            })?;
+        }
+    }
+}
+
+fn row(conversation: &Conversation, message: &Message) -> serde_json::Value {
+    json!({
+        "conversation": conversation.label(),
+        "id": message.id,
+        "role": message.role,
+        "name": message.name,
+        "text": message.text(),
+        "status": message.status,
+        "parts": message.parts,
+        "usage": message.usage,
+        "model": message.model,
+        "created_at": message.created_at,
+    })
+}
+
+fn paragraph(message: &Message, zone: &TimeZone) -> String {
+    let mut heading = vec![message.role.as_str().to_owned()];
+    heading.extend(message.name.clone());
+    heading.push(local_time(message.created_at, zone));
+    heading.extend(message.model.clone());
+    heading.extend(
+        message
+            .usage
+            .map(|usage| format!("{} + {} tokens", usage.prompt_tokens, usage.completion_tokens)),
+    );
+    heading.extend((message.status != Status::Active).then(|| message.status.as_str().to_owned()));
+    let lines = message.parts.iter().filter_map(|part| match part {
+        Part::Text { text } => Some(text.clone()),
+        Part::Media(media) => {
+            Some(format!("[{}, {}, {}]", media.name, media.mime, units::bytes(media.bytes)))
+        }
+        Part::Refused { name, reason } => Some(format!("[{name}, refused: {reason}]")),
+        Part::ToolCall { name, arguments, .. } => Some(format!("[call to {name}] {arguments}")),
+        Part::ToolResult { text, .. } => Some(format!("[tool result] {text}")),
+        _ => None,
+    });
+    format!("-- {}\n{}\n", heading.join(", "), lines.collect::<Vec<_>>().join("\n"))
+}

@@ -1,0 +1,31 @@
+//! One module a command.
+
+mod ask;
+mod chat;
+mod conversations;
+mod doctor;
+mod media_fit;
+mod models;
+mod turn;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+use crate::cli::{Command, Media, Models};
+use crate::wiring::Setup;
+
+pub async fn run(command: Command, setup: &Setup) -> Result<ExitCode> {
+    let succeeded = match command {
+        Command::Ask(arguments) => ask::run(setup, arguments).await.map(|()| true),
+        Command::Chat(arguments) => chat::run(setup, arguments).await.map(|()| true),
+        Command::Conversations { whose, action } => {
+            conversations::run(setup, &whose.owner(), action).await.map(|()| true)
+        }
+        Command::Media(Media::Fit(arguments)) => media_fit::run(setup, arguments).await,
+        Command::Models(Models::Pull) => models::pull(setup).await.map(|()| true),
+        Command::Doctor { area, json } => doctor::run(setup, area, json).await,
+        Command::Decoder => Ok(false),
+    }?;
+    Ok(if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}

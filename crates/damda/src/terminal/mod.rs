@@ -1,0 +1,36 @@
+//! Writing to the terminal: results on stdout, notes on stderr.
+
+#[cfg(feature = "local")]
+mod downloads;
+mod printer;
+pub mod report;
+
+use std::borrow::Cow;
+use std::io::{self, IsTerminal, Write};
+
+#[cfg(feature = "local")]
+pub use downloads::Downloads;
+pub use printer::Printer;
+
+/// Drops control characters, with which a model's or a file's text could drive the terminal.
+fn harmless(text: &str) -> Cow<'_, str> {
+    let drives = |c: char| c.is_control() && c != '\n' && c != '\t';
+    if text.contains(drives) { text.replace(drives, "").into() } else { text.into() }
+}
+
+/// A line on stderr. There is nowhere to report its failure.
+pub fn note(text: &str) {
+    let _ = writeln!(io::stderr(), "{}", harmless(text));
+}
+
+/// Text on stdout; a pipe gets it unchanged.
+pub fn write(text: &str) -> io::Result<()> {
+    let mut out = io::stdout().lock();
+    let text = if out.is_terminal() { harmless(text) } else { text.into() };
+    out.write_all(text.as_bytes())?;
+    out.flush()
+}
+
+pub fn line(text: impl std::fmt::Display) -> io::Result<()> {
+    write(&format!("{text}\n"))
+}

@@ -1,0 +1,72 @@
+//! The embedded models, and where they are downloaded to.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use anyhow::Result;
+use damda_core::{ChatModel, ModelProfile, Transcriber};
+use damda_local::{Hub, LocalChat, Whisper};
+
+use crate::folders::variable;
+use crate::terminal::Downloads;
+
+/// Hands out one instance of each chat model, so that it is in memory once.
+#[derive(Default)]
+pub struct Embedded {
+    chats: Mutex<HashMap<String, Arc<LocalChat>>>,
+}
+
+/// Follows the variables that Hugging Face's own tools read.
+fn hub() -> Hub {
+    let path = |name: &str| variable(name).map(PathBuf::from);
+    let cache_home = || {
+        path("XDG_CACHE_HOME")
+            .unwrap_or_else(|| std::env::home_dir().unwrap_or_default().join(".cache"))
+    };
+    let cache = path("HF_HUB_CACHE").unwrap_or_else(|| {
+        path("HF_HOME").unwrap_or_else(|| cache_home().join("huggingface")).join("hub")
+    });
+    let offline = variable("HF_HUB_OFFLINE").is_some_and(|value| {
+        ["1", "true", "yes", "on"].iter().any(|yes| value.eq_ignore_ascii_case(yes))
+    });
+    let hub = Hub::new(cache).with_offline(offline).with_progress(Arc::new(Downloads::default()));
+    match variable("HF_ENDPOINT") {
+        Some(endpoint) => hub.with_endpoint(&endpoint.to_string_lossy()),
+        None => hub,
+    }
+}
+
+impl Embedded {
+    pub fn chat(&self, repo: &str, profile: ModelProfile) -> Result<Arc<dyn ChatModel>> {
+        let make = || {
+            Arc::new(
+                LocalChat::new(hub(), repo, profile.accepts)
+                    .with_context_tokens(profile.context_tokens),
+            )
+        };
+        Ok(self
+            .chats
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .entry(repo.to_owned())
+            .or_insert_with(make)
+            .clone())
+    }
+
+    pub fn speech(&self, repo: &str) -> Option<Arc<dyn Transcriber>> {
+        Some(Arc::new(Whisper::new(hub(), repo)))
+    }
+
+    pub fn has_speech(&self, repo: &str) -> bool {
+        Whisper::new(hub(), repo).is_downloaded()
+    }
+
+    pub async fn pull_chat(&self, repo: &str) -> Result<()> {
+        Ok(LocalChat::new(hub(), repo, Default::default()).download().await?)
+    }
+
+    pub async fn pull_speech(&self, repo: &str) -> Result<()> {
+        Ok(Whisper::new(hub(), repo).download().await?)
+    }
+}

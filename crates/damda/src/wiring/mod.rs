@@ -1,0 +1,94 @@
+//! Builds the engine and its parts from the configuration. Nothing is loaded until it is used.
+
+#[cfg_attr(not(feature = "local"), path = "no_embedded.rs")]
+pub mod embedded;
+mod models;
+mod targets;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use damda_engine::{Attachment, Engine};
+use damda_media::{Cache, Fetcher, Input, Media, MediaError, Workers};
+use damda_store::{MediaFolder, Sqlite};
+use jiff::tz::TimeZone;
+
+pub use models::ModelName;
+
+use crate::config::Config;
+use crate::folders::Folders;
+
+pub struct Setup {
+    pub config: Config,
+    pub folders: Folders,
+    pub embedded: embedded::Embedded,
+}
+
+impl Setup {
+    pub fn load(config_file: Option<&Path>) -> Result<Self> {
+        let folders = Folders::find()?;
+        let config =
+            Config::read(config_file.unwrap_or(&folders.config_file), config_file.is_some())?;
+        let setup = Self { config, folders, embedded: embedded::Embedded::default() };
+        setup.check_models()?;
+        setup.check_channels()?;
+        Ok(setup)
+    }
+
+    pub fn store(&self) -> Result<Arc<Sqlite>> {
+        Ok(Arc::new(Sqlite::open(&self.folders.data.join("damda.db"))?))
+    }
+
+    pub fn media_without_models(&self) -> Result<Media> {
+        let program = std::env::current_exe().context("cannot find this program's own file")?;
+        Ok(Media::new(self.config.multimodal.clone())
+            .with_workers(Workers::new(program, ["decoder"])))
+    }
+
+    /// The media pipeline, with its results kept in memory.
+    pub fn media(&self) -> Result<Media> {
+        let media = self.media_without_models()?;
+        Ok(match self.embedded.speech(self.speech_model()) {
+            Some(transcriber) => media.with_transcriber(transcriber),
+            None => media,
+        })
+    }
+
+    pub fn engine(&self) -> Result<Engine> {
+        Ok(Engine {
+            store: self.store()?,
+            files: Arc::new(MediaFolder::new(self.folders.data.join("media"))),
+            media: self.media()?.with_cache(Cache::in_folder(self.folders.data.join("derived"))),
+            system_prompt: self.config.system_prompt.clone(),
+            timezone: self.timezone(),
+        })
+    }
+
+    pub fn timezone(&self) -> TimeZone {
+        self.config.timezone.clone().unwrap_or_else(TimeZone::system)
+    }
+
+    /// Opens a file or fetches a URL that the person at this machine named.
+    pub async fn attachment(&self, place: &Path) -> Attachment {
+        let is_url = |text: &&str| {
+            text.split_once("://")
+                .is_some_and(|(scheme, _)| scheme.chars().all(|c| c.is_ascii_alphabetic()))
+        };
+        let settings = &self.config.multimodal;
+        match place.to_str().filter(is_url) {
+            Some(url) if !settings.enabled => {
+                Attachment { name: Fetcher::name_of(url), input: Err(MediaError::Disabled) }
+            }
+            Some(url) => Attachment {
+                name: Fetcher::name_of(url),
+                input: Fetcher::new(settings.largest_file()).allow_private().fetch(url).await,
+            },
+            None => {
+                let name =
+                    place.file_name().unwrap_or(place.as_os_str()).to_string_lossy().into_owned();
+                Attachment { name, input: Input::from_path(place) }
+            }
+        }
+    }
+}

@@ -1,0 +1,37 @@
+//! Takes the place of `embedded.rs` in a build without the `local` feature.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use damda_core::{ChatModel, ModelProfile, Transcriber};
+
+#[derive(Default)]
+pub struct Embedded {}
+
+fn left_out<T>(repo: &str) -> Result<T> {
+    Err(crate::usage(format!(
+        "this build has no embedded models, so it cannot run {repo}; name another model, or build with the `local` feature"
+    )))
+}
+
+impl Embedded {
+    pub fn chat(&self, repo: &str, _: ModelProfile) -> Result<Arc<dyn ChatModel>> {
+        left_out(repo)
+    }
+
+    pub fn speech(&self, _: &str) -> Option<Arc<dyn Transcriber>> {
+        None
+    }
+
+    pub fn has_speech(&self, _: &str) -> bool {
+        false
+    }
+
+    pub async fn pull_chat(&self, repo: &str) -> Result<()> {
+        left_out(repo)
+    }
+
+    pub async fn pull_speech(&self, repo: &str) -> Result<()> {
+        left_out(repo)
+    }
+}

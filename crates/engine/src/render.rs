@@ -1,0 +1,193 @@
+//! Turns stored parts into what one model takes.
+
+use damda_core::quote::quoted;
+use damda_core::{
+    Accepts, Content, Describer, Kind, MediaRef, ModelProfile, OwnerId, Part, tokens,
+};
+use damda_media::{Fitted, FittedPart, Input, MediaError, TextRole};
+
+use crate::Engine;
+
+/// Fits one owner's attachments to one model.
+pub(crate) struct Renderer<'a> {
+    pub(crate) engine: &'a Engine,
+    pub(crate) owner: &'a OwnerId,
+    pub(crate) profile: &'a ModelProfile,
+    pub(crate) describer: Option<&'a dyn Describer>,
+}
+
+/// The pictures that a request still has room for.
+pub(crate) struct Allowance {
+    images: u32,
+    bytes: u64,
+}
+
+impl Allowance {
+    /// Takes the pictures in `contents` from the allowance, if they all fit.
+    fn take(&mut self, contents: &[Content]) -> bool {
+        let sizes = contents.iter().filter_map(|content| match content {
+            Content::Image { data, .. } => Some(data.len() as u64),
+            _ => None,
+        });
+        let left = self
+            .images
+            .checked_sub(sizes.clone().count() as u32)
+            .zip(self.bytes.checked_sub(sizes.sum()));
+        left.map(|(images, bytes)| *self = Self { images, bytes }).is_some()
+    }
+}
+
+impl Renderer<'_> {
+    /// Pictures may fill half of the prompt.
+    pub(crate) fn allowance(&self) -> Allowance {
+        let accepts = &self.profile.accepts;
+        let affordable =
+            (self.profile.prompt_tokens() / 2 / self.profile.image_tokens.max(1)).max(1);
+        let images = accepts
+            .image
+            .as_ref()
+            .map_or(0, |limits| limits.max_count.unwrap_or(u32::MAX).min(affordable));
+        Allowance { images, bytes: accepts.max_request_bytes.unwrap_or(u64::MAX) }
+    }
+
+    /// The limits on each of a message's attachments. They depend on that message alone, so that
+    /// its fitted copies stay the same from turn to turn and are made once.
+    fn share(&self, attachments: usize, with_pictures: bool) -> Accepts {
+        let (mut accepts, ways) = (self.profile.accepts.clone(), attachments.max(1) as u32);
+        let text =
+            accepts.max_text_tokens.unwrap_or(u32::MAX).min(self.profile.prompt_tokens() * 2 / 5);
+        accepts.max_text_tokens = Some(text / ways);
+        accepts.max_request_bytes = accepts.max_request_bytes.map(|bytes| bytes / u64::from(ways));
+        accepts.image = accepts.image.filter(|_| with_pictures).map(|mut limits| {
+            limits.max_count = Some((self.allowance().images / ways).max(1));
+            limits
+        });
+        // A prompt carries text and pictures only.
+        (accepts.audio, accepts.video, accepts.document) = (None, None, None);
+        accepts
+    }
+
+    pub(crate) async fn fit(
+        &self,
+        input: &Input,
+        attachments: usize,
+        with_pictures: bool,
+    ) -> Result<Fitted, MediaError> {
+        self.engine
+            .media
+            .fit_with(input, &self.share(attachments, with_pictures), self.describer)
+            .await
+    }
+
+    pub(crate) async fn original(&self, media: &MediaRef) -> Result<Input, MediaError> {
+        let path = self
+            .engine
+            .files
+            .local_path(self.owner, media.hash)
+            .await
+            .map_err(|error| MediaError::Io(error.to_string()))?;
+        Ok(Input::from_path(path)?
+            .with_name(&media.name)
+            .with_content_type(&media.mime)
+            .with_owner(self.owner.clone())
+            .with_hash(media.hash))
+    }
+
+    /// An attachment's contents. Pictures beyond the allowance become their descriptions.
+    pub(crate) async fn attachment(
+        &self,
+        input: &Input,
+        fitted: Fitted,
+        attachments: usize,
+        allowance: &mut Allowance,
+        notes: &mut Vec<String>,
+    ) -> Result<Vec<Content>, MediaError> {
+        let whole = contents(input.name(), fitted)?;
+        if allowance.take(&whole) {
+            return Ok(whole);
+        }
+        notes.push(format!(
+            "{}: the request has no room for more pictures, so the model got a description",
+            input.name()
+        ));
+        contents(input.name(), self.fit(input, attachments, false).await?)
+    }
+
+    pub(crate) async fn stored_attachment(
+        &self,
+        media: &MediaRef,
+        attachments: usize,
+        allowance: &mut Allowance,
+        notes: &mut Vec<String>,
+    ) -> Vec<Content> {
+        let rendered = async {
+            let input = self.original(media).await?;
+            let fitted = self.fit(&input, attachments, true).await?;
+            self.attachment(&input, fitted, attachments, allowance, notes).await
+        };
+        rendered.await.unwrap_or_else(|error| {
+            notes.push(format!("{} (sent earlier) was left out: {error}", media.name));
+            vec![missing(&media.name, &error.to_string())]
+        })
+    }
+}
+
+fn contents(name: &str, fitted: Fitted) -> Result<Vec<Content>, MediaError> {
+    let mut contents = Vec::new();
+    for part in fitted.parts {
+        contents.push(match part {
+            FittedPart::Text { role, text, .. } => Content::Text(match role {
+                TextRole::Label => text,
+                TextRole::Transcript => quoted("transcript", Some(name), &text),
+                TextRole::Description => quoted("image_description", Some(name), &text),
+                _ => quoted("document", Some(name), &text),
+            }),
+            FittedPart::File { kind: Kind::Image, format, source, .. } => {
+                Content::Image { mime: format.mime().into(), data: source.bytes()? }
+            }
+            _ => return Err(MediaError::Unsupported("a prompt cannot carry it".into())),
+        });
+    }
+    let losses = fitted
+        .notes
+        .iter()
+        .filter(|note| note.is_loss)
+        .map(|note| note.text.as_str())
+        .collect::<Vec<_>>();
+    if !losses.is_empty() {
+        contents.push(Content::Text(quoted("attachment_note", Some(name), &losses.join("; "))));
+    }
+    Ok(contents)
+}
+
+/// Tells the model that a file was meant to be here, so that it does not guess at its content.
+pub(crate) fn missing(name: &str, reason: &str) -> Content {
+    Content::Text(quoted("attachment_note", Some(name), &format!("not included: {reason}")))
+}
+
+/// A part that needs no fitting.
+pub(crate) fn plain(part: &Part) -> Option<Content> {
+    Some(match part.clone() {
+        Part::Text { text } if !text.trim().is_empty() => Content::Text(text),
+        Part::Refused { name, reason } => missing(&name, &reason),
+        Part::ToolCall { id, name, arguments } => Content::ToolCall { id, name, arguments },
+        Part::ToolResult { call_id, text, .. } => Content::ToolResult { call_id, text },
+        _ => return None,
+    })
+}
+
+/// What a chat template adds around each message.
+const TOKENS_A_MESSAGE: u32 = 4;
+
+pub(crate) fn cost(contents: &[Content], profile: &ModelProfile) -> u32 {
+    let each = contents.iter().map(|content| match content {
+        Content::Text(text) | Content::Aside(text) | Content::ToolResult { text, .. } => {
+            tokens::estimate(text)
+        }
+        Content::ToolCall { name, arguments, .. } => {
+            tokens::estimate(name) + tokens::estimate(arguments) + 8
+        }
+        Content::Image { .. } => profile.image_tokens,
+    });
+    each.fold(TOKENS_A_MESSAGE, u32::saturating_add)
+}

@@ -1,0 +1,182 @@
+//! Keeps transcripts, descriptions and fitted copies, so that each is made once.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use damda_core::{ContentHash, OwnerId};
+use serde::Serialize;
+use tempfile::NamedTempFile;
+
+use crate::{Fitted, FittedPart, Source};
+
+/// Raised when a release would fit the same file differently.
+const VERSION: u32 = 1;
+
+/// Where results are kept. Entries belong to one owner and one original.
+#[derive(Debug, Clone)]
+pub struct Cache(Place);
+
+#[derive(Debug, Clone)]
+enum Place {
+    Memory(moka::sync::Cache<Key, Fitted>),
+    Folder(PathBuf),
+    /// Writes to the first, and reads from both.
+    Layered(Box<[Cache; 2]>),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Key {
+    original: ContentHash,
+    variant: ContentHash,
+}
+
+impl Key {
+    /// `variant` is everything else that the result depends on.
+    pub(crate) fn new(owner: &OwnerId, content: ContentHash, variant: &impl Serialize) -> Self {
+        Self {
+            original: Self::original(owner, content),
+            variant: ContentHash::of(crate::decode::encode(&(VERSION, variant))),
+        }
+    }
+
+    fn original(owner: &OwnerId, content: ContentHash) -> ContentHash {
+        ContentHash::of(format!("{content}{owner}"))
+    }
+}
+
+impl Cache {
+    /// Keeps about `max_bytes` of the most useful results until the program ends.
+    pub fn in_memory(max_bytes: u64) -> Self {
+        let weigh = |_: &Key, fitted: &Fitted| {
+            let bytes = fitted.parts.iter().map(|part| match part {
+                FittedPart::Text { text, .. } => text.len() as u64,
+                FittedPart::File { source, .. } => source.size(),
+            });
+            u32::try_from(bytes.sum::<u64>() + 256).unwrap_or(u32::MAX)
+        };
+        Self(Place::Memory(
+            moka::sync::Cache::builder().max_capacity(max_bytes).weigher(weigh).build(),
+        ))
+    }
+
+    /// Keeps results in a folder that only this user can read. Processes may share it.
+    pub fn in_folder(folder: impl Into<PathBuf>) -> Self {
+        Self(Place::Folder(folder.into()))
+    }
+
+    /// Also finds what `other` holds, but never changes it.
+    #[must_use]
+    pub fn reading_from(self, other: Cache) -> Self {
+        Self(Place::Layered(Box::new([self, other])))
+    }
+
+    /// Erases everything made from one of an owner's originals.
+    pub fn forget(&self, owner: &OwnerId, content: ContentHash) -> io::Result<()> {
+        let original = Key::original(owner, content);
+        match &self.0 {
+            Place::Memory(entries) => {
+                entries
+                    .iter()
+                    .filter(|(key, _)| key.original == original)
+                    .for_each(|(key, _)| entries.invalidate(&*key));
+                Ok(())
+            }
+            Place::Layered(layers) => layers[0].forget(owner, content),
+            Place::Folder(root) => {
+                unless_missing(fs::remove_dir_all(root.join(original.to_string())))
+            }
+        }
+    }
+
+    /// Erases what a folder holds for originals that have had nothing added for `age`.
+    pub fn forget_older_than(&self, age: Duration) -> io::Result<()> {
+        let Place::Folder(root) = &self.0 else { return Ok(()) };
+        let prune = |entry: io::Result<fs::DirEntry>| {
+            let entry = entry?;
+            let is_ours =
+                ContentHash::try_from(entry.file_name().to_string_lossy().into_owned()).is_ok();
+            let is_old =
+                entry.metadata()?.modified()?.elapsed().is_ok_and(|elapsed| elapsed >= age);
+            if is_ours && is_old { fs::remove_dir_all(entry.path()) } else { Ok(()) }
+        };
+        unless_missing(root.read_dir().and_then(|mut entries| entries.try_for_each(prune)))
+    }
+
+    /// An entry that cannot be read is as good as none.
+    pub(crate) async fn get(&self, key: &Key) -> Option<Fitted> {
+        match &self.0 {
+            Place::Memory(entries) => entries.get(key),
+            Place::Layered(layers) => match Box::pin(layers[0].get(key)).await {
+                None => Box::pin(layers[1].get(key)).await,
+                found => found,
+            },
+            Place::Folder(root) => {
+                let path = key.path(root);
+                tokio::task::spawn_blocking(move || read(&path)).await.ok()?
+            }
+        }
+    }
+
+    /// A result that cannot be written is only made again.
+    pub(crate) async fn put(&self, key: Key, fitted: &Fitted) {
+        let fitted = fitted.clone();
+        match &self.0 {
+            Place::Memory(entries) => entries.insert(key, fitted),
+            Place::Layered(layers) => Box::pin(layers[0].put(key, &fitted)).await,
+            Place::Folder(root) => {
+                let path = key.path(root);
+                let _ = tokio::task::spawn_blocking(move || write(&path, fitted)).await;
+            }
+        }
+    }
+}
+
+impl Key {
+    fn path(&self, root: &Path) -> PathBuf {
+        root.join(self.original.to_string()).join(self.variant.to_string())
+    }
+}
+
+fn unless_missing(result: io::Result<()>) -> io::Result<()> {
+    result
+        .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
+}
+
+fn files(fitted: &mut Fitted) -> impl Iterator<Item = &mut Source> {
+    fitted.parts.iter_mut().filter_map(|part| match part {
+        FittedPart::File { source, .. } => Some(source),
+        FittedPart::Text { .. } => None,
+    })
+}
+
+/// Each file lies beside the entry, so that none is read until it is wanted.
+fn read(path: &Path) -> Option<Fitted> {
+    let (mut fitted, sizes): (Fitted, Vec<u64>) =
+        rmp_serde::from_slice(&fs::read(path).ok()?).ok()?;
+    for (index, (source, size)) in files(&mut fitted).zip(sizes).enumerate() {
+        *source = Source::from_file(&path.with_extension(index.to_string()))
+            .ok()
+            .filter(|file| file.size() == size)?;
+    }
+    Some(fitted)
+}
+
+fn write(path: &Path, mut fitted: Fitted) -> io::Result<()> {
+    let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(folder)?;
+    let mut sizes = Vec::new();
+    for (index, source) in files(&mut fitted).enumerate() {
+        let mut file = NamedTempFile::new_in(folder)?;
+        sizes.push(io::copy(&mut source.reader()?, &mut file)?);
+        file.persist(path.with_extension(index.to_string()))?;
+        *source = bytes::Bytes::new().into();
+    }
+    let mut entry = NamedTempFile::new_in(folder)?;
+    entry.write_all(&crate::decode::encode(&(fitted, sizes)))?;
+    entry.persist(path).map(drop).map_err(io::Error::from)
+}

@@ -1,0 +1,122 @@
+//! Checks the installation by converting samples.
+
+use damda_core::{Accepts, Audience, Limits};
+
+use crate::error::Result;
+use crate::{Cache, FittedPart, Format, Input, Media, MediaError, Settings, audio, image};
+
+/// "What is the total on this receipt?", as Ogg/Opus.
+const SPOKEN: &[u8] = include_bytes!("spoken_sample.ogg");
+
+/// The outcome of one check.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Check {
+    /// What was checked, such as `Images`.
+    pub name: &'static str,
+    /// What provides it, or why it does not work.
+    pub outcome: Result<String>,
+}
+
+impl Media {
+    /// Converts a sample picture, sound and video, and has the speech model transcribe a sentence.
+    ///
+    /// It takes the pipeline because it runs it with default limits and without the cache.
+    pub async fn check(mut self) -> Vec<Check> {
+        let enabled = self.settings.enabled;
+        let language = std::mem::take(&mut self.settings.audio.stt_language);
+        (self.settings, self.cache) =
+            (Settings { enabled, ..Settings::default() }, Cache::in_memory(0));
+        let version = match &self.ffmpeg {
+            Some(ffmpeg) => ffmpeg.version().await.map(|version| format!("FFmpeg {version}")),
+            None => Err(MediaError::NeedsFfmpeg("video".into())),
+        };
+        let extras = |formats: &str| match &version {
+            Ok(version) => format!("{formats} by {version}"),
+            Err(_) => format!("FFmpeg is missing, so no {formats}"),
+        };
+        let images = self.check_images().await.map(|()| {
+            format!("built in (JPEG, PNG, WebP, GIF, BMP, TIFF, SVG, HEIC); {}", extras("AVIF"))
+        });
+        let sound = self.check_sound().await.map(|()| {
+            format!(
+                "built in (Opus, MP3, WAV, AAC, FLAC, Vorbis); {}",
+                extras("AMR or compression")
+            )
+        });
+        let video = self.check_video().await.and(version.clone());
+        let speech =
+            self.check_speech(Some(language.as_str()).filter(|&language| language != "auto")).await;
+        let checks = [
+            ("Images", images),
+            ("Audio transcoding", sound),
+            ("Video processing", video),
+            ("STT provider", speech),
+        ];
+        let unless_off = |outcome| if enabled { outcome } else { Err(MediaError::Disabled) };
+        checks
+            .into_iter()
+            .map(|(name, outcome)| Check { name, outcome: unless_off(outcome) })
+            .collect()
+    }
+
+    /// Fits `input` to a receiver that takes only `format`, and gives the first file.
+    async fn convert(&self, input: &Input, format: Format, audience: Audience) -> Result<Input> {
+        let mut accepts = Accepts::default();
+        accepts.audience = audience;
+        let mut limits = Limits::of(&[format.mime()]);
+        limits.max_side = Some(48);
+        *accepts.limits_mut(format.kind()) = Some(limits);
+        for part in self.fit(input, &accepts).await?.parts {
+            if let FittedPart::File { source, .. } = part {
+                let output = Input::new(String::new(), source);
+                if self.detect(&output).await? == format {
+                    return Ok(output);
+                }
+            }
+        }
+        Err(MediaError::Decoder(format!("gave no {format}")))
+    }
+
+    async fn check_images(&self) -> Result<()> {
+        let jpeg = self
+            .convert(&Input::from_bytes("", image::sample()?), Format::Jpeg, Audience::Model)
+            .await?;
+        self.convert(&jpeg, Format::Png, Audience::Model).await.map(drop)
+    }
+
+    async fn check_sound(&self) -> Result<()> {
+        let sample =
+            self.convert(&Input::from_bytes("", SPOKEN), Format::Wav, Audience::Channel).await?;
+        if self.ffmpeg.is_some() {
+            self.convert(&sample, Format::Ogg, Audience::Channel).await?;
+        }
+        Ok(())
+    }
+
+    async fn check_video(&self) -> Result<()> {
+        let sample = self.ffmpeg(Format::Mp4)?.sample_video().await?;
+        self.convert(&Input::new(String::new(), sample), Format::Jpeg, Audience::Model)
+            .await
+            .map(drop)
+    }
+
+    async fn check_speech(&self, language: Option<&str>) -> Result<String> {
+        let transcriber = self.transcriber.as_deref().filter(|_| self.settings.enabled);
+        let transcriber =
+            transcriber.ok_or_else(|| MediaError::Model("there is no speech model".into()))?;
+        let job = crate::decode::Job::Sound {
+            format: Format::Ogg,
+            source: bytes::Bytes::from_static(SPOKEN).into(),
+            max_secs: 10,
+        };
+        let sound: audio::Sound = self.decoders.run(job).await?;
+        match transcriber.transcribe(sound.samples(), language).await? {
+            heard if heard.is_empty() => Err(MediaError::Model(format!(
+                "{} heard nothing in a spoken sample",
+                transcriber.name()
+            ))),
+            heard => Ok(format!("{}, which heard \"{heard}\"", transcriber.name())),
+        }
+    }
+}

@@ -1,0 +1,45 @@
+//! Runs decoders off the async threads: in process, or in child processes that can be stopped.
+
+mod child;
+mod job;
+mod workers;
+
+use serde::de::DeserializeOwned;
+use tokio::sync::Semaphore;
+
+pub use child::serve_decoder;
+pub(crate) use job::{Job, encode};
+pub use workers::Workers;
+
+use crate::MediaError;
+use crate::error::Result;
+
+/// A bounded pool of decoders.
+pub(crate) struct Decoders {
+    slots: Semaphore,
+    pub(crate) workers: Option<Workers>,
+}
+
+impl Decoders {
+    pub(crate) fn new() -> Self {
+        Self { slots: Semaphore::new(cores()), workers: None }
+    }
+
+    /// `T` is the type that the job's variant documents.
+    pub(crate) async fn run<T: DeserializeOwned>(&self, job: Job) -> Result<T> {
+        let _slot = self.slots.acquire().await;
+        let answer = match &self.workers {
+            Some(workers) => workers.ask(&encode(&job)).await?,
+            None => tokio::task::spawn_blocking(move || job.answer()).await.map_err(failed)?,
+        };
+        rmp_serde::from_slice(&answer).map_err(failed)?
+    }
+}
+
+pub(crate) fn cores() -> usize {
+    std::thread::available_parallelism().map_or(2, usize::from)
+}
+
+fn failed(cause: impl std::fmt::Display) -> MediaError {
+    MediaError::Decoder(format!("failed: {cause}"))
+}

@@ -1,0 +1,101 @@
+//! The parent's side of the decoder pool.
+
+use std::ffi::OsString;
+use std::io;
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::process::{Child, Command};
+
+use crate::MediaError;
+use crate::error::Result;
+
+/// Reusable child processes that do the decoding, so that a decoder which hangs, crashes or eats
+/// memory costs one file and not the program.
+#[derive(Debug)]
+pub struct Workers {
+    program: PathBuf,
+    arguments: Vec<OsString>,
+    deadline: Duration,
+    idle: Mutex<Vec<Child>>,
+}
+
+impl Workers {
+    /// Starts `program` as needed. Given `arguments`, it must call [`serve_decoder`](crate::serve_decoder).
+    pub fn new(
+        program: impl Into<PathBuf>,
+        arguments: impl IntoIterator<Item = impl Into<OsString>>,
+    ) -> Self {
+        Self {
+            program: program.into(),
+            arguments: arguments.into_iter().map(Into::into).collect(),
+            deadline: Duration::from_secs(60),
+            idle: Mutex::default(),
+        }
+    }
+
+    /// How long one step may take; a minute unless set.
+    #[must_use]
+    pub fn with_deadline(mut self, deadline: Duration) -> Self {
+        self.deadline = deadline;
+        self
+    }
+
+    /// A child goes back to the pool only after a whole answer; on any other path it is killed.
+    pub(super) async fn ask(&self, job: &[u8]) -> Result<Vec<u8>> {
+        let mut child = self
+            .take()
+            .map_err(|error| MediaError::Decoder(format!("could not start: {error}")))?;
+        match tokio::time::timeout(self.deadline, exchange(&mut child, job)).await {
+            Ok(Ok(answer)) => {
+                self.idle.lock().unwrap_or_else(PoisonError::into_inner).push(child);
+                Ok(answer)
+            }
+            Ok(Err(_)) => {
+                Err(MediaError::Decoder("crashed or ran out of memory on this file".into()))
+            }
+            Err(_) => Err(MediaError::Decoder(format!(
+                "was stopped after {} s on this file",
+                self.deadline.as_secs_f32()
+            ))),
+        }
+    }
+
+    fn take(&self) -> io::Result<Child> {
+        while let Some(mut child) = self.idle.lock().unwrap_or_else(PoisonError::into_inner).pop() {
+            if child.try_wait()?.is_none() {
+                return Ok(child);
+            }
+        }
+        let mut command = Command::new(&self.program);
+        // A decoder has no use for keys, and font lookup needs only the home folder.
+        command.env_clear().envs(
+            ["HOME", "SystemRoot"]
+                .into_iter()
+                .filter_map(|name| Some((name, std::env::var_os(name)?))),
+        );
+        command
+            .args(&self.arguments)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .kill_on_drop(true)
+            .spawn()
+    }
+}
+
+async fn exchange(child: &mut Child, job: &[u8]) -> io::Result<Vec<u8>> {
+    let (jobs, answers) =
+        child.stdin.as_mut().zip(child.stdout.as_mut()).ok_or(io::ErrorKind::BrokenPipe)?;
+    jobs.write_u64(job.len() as u64).await?;
+    jobs.write_all(job).await?;
+    jobs.flush().await?;
+    let (length, mut answer) = (answers.read_u64().await?, Vec::new());
+    if answers.take(length).read_to_end(&mut answer).await? as u64 != length {
+        return Err(io::ErrorKind::UnexpectedEof.into());
+    }
+    Ok(answer)
+}

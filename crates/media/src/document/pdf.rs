@@ -1,0 +1,116 @@
+//! PDF: each page's text, or its picture when it has none.
+
+use bytes::Bytes;
+use damda_core::tokens;
+use hayro::hayro_interpret::{InterpreterCache, InterpreterSettings};
+use hayro::hayro_syntax::page::Page;
+use hayro::hayro_syntax::{LoadPdfError, Pdf};
+use hayro::vello_cpu::color::palette::css::WHITE;
+use hayro::{PixmapSettings, RenderCache, RenderSettings};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::pdf_text::{self, PageContent};
+use crate::error::Result;
+use crate::facts::Facts;
+use crate::image::{Picture, Pixels, encode};
+use crate::plan::Recipe;
+use crate::{Format, MediaError, Resolution};
+
+/// A4 at about 170 dpi, at which small print is clear.
+const PAGE_SIDE: f32 = 2000.0;
+
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Reading {
+    /// By page number, from 1; blank pages are absent.
+    pub(crate) pages: Vec<(u32, ReadPage)>,
+    /// The page at which the text budget ran out.
+    pub(crate) cut_at: Option<u32>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) enum ReadPage {
+    Text(String),
+    Picture(Picture),
+    /// It has no text, and no more pictures are allowed.
+    Unread,
+}
+
+fn open(bytes: Bytes) -> Result<Pdf> {
+    Pdf::new(std::sync::Arc::new(bytes)).map_err(|error| match error {
+        LoadPdfError::Decryption(_) => MediaError::Locked,
+        LoadPdfError::Invalid => {
+            MediaError::damaged(Format::Pdf, "its structure is broken or cut off")
+        }
+    })
+}
+
+pub(super) fn probe(bytes: Bytes) -> Result<Facts> {
+    // One that opens without a password may still be encrypted, which providers refuse.
+    let encrypted = bytes.windows(8).any(|key| key == b"/Encrypt");
+    match open(bytes)?.pages().len() {
+        0 => Err(MediaError::damaged(Format::Pdf, "it has no pages")),
+        pages => Ok(Facts::Pdf { pages: pages.try_into().unwrap_or(u32::MAX), encrypted }),
+    }
+}
+
+/// Whether the file lacks its closing marker, so that pages may be missing.
+pub(crate) fn is_cut_off(bytes: &[u8]) -> bool {
+    !bytes[bytes.len().saturating_sub(2048)..].windows(5).any(|marker| marker == b"%%EOF")
+}
+
+pub(crate) fn read(
+    bytes: Bytes,
+    mut max_tokens: u32,
+    recipe: Option<&Recipe>,
+    max_images: u32,
+) -> Result<Reading> {
+    let pdf = open(bytes)?;
+    let (mut reading, cache) = (Reading::default(), InterpreterCache::new());
+    for (number, page) in (1..).zip(pdf.pages().iter()) {
+        match pdf_text::extract(page, &cache) {
+            PageContent::Blank => {}
+            PageContent::Drawn => reading.pages.push((number, ReadPage::Unread)),
+            PageContent::Text(text) => {
+                let kept = tokens::prefix(&text, max_tokens);
+                // The page's label counts too.
+                max_tokens = max_tokens.saturating_sub(tokens::estimate(kept) + 8);
+                reading.pages.push((number, ReadPage::Text(kept.to_owned())));
+                if kept.len() < text.len() {
+                    reading.cut_at = Some(number);
+                    break;
+                }
+            }
+        }
+    }
+    if let Some(recipe) = recipe {
+        let unread = reading.pages.iter_mut().filter(|(_, page)| matches!(page, ReadPage::Unread));
+        let chosen: Vec<_> = unread.take(max_images as usize).collect();
+        chosen.into_par_iter().try_for_each(|(number, page)| {
+            draw(&pdf.pages()[*number as usize - 1], recipe)
+                .map(|picture| *page = ReadPage::Picture(picture))
+        })?;
+    }
+    Ok(reading)
+}
+
+fn draw<'a>(page: &'a Page<'a>, recipe: &Recipe) -> Result<Picture> {
+    let (width, height) = page.render_dimensions();
+    let side = |side: f32| ((side * PAGE_SIDE / width.max(height)) as u32).max(1);
+    let size = recipe.fit(Resolution::new(side(width), side(height)));
+    let canvas = PixmapSettings {
+        x_scale: size.width as f32 / width,
+        y_scale: size.height as f32 / height,
+        bg_color: WHITE,
+    };
+    let settings = RenderSettings { force_image_interpolation: true, ..RenderSettings::default() };
+    let drawn = hayro::render(
+        page,
+        &RenderCache::new(),
+        &InterpreterSettings::default(),
+        &settings,
+        &canvas,
+    );
+    let size = Resolution::new(drawn.width().into(), drawn.height().into());
+    encode(Pixels::from_raw(size, drawn.data_as_u8_slice().to_vec())?, recipe)
+}

@@ -1,0 +1,78 @@
+//! What a file's headers say: all that planning needs.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Resolution;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) enum Facts {
+    Image(ImageFacts),
+    Audio(AudioFacts),
+    Video(VideoFacts),
+    Pdf { pages: u32, encrypted: bool },
+    Document,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct ImageFacts {
+    /// Upright; of the largest page, if there are several.
+    pub(crate) size: Resolution,
+    pub(crate) pages: u32,
+    pub(crate) animated: bool,
+    /// Upright, in sRGB and in a coding that every reader has, so that it can go as it is.
+    pub(crate) plain: bool,
+    /// More than eight bits a channel.
+    pub(crate) deep: bool,
+}
+
+impl ImageFacts {
+    /// One picture that has to be converted.
+    pub(crate) fn still(size: Resolution) -> Self {
+        Self { size, pages: 1, animated: false, plain: false, deep: false }
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct AudioFacts {
+    /// Measured from the packets, since headers may lack it or lie.
+    pub(crate) secs: f64,
+    pub(crate) channels: u32,
+    /// Whether the codec is the one that receivers expect in this container.
+    pub(crate) usual_codec: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct VideoFacts {
+    pub(crate) secs: f64,
+    /// With square pixels, before turning.
+    pub(crate) size: Resolution,
+    /// Clockwise quarter turns that make it upright.
+    pub(crate) turns: u8,
+    pub(crate) codec: String,
+    pub(crate) audio_codec: Option<String>,
+    /// Every frame, in the order stored.
+    pub(crate) frames: Vec<Frame>,
+    /// The file ends before its header says it does.
+    pub(crate) cut_off: bool,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Frame {
+    /// On the file's own clock, which need not start at zero.
+    pub(crate) time: f64,
+    pub(crate) is_key: bool,
+    /// False for frames that an edit trimmed but later ones depend on.
+    pub(crate) shown: bool,
+}
+
+impl VideoFacts {
+    /// The time of the first frame shown.
+    pub(crate) fn start(&self) -> f64 {
+        self.frames
+            .iter()
+            .filter(|frame| frame.shown)
+            .map(|frame| frame.time)
+            .reduce(f64::min)
+            .unwrap_or(0.0)
+    }
+}

@@ -1,0 +1,94 @@
+//! What fitting gives back.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Format, Source};
+
+/// A file in the form that its receiver takes.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Fitted {
+    /// What the original is.
+    pub detected: Format,
+    /// What to send, in order.
+    pub parts: Vec<FittedPart>,
+    /// What was changed or left out.
+    pub notes: Vec<Note>,
+    /// Whether it came from the cache, with nothing decoded.
+    #[serde(skip)]
+    pub cached: bool,
+}
+
+/// One thing to send.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum FittedPart {
+    /// Words that stand for the file, or label the next part.
+    #[non_exhaustive]
+    Text {
+        /// Where the words come from.
+        role: TextRole,
+        /// The words.
+        text: String,
+    },
+    /// A picture, sound, video or document.
+    #[non_exhaustive]
+    File {
+        /// Which of the receiver's limits it meets. Sound may go as a document, for example.
+        kind: damda_core::Kind,
+        /// What the bytes are.
+        format: Format,
+        /// The bytes.
+        source: Source,
+    },
+}
+
+/// Where a text part comes from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum TextRole {
+    /// Speech, written down.
+    Transcript,
+    /// A vision model's account of a picture.
+    Description,
+    /// A document's own text.
+    Document,
+    /// A timestamp, page number or remark added in fitting.
+    Label,
+}
+
+/// One change made in fitting.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Note {
+    /// The change, in words.
+    pub text: String,
+    /// Whether content is missing, so that the person should be told.
+    pub is_loss: bool,
+}
+
+impl FittedPart {
+    pub(crate) fn text(role: TextRole, text: impl Into<String>) -> Self {
+        Self::Text { role, text: text.into() }
+    }
+
+    pub(crate) fn file(format: Format, source: impl Into<Source>) -> Self {
+        Self::File { kind: format.kind(), format, source: source.into() }
+    }
+}
+
+impl Note {
+    pub(crate) fn change(text: impl Into<String>) -> Self {
+        Self { text: text.into(), is_loss: false }
+    }
+
+    pub(crate) fn loss(text: impl Into<String>) -> Self {
+        Self { text: text.into(), is_loss: true }
+    }
+}
+
+impl std::fmt::Display for Note {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.text)
+    }
+}

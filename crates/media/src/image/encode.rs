@@ -1,0 +1,146 @@
+//! Writes pixels as a file within a recipe's limits, giving up as little as it can.
+
+use bytes::Bytes;
+use damda_core::units;
+use image::codecs::png::{CompressionType, FilterType, PngEncoder};
+use image::codecs::webp::WebPEncoder;
+use image::{ExtendedColorType, ImageEncoder, Rgba, RgbaImage, imageops};
+use libjpeg_turbo_rs::{PixelFormat, Subsampling};
+use serde::{Deserialize, Serialize};
+
+use super::{Pixels, exif};
+use crate::error::Result;
+use crate::plan::Recipe;
+use crate::{Format, MediaError, Resolution};
+
+/// Below this quality JPEG blurs print more than a smaller picture does.
+const LOWEST_QUALITY: u8 = 60;
+/// A picture is not shrunk to less than this along its longer side just to save bytes.
+const SMALLEST_SIDE: u32 = 96;
+
+/// An encoded picture.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Picture {
+    pub(crate) format: Format,
+    pub(crate) size: Resolution,
+    pub(crate) data: Bytes,
+}
+
+pub(crate) fn encode(mut pixels: Pixels, recipe: &Recipe) -> Result<Picture> {
+    pixels.alpha = pixels.alpha && pixels.rgba.pixels().any(|pixel| pixel[3] < 255);
+    let kept_exif =
+        pixels.exif.as_deref().filter(|_| recipe.keep_exif).and_then(exif::without_location);
+    let mut attempts = Vec::new();
+    attempts.extend(
+        recipe
+            .lossless
+            .filter(|_| recipe.prefer_lossless || pixels.alpha || !recipe.jpeg)
+            .map(|format| (format, 0)),
+    );
+    if recipe.jpeg {
+        let lower = [(recipe.quality + LOWEST_QUALITY) / 2, LOWEST_QUALITY]
+            .into_iter()
+            .filter(|&lower| lower < recipe.quality);
+        attempts.extend(
+            [recipe.quality].into_iter().chain(lower).map(|quality| (Format::Jpeg, quality)),
+        );
+    }
+
+    let mut size = recipe.fit(pixels.size());
+    loop {
+        let mut image = with_margins(pixels.render(size)?, recipe.padded(size));
+        let mut smallest = u64::MAX;
+        for &(format, quality) in &attempts {
+            let data = match format {
+                Format::Jpeg => jpeg(&mut image, pixels.alpha, quality)?,
+                _ => lossless(format, &image, pixels.alpha)?,
+            };
+            let data = exif::insert(format, data.clone(), kept_exif.clone()).unwrap_or(data);
+            if data.len() as u64 <= recipe.max_bytes {
+                return Ok(Picture { format, size: recipe.padded(size), data });
+            }
+            smallest = smallest.min(data.len() as u64);
+        }
+        let longer = size.width.max(size.height);
+        if longer <= SMALLEST_SIDE {
+            let limit = units::bytes(recipe.max_bytes);
+            return Err(MediaError::does_not_fit(format!(
+                "even at {size} the picture is over its {limit}"
+            )));
+        }
+        let scale = ((recipe.max_bytes as f64 / smallest as f64).sqrt() * 0.95)
+            .max(f64::from(SMALLEST_SIDE) / f64::from(longer));
+        let side = |side: u32| ((f64::from(side) * scale) as u32).max(1);
+        size = Resolution::new(side(size.width), side(size.height));
+    }
+}
+
+fn with_margins(image: RgbaImage, size: Resolution) -> RgbaImage {
+    if image.dimensions() == (size.width, size.height) {
+        return image;
+    }
+    let mut canvas = RgbaImage::from_pixel(size.width, size.height, Rgba([255; 4]));
+    imageops::replace(
+        &mut canvas,
+        &image,
+        ((size.width - image.width()) / 2).into(),
+        ((size.height - image.height()) / 2).into(),
+    );
+    canvas
+}
+
+fn jpeg(image: &mut RgbaImage, alpha: bool, quality: u8) -> Result<Bytes> {
+    if alpha {
+        flatten(image);
+    }
+    let (width, height) = (image.width() as usize, image.height() as usize);
+    let data = libjpeg_turbo_rs::compress(
+        image,
+        width,
+        height,
+        PixelFormat::Rgba,
+        quality,
+        Subsampling::S420,
+    );
+    data.map(Bytes::from)
+        .map_err(|error| MediaError::Decoder(format!("could not write JPEG: {error}")))
+}
+
+/// Puts the picture on white, or on dark grey if all that it shows is nearly white.
+pub(super) fn flatten(image: &mut RgbaImage) {
+    let visible = || image.pixels().filter(|pixel| pixel[3] > 127);
+    let dark = visible().filter(|pixel| pixel.0[..3].iter().any(|&channel| channel < 200)).count();
+    let backdrop = if dark * 1000 < visible().count() { 48 } else { 255 };
+    for pixel in image.pixels_mut() {
+        let alpha = u32::from(pixel[3]);
+        let blend =
+            |channel: u8| ((u32::from(channel) * alpha + backdrop * (255 - alpha)) / 255) as u8;
+        pixel.0 = [blend(pixel[0]), blend(pixel[1]), blend(pixel[2]), 255];
+    }
+}
+
+/// Writes only the channels that carry something.
+fn lossless(format: Format, image: &RgbaImage, alpha: bool) -> Result<Bytes> {
+    let (colour, samples): (_, Vec<u8>) = if alpha {
+        (ExtendedColorType::Rgba8, image.to_vec())
+    } else if image.pixels().all(|pixel| pixel[0] == pixel[1] && pixel[1] == pixel[2]) {
+        (ExtendedColorType::L8, image.pixels().map(|pixel| pixel[0]).collect())
+    } else {
+        (
+            ExtendedColorType::Rgb8,
+            image.pixels().flat_map(|pixel| [pixel[0], pixel[1], pixel[2]]).collect(),
+        )
+    };
+    let (mut data, (width, height)) = (Vec::new(), image.dimensions());
+    let written = match format {
+        Format::WebP => {
+            WebPEncoder::new_lossless(&mut data).write_image(&samples, width, height, colour)
+        }
+        _ => {
+            PngEncoder::new_with_quality(&mut data, CompressionType::Level(2), FilterType::Adaptive)
+                .write_image(&samples, width, height, colour)
+        }
+    };
+    written.map_err(|error| MediaError::Decoder(format!("could not write {format}: {error}")))?;
+    Ok(data.into())
+}

@@ -1,0 +1,90 @@
+//! Pictures: probing, decoding, and making files that meet a recipe.
+
+mod colour;
+mod encode;
+mod exif;
+mod fax;
+pub(crate) mod frames;
+pub(crate) mod heif;
+mod jpeg;
+mod pixels;
+mod raster;
+mod strip;
+mod svg;
+mod tiff;
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+
+pub(crate) use encode::{Picture, encode};
+pub(crate) use pixels::Pixels;
+
+use crate::error::Result;
+use crate::facts::ImageFacts;
+use crate::plan::{ImagePlan, Recipe};
+use crate::{Format, Note, Resolution};
+
+/// The files that one original became.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Pictures {
+    pub(crate) pictures: Vec<Picture>,
+    /// The original coding was kept.
+    pub(crate) untouched: bool,
+    pub(crate) notes: Vec<Note>,
+}
+
+pub(crate) fn probe(format: Format, bytes: &[u8]) -> Result<ImageFacts> {
+    match format {
+        Format::Jpeg => jpeg::probe(bytes),
+        Format::Tiff => tiff::probe(bytes),
+        Format::Svg => svg::probe(bytes),
+        Format::Heic | Format::Avif => heif::probe(format, bytes),
+        _ => raster::probe(format, bytes),
+    }
+}
+
+pub(crate) fn fit(format: Format, bytes: &[u8], plan: &ImagePlan) -> Result<Pictures> {
+    let recipe = &plan.recipe;
+    // Decoding comes first even when the coding is kept: a broken file would fail at the receiver.
+    let pixels = match format {
+        Format::Tiff if plan.pages > 1 => return tiff::fit_pages(bytes, plan),
+        Format::Tiff => tiff::first_page(bytes)?,
+        Format::Jpeg => jpeg::decode(bytes, |size| needed(recipe, size, plan.strips))?,
+        Format::Svg => svg::draw(bytes, recipe)?,
+        Format::Heic => heif::decode_heic(bytes)?,
+        _ => raster::decode(format, bytes)?,
+    };
+    if plan.keep_coding && pixels.loss.is_none() {
+        let exif =
+            pixels.exif.as_deref().filter(|_| recipe.keep_exif).and_then(exif::without_location);
+        let stripped =
+            strip::metadata(format, bytes).and_then(|data| exif::insert(format, data, exif));
+        if let Some(data) = stripped.filter(|data| data.len() as u64 <= recipe.max_bytes) {
+            let pictures = vec![Picture { format, size: pixels.size(), data }];
+            return Ok(Pictures { pictures, untouched: true, notes: Vec::new() });
+        }
+    }
+    finish(pixels, plan)
+}
+
+/// Makes the planned files from decoded pixels.
+pub(crate) fn finish(mut pixels: Pixels, plan: &ImagePlan) -> Result<Pictures> {
+    let notes = pixels.loss.take().map(Note::loss).into_iter().collect();
+    let pictures = pixels.strips(plan.strips).into_iter().map(|strip| encode(strip, &plan.recipe));
+    Ok(Pictures { pictures: pictures.collect::<Result<_>>()?, untouched: false, notes })
+}
+
+/// The least upright size from which the output can be made without enlarging.
+fn needed(recipe: &Recipe, size: Resolution, strips: u32) -> Resolution {
+    let strip = recipe.fit(Resolution::new(size.width, size.height.div_ceil(strips)));
+    Resolution::new(strip.width, strip.height * strips)
+}
+
+/// A grey ramp as a BMP, for checking the pipeline.
+pub(crate) fn sample() -> Result<Bytes> {
+    let ramp = image::GrayImage::from_fn(96, 64, |x, y| image::Luma([(x + y) as u8]));
+    let mut file = std::io::Cursor::new(Vec::new());
+    ramp.write_to(&mut file, image::ImageFormat::Bmp)
+        .map_err(|error| crate::MediaError::damaged(Format::Bmp, error))?;
+    Ok(file.into_inner().into())
+}

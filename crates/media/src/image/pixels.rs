@@ -1,0 +1,108 @@
+//! A decoded picture, and the steps that make it upright and small.
+
+use fast_image_resize::images::{TypedImage, TypedImageRef};
+use fast_image_resize::pixels::U8x4;
+use fast_image_resize::{ResizeOptions, Resizer};
+use image::metadata::Orientation;
+use image::{DynamicImage, RgbaImage, imageops};
+use moxcms::ColorProfile;
+
+use super::colour;
+use crate::error::Result;
+use crate::{MediaError, Resolution};
+
+/// Pixels as they are stored, with what is still to be done to them. Turning and colour
+/// conversion wait until after shrinking, when there is less to do.
+pub(crate) struct Pixels {
+    pub(crate) rgba: RgbaImage,
+    pub(crate) orientation: Orientation,
+    /// Whether the alpha channel may hold anything but 255.
+    pub(crate) alpha: bool,
+    /// The colour space, unless it is sRGB.
+    pub(crate) profile: Option<ColorProfile>,
+    pub(crate) exif: Option<Vec<u8>>,
+    /// What could not be read, if anything.
+    pub(crate) loss: Option<String>,
+}
+
+pub(super) fn is_sideways(orientation: Orientation) -> bool {
+    orientation.to_exif() > 4
+}
+
+impl Pixels {
+    pub(crate) fn opaque(rgba: RgbaImage) -> Self {
+        Self {
+            rgba,
+            orientation: Orientation::NoTransforms,
+            alpha: false,
+            profile: None,
+            exif: None,
+            loss: None,
+        }
+    }
+
+    pub(crate) fn from_raw(size: Resolution, rgba: Vec<u8>) -> Result<Self> {
+        let image =
+            RgbaImage::from_raw(size.width, size.height, rgba).filter(|_| size.pixels() > 0);
+        image
+            .map(Self::opaque)
+            .ok_or_else(|| MediaError::Decoder("gave an incomplete picture".into()))
+    }
+
+    /// The upright size.
+    pub(crate) fn size(&self) -> Resolution {
+        Resolution::new(self.rgba.width(), self.rgba.height())
+            .turned_if(is_sideways(self.orientation))
+    }
+
+    /// Upright sRGB pixels of the given upright size.
+    pub(super) fn render(&self, size: Resolution) -> Result<RgbaImage> {
+        let stored = size.turned_if(is_sideways(self.orientation));
+        let mut small = if size == self.size() {
+            self.rgba.clone()
+        } else {
+            resize(&self.rgba, stored, self.alpha)?
+        };
+        if let Some(profile) = &self.profile {
+            colour::to_srgb(&mut small, profile);
+        }
+        Ok(upright(small, self.orientation))
+    }
+
+    /// Cuts the picture into `count` pieces, top to bottom, that overlap by a few lines of text.
+    pub(super) fn strips(self, count: u32) -> Vec<Self> {
+        if count <= 1 {
+            return vec![self];
+        }
+        let whole = upright(self.rgba, self.orientation);
+        let (width, height) = whole.dimensions();
+        let tall = (height.div_ceil(count) + width / 12).min(height);
+        let strip = |index: u32| {
+            let top = (u64::from(height - tall) * u64::from(index) / u64::from(count - 1)) as u32;
+            let rgba = imageops::crop_imm(&whole, 0, top, width, tall).to_image();
+            Self { alpha: self.alpha, profile: self.profile.clone(), ..Self::opaque(rgba) }
+        };
+        (0..count).map(strip).collect()
+    }
+}
+
+fn upright(rgba: RgbaImage, orientation: Orientation) -> RgbaImage {
+    let mut image = DynamicImage::ImageRgba8(rgba);
+    image.apply_orientation(orientation);
+    image.into_rgba8()
+}
+
+/// Lanczos resampling.
+pub(super) fn resize(source: &RgbaImage, size: Resolution, alpha: bool) -> Result<RgbaImage> {
+    let failed =
+        |error: &dyn std::error::Error| MediaError::Decoder(format!("could not resize: {error}"));
+    let mut resized = RgbaImage::new(size.width, size.height);
+    let from = TypedImageRef::<U8x4>::from_buffer(source.width(), source.height(), source)
+        .map_err(|error| failed(&error))?;
+    let mut to = TypedImage::<U8x4>::from_buffer(size.width, size.height, &mut resized)
+        .map_err(|error| failed(&error))?;
+    Resizer::new()
+        .resize_typed(&from, &mut to, &ResizeOptions::new().use_alpha(alpha))
+        .map_err(|error| failed(&error))?;
+    Ok(resized)
+}

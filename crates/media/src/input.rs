@@ -1,0 +1,75 @@
+//! A file to be fitted, with what its sender said about it.
+
+use std::path::Path;
+
+use bytes::Bytes;
+use damda_core::{ContentHash, OwnerId};
+
+use crate::Source;
+use crate::error::Result;
+
+/// A file to be fitted.
+#[derive(Debug, Clone)]
+pub struct Input {
+    pub(crate) name: String,
+    pub(crate) source: Source,
+    pub(crate) content_type: Option<String>,
+    pub(crate) owner: OwnerId,
+    pub(crate) hash: Option<ContentHash>,
+}
+
+impl Input {
+    /// A file on disk. It is read only as far as each step needs.
+    pub fn from_path(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let name = path.file_name().unwrap_or(path.as_os_str()).to_string_lossy();
+        Ok(Self::new(name.into(), Source::from_file(path)?))
+    }
+
+    /// A file in memory. The name's extension counts only if the bytes do not decide the format.
+    pub fn from_bytes(name: impl Into<String>, bytes: impl Into<Bytes>) -> Self {
+        Self::new(name.into(), bytes.into().into())
+    }
+
+    pub(crate) fn new(name: String, source: Source) -> Self {
+        Self { name, source, content_type: None, owner: "".into(), hash: None }
+    }
+
+    /// Gives the file another name.
+    #[must_use]
+    pub fn with_name(mut self, name: impl Into<String>) -> Self {
+        self.name = name.into();
+        self
+    }
+
+    /// Adds the declared media type, which counts only if neither bytes nor name decide.
+    #[must_use]
+    pub fn with_content_type(mut self, content_type: impl Into<String>) -> Self {
+        self.content_type = Some(content_type.into());
+        self
+    }
+
+    /// Says whose file it is. Cached results are never shared between owners.
+    #[must_use]
+    pub fn with_owner(mut self, owner: OwnerId) -> Self {
+        self.owner = owner;
+        self
+    }
+
+    /// Gives the content's hash where it is already known, which saves reading the file for it.
+    #[must_use]
+    pub fn with_hash(mut self, hash: ContentHash) -> Self {
+        self.hash = Some(hash);
+        self
+    }
+
+    /// The file's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The file's bytes.
+    pub fn source(&self) -> &Source {
+        &self.source
+    }
+}

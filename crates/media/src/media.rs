@@ -1,0 +1,182 @@
+//! The pipeline from end to end: detect, check, plan, run.
+
+use std::sync::Arc;
+
+use damda_core::{Accepts, ContentHash, Describer, Kind, Transcriber};
+
+use crate::cache::Key;
+use crate::decode::{Decoders, Job};
+use crate::error::Result;
+use crate::facts::Facts;
+use crate::plan::{self, Plan, Situation};
+use crate::run::Runner;
+use crate::{Cache, Ffmpeg, Fitted, Format, Input, MediaError, Settings, Workers, detect};
+
+/// Fits files to models and channels. Make one and share it; it needs a Tokio runtime.
+pub struct Media {
+    pub(crate) settings: Settings,
+    pub(crate) ffmpeg: Option<Ffmpeg>,
+    pub(crate) transcriber: Option<Arc<dyn Transcriber>>,
+    pub(crate) cache: Cache,
+    pub(crate) decoders: Decoders,
+    describer: Option<Arc<dyn Describer>>,
+}
+
+impl Media {
+    /// Uses the FFmpeg on the `PATH` if there is one, decodes in process, and keeps 64 MB of
+    /// results in memory. It has no speech or vision model until it is given one.
+    pub fn new(settings: Settings) -> Self {
+        Self {
+            settings,
+            ffmpeg: Ffmpeg::find(),
+            transcriber: None,
+            describer: None,
+            cache: Cache::in_memory(64 << 20),
+            decoders: Decoders::new(),
+        }
+    }
+
+    /// Uses this FFmpeg, or none.
+    #[must_use]
+    pub fn with_ffmpeg(mut self, ffmpeg: Option<Ffmpeg>) -> Self {
+        self.ffmpeg = ffmpeg;
+        self
+    }
+
+    /// Transcribes speech with this model.
+    #[must_use]
+    pub fn with_transcriber(mut self, transcriber: Arc<dyn Transcriber>) -> Self {
+        self.transcriber = Some(transcriber);
+        self
+    }
+
+    /// Describes pictures with this model when the receiver cannot see.
+    #[must_use]
+    pub fn with_describer(mut self, describer: Arc<dyn Describer>) -> Self {
+        self.describer = Some(describer);
+        self
+    }
+
+    /// Keeps results here.
+    #[must_use]
+    pub fn with_cache(mut self, cache: Cache) -> Self {
+        self.cache = cache;
+        self
+    }
+
+    /// Decodes in child processes. Do this when files come from strangers.
+    #[must_use]
+    pub fn with_workers(mut self, workers: Workers) -> Self {
+        self.decoders.workers = Some(workers);
+        self
+    }
+
+    /// The settings in force.
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// Where results are kept.
+    pub fn cache(&self) -> &Cache {
+        &self.cache
+    }
+
+    /// What the file is, if it may be taken in by its size. This reads only its ends.
+    pub async fn detect(&self, input: &Input) -> Result<Format> {
+        if !self.settings.enabled {
+            return Err(MediaError::Disabled);
+        }
+        let file = input.clone();
+        let format = blocking(move || detect::detect(&file)).await?;
+        plan::check_size(&self.settings, format, input.source.size())?;
+        Ok(format)
+    }
+
+    /// The file in a form that meets `accepts`.
+    pub async fn fit(&self, input: &Input, accepts: &Accepts) -> Result<Fitted> {
+        self.fit_with(input, accepts, self.describer.as_deref()).await
+    }
+
+    /// As [`fit`](Self::fit), with another vision model for this one file.
+    pub async fn fit_with(
+        &self,
+        input: &Input,
+        accepts: &Accepts,
+        describer: Option<&dyn Describer>,
+    ) -> Result<Fitted> {
+        let format = self.detect(input).await?;
+        let situation = Situation {
+            format,
+            bytes: input.source.size(),
+            accepts,
+            settings: &self.settings,
+            describer: describer.map(Describer::limits),
+            has_ffmpeg: self.ffmpeg.is_some(),
+        };
+        let describer = describer.filter(|_| situation.describes());
+        let source = input.source.clone();
+        let content = match input.hash {
+            Some(known) => known,
+            None => blocking(move || Ok(ContentHash::of_reader(source.reader()?)?)).await?,
+        };
+        let models =
+            (self.transcriber.as_deref().map(Transcriber::name), describer.map(Describer::name));
+        let key = Key::new(
+            &input.owner,
+            content,
+            &(format, accepts, &self.settings, models, situation.has_ffmpeg),
+        );
+        if let Some(kept) = self.cache.get(&key).await {
+            return Ok(Fitted { cached: true, ..kept });
+        }
+
+        let facts = self.probe(format, input, accepts).await?;
+        plan::check_facts(&self.settings, format, &facts)?;
+        let plan = plan::plan(&situation, &facts)?;
+        let is_original = matches!(plan, Plan::Original(_));
+        let runner = Runner::new(self, input, content, format, accepts, describer);
+        let (fitted, is_final) = runner.run(plan, &facts).await?;
+        if is_final && !is_original {
+            self.cache.put(key, &fitted).await;
+        }
+        Ok(fitted)
+    }
+
+    async fn probe(&self, format: Format, input: &Input, accepts: &Accepts) -> Result<Facts> {
+        let source = &input.source;
+        let natively = || self.decoders.run::<Facts>(Job::Probe(format, source.clone()));
+        match format.kind() {
+            _ if format == Format::Silk => Err(MediaError::Unsupported(
+                "SILK voice messages (from WeChat and QQ) are not read; send the recording as Ogg, MP3 or WAV".into(),
+            )),
+            Kind::Video => self.ffmpeg(format)?.probe(format, source, self.settings.video.max_duration_secs).await,
+            Kind::Audio => {
+                let by_ffmpeg = async || self.ffmpeg(format)?.probe(format, source, self.settings.audio.max_duration_secs).await;
+                if matches!(format, Format::Amr | Format::AmrWb) {
+                    return by_ffmpeg().await;
+                }
+                match natively().await {
+                    Err(native) => by_ffmpeg().await.map_err(|_| native),
+                    facts => facts,
+                }
+            }
+            // A person can be handed a document that no model could read.
+            Kind::Document if accepts.audience == damda_core::Audience::Channel => Ok(Facts::Document),
+            _ => natively().await,
+        }
+    }
+
+    pub(crate) fn ffmpeg(&self, format: Format) -> Result<&Ffmpeg> {
+        let what =
+            || if format.kind() == Kind::Video { "video".to_owned() } else { format.to_string() };
+        self.ffmpeg.as_ref().ok_or_else(|| MediaError::NeedsFfmpeg(what()))
+    }
+}
+
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    tokio::task::spawn_blocking(work)
+        .await
+        .map_err(|error| MediaError::Decoder(format!("failed: {error}")))?
+}

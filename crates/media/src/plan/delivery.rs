@@ -1,0 +1,140 @@
+//! Plans that deliver sound, video or a document as itself.
+
+use damda_core::{Kind, Limits, SPEECH_SAMPLE_RATE, units};
+
+use super::{Plan, Situation};
+use crate::error::Result;
+use crate::facts::{AudioFacts, VideoFacts};
+use crate::{Format, MediaError, Resolution};
+
+/// The lowest rate at which a small video is still worth watching, sound included.
+const MIN_VIDEO_BITS_A_SEC: u64 = 80_000;
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct AudioTarget {
+    pub(crate) format: Format,
+    pub(crate) bits_a_sec: u64,
+    pub(crate) channels: u32,
+    pub(crate) max_bytes: u64,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct VideoTarget {
+    pub(crate) format: Format,
+    /// Try copying the streams first, which loses nothing but the metadata.
+    pub(crate) may_copy: bool,
+    pub(crate) bits_a_sec: u64,
+    pub(crate) max_side: u32,
+    pub(crate) max_bytes: u64,
+}
+
+pub(super) fn document(situation: &Situation<'_>) -> Result<Plan> {
+    let format = situation.format;
+    let takes = |limits: &Limits| limits.takes(format.mime());
+    let limits = situation.limits(Kind::Document).filter(takes);
+    let limits =
+        limits.ok_or_else(|| MediaError::does_not_fit(format!("it takes no {format} files")))?;
+    if situation.bytes > limits.byte_limit() {
+        return Err(too_large(situation, &limits));
+    }
+    Ok(Plan::Original(Kind::Document))
+}
+
+pub(super) fn audio(situation: &Situation<'_>, audio: &AudioFacts) -> Result<Plan> {
+    let limits = timed_limits(situation, Kind::Audio, audio.secs)?;
+    let channels = audio.channels.clamp(1, limits.max_channels.unwrap_or(u32::MAX).max(1));
+    if limits.takes(situation.format.mime())
+        && audio.usual_codec
+        && channels == audio.channels
+        && situation.bytes <= limits.byte_limit()
+    {
+        return Ok(Plan::Original(Kind::Audio));
+    }
+    let affordable = affordable_rate(&limits, audio.secs);
+    let wav = u64::from(SPEECH_SAMPLE_RATE) * 16;
+    // The lowest rate at which speech is clear, and the highest worth spending.
+    let codings = [
+        (Format::Ogg, 8_000, 64_000),
+        (Format::Mp3, 16_000, 128_000),
+        (Format::M4a, 16_000, 96_000),
+        (Format::Wav, wav, wav),
+    ];
+    let mut possible = codings
+        .into_iter()
+        .filter(|&(format, lowest, _)| limits.takes(format.mime()) && lowest <= affordable)
+        .peekable();
+    if possible.peek().is_none() {
+        return Err(too_large(situation, &limits));
+    }
+    let (format, _, highest) = possible
+        .find(|&(format, ..)| situation.has_ffmpeg || format == Format::Wav)
+        .ok_or_else(|| MediaError::NeedsFfmpeg("converting this sound".into()))?;
+    let channels = if affordable < 48_000 { 1 } else { channels.min(2) };
+    Ok(Plan::ConvertAudio(AudioTarget {
+        format,
+        bits_a_sec: affordable.min(highest),
+        channels,
+        max_bytes: limits.byte_limit(),
+    }))
+}
+
+/// Never the original's bytes, since they may hold a location.
+pub(super) fn video(situation: &Situation<'_>, video: &VideoFacts) -> Result<Plan> {
+    let limits = timed_limits(situation, Kind::Video, video.secs)?;
+    let sound_is =
+        |codecs: &[&str]| video.audio_codec.as_deref().is_none_or(|codec| codecs.contains(&codec));
+    let native = match video.codec.as_str() {
+        "h264" if sound_is(&["aac"]) => Some(Format::Mp4),
+        "vp8" | "vp9" if sound_is(&["opus", "vorbis"]) => Some(Format::Webm),
+        _ => None,
+    };
+    let format = native
+        .into_iter()
+        .chain([Format::Mp4, Format::Webm])
+        .find(|format| limits.takes(format.mime()));
+    let format =
+        format.ok_or_else(|| MediaError::does_not_fit("it takes neither MP4 nor WebM video"))?;
+    let Resolution { width, height } = video.size;
+    let by_area = limits
+        .max_pixels
+        .map_or(1.0, |pixels| (pixels as f64 / video.size.pixels() as f64).sqrt().min(1.0));
+    let max_side =
+        ((f64::from(width.max(height)) * by_area) as u32).min(limits.max_side.unwrap_or(u32::MAX));
+    let fits_now = situation.bytes <= limits.byte_limit();
+    let affordable = affordable_rate(&limits, video.secs);
+    if affordable < MIN_VIDEO_BITS_A_SEC && !fits_now {
+        return Err(too_large(situation, &limits));
+    }
+    let may_copy = native == Some(format) && fits_now && max_side == width.max(height);
+    Ok(Plan::ConvertVideo(VideoTarget {
+        format,
+        may_copy,
+        bits_a_sec: affordable.min(5_000_000),
+        max_side,
+        max_bytes: limits.byte_limit(),
+    }))
+}
+
+fn timed_limits(situation: &Situation<'_>, kind: Kind, secs: f64) -> Result<Limits> {
+    let limits = situation
+        .limits(kind)
+        .ok_or_else(|| MediaError::does_not_fit(format!("it takes no {}", kind.as_str())))?;
+    match limits.max_duration_secs {
+        Some(max) if secs > f64::from(max) => {
+            Err(MediaError::does_not_fit(format!("{secs:.1} s is longer than its {max} s")))
+        }
+        _ => Ok(limits),
+    }
+}
+
+/// Leaves a tenth for the container and for the encoder's overshoot.
+fn affordable_rate(limits: &Limits, secs: f64) -> u64 {
+    (limits.byte_limit() as f64 * 8.0 * 0.9 / secs.max(0.1)) as u64
+}
+
+fn too_large(situation: &Situation<'_>, limits: &Limits) -> MediaError {
+    let (actual, allowed) = (units::bytes(situation.bytes), units::bytes(limits.byte_limit()));
+    MediaError::does_not_fit(format!(
+        "{actual} cannot be brought under its {allowed} in a format that it takes"
+    ))
+}

@@ -1,0 +1,165 @@
+//! Chooses what to do with a file. Pure: it sees facts and limits, never bytes.
+
+mod delivery;
+mod frames;
+mod intake;
+mod picture;
+
+use damda_core::{Accepts, Audience, Kind, Limits};
+
+pub(crate) use delivery::{AudioTarget, VideoTarget};
+pub(crate) use frames::{FramePlan, Pick};
+pub(crate) use intake::{check_facts, check_pixels, check_size};
+pub(crate) use picture::{ImagePlan, Recipe};
+
+use crate::error::Result;
+use crate::facts::Facts;
+use crate::{Format, MediaError, Settings};
+
+/// What a page costs a model that is given the PDF itself, picture and text together.
+const TOKENS_A_PDF_PAGE: u32 = 2000;
+/// Each description is a call to a model, so a long scan or video gets only some.
+const MAX_DESCRIBED: u32 = 8;
+
+#[derive(Debug, PartialEq)]
+pub(crate) enum Plan {
+    /// Send the original's bytes as this kind.
+    Original(Kind),
+    Image(ImagePlan),
+    Transcribe,
+    ConvertAudio(AudioTarget),
+    /// Frames, if they can be seen or described, and the sound's transcript.
+    Watch {
+        frames: Option<FramePlan>,
+        transcribe: bool,
+    },
+    ConvertVideo(VideoTarget),
+    /// A PDF's text, and up to `max_images` of the pages that have none.
+    ReadPdf {
+        pages: Option<Recipe>,
+        max_images: u32,
+    },
+    ReadText,
+}
+
+/// Everything that a plan depends on, besides the file's facts.
+pub(crate) struct Situation<'a> {
+    pub(crate) format: Format,
+    pub(crate) bytes: u64,
+    pub(crate) accepts: &'a Accepts,
+    pub(crate) settings: &'a Settings,
+    /// What the describer takes, if there is one.
+    pub(crate) describer: Option<Limits>,
+    pub(crate) has_ffmpeg: bool,
+}
+
+impl Situation<'_> {
+    fn for_channel(&self) -> bool {
+        self.accepts.audience == Audience::Channel
+    }
+
+    /// Whether pictures reach the receiver only as descriptions.
+    pub(crate) fn describes(&self) -> bool {
+        !self.for_channel() && self.limits(Kind::Image).is_none()
+    }
+
+    /// The receiver's limits on one kind, tightened by its limit on a whole request.
+    fn limits(&self, kind: Kind) -> Option<Limits> {
+        let mut limits =
+            self.accepts.limits(kind).filter(|limits| limits.max_count != Some(0))?.clone();
+        limits.max_bytes =
+            Some(limits.byte_limit().min(self.accepts.max_request_bytes.unwrap_or(u64::MAX)));
+        Some(limits)
+    }
+
+    /// The limits of whoever will look at pictures.
+    fn viewer(&self) -> Option<Limits> {
+        if self.describes() {
+            let mut limits = self.describer.clone()?;
+            limits.max_count = Some(MAX_DESCRIBED);
+            return Some(limits);
+        }
+        self.limits(Kind::Image)
+    }
+}
+
+pub(crate) fn plan(situation: &Situation<'_>, facts: &Facts) -> Result<Plan> {
+    let (settings, channel) = (situation.settings, situation.for_channel());
+    match facts {
+        Facts::Image(image) => match situation.viewer() {
+            Some(limits) => picture::plan(situation, &limits, image).map(Plan::Image),
+            None if channel => Err(MediaError::does_not_fit("it takes no pictures")),
+            None => Err(MediaError::Model(
+                "the model cannot see, and there is no vision model to describe the picture".into(),
+            )),
+        },
+        Facts::Audio(audio) if channel => delivery::audio(situation, audio)
+            .or_else(|refusal| delivery::document(situation).map_err(|_| refusal)),
+        Facts::Audio(audio) => {
+            let native =
+                settings.audio.native_input.then(|| delivery::audio(situation, audio).ok());
+            Ok(native.flatten().unwrap_or(Plan::Transcribe))
+        }
+        Facts::Video(video) if channel => delivery::video(situation, video),
+        Facts::Video(video) => {
+            if let Some(native) = settings
+                .video
+                .native_input
+                .then(|| delivery::video(situation, video).ok())
+                .flatten()
+            {
+                return Ok(native);
+            }
+            let frames = situation
+                .viewer()
+                .map(|limits| frames::plan(situation, &limits, video))
+                .transpose()?;
+            Ok(Plan::Watch {
+                frames,
+                transcribe: settings.video.extract_audio && video.audio_codec.is_some(),
+            })
+        }
+        _ if channel => delivery::document(situation),
+        &Facts::Pdf { pages, encrypted } => {
+            let max_pages = situation
+                .limits(Kind::Document)
+                .and_then(|limits| limits.max_pages)
+                .unwrap_or(u32::MAX);
+            let affordable = situation
+                .accepts
+                .max_text_tokens
+                .map_or(u32::MAX, |tokens| tokens / TOKENS_A_PDF_PAGE);
+            if !encrypted
+                && pages <= max_pages.min(affordable)
+                && delivery::document(situation).is_ok()
+            {
+                return Ok(Plan::Original(Kind::Document));
+            }
+            let viewer = situation.viewer();
+            let max_images = viewer
+                .as_ref()
+                .map_or(0, |limits| picture::most_pictures(situation, limits).min(pages));
+            let recipe = viewer
+                .map(|limits| Recipe::new(situation, &limits, max_images, false))
+                .transpose()?;
+            Ok(Plan::ReadPdf { pages: recipe, max_images })
+        }
+        Facts::Document => match situation.format {
+            format if format.is_text() || matches!(format, Format::Docx | Format::Xlsx) => {
+                Ok(Plan::ReadText)
+            }
+            Format::Unknown => {
+                Err(MediaError::Unsupported("it is neither a known format nor UTF-8 text".into()))
+            }
+            Format::Zip => Err(MediaError::Unsupported(
+                "ZIP archives are not opened; send the files in it".into(),
+            )),
+            format => Err(MediaError::Unsupported(format!(
+                "{format} files are not read; save it as PDF, DOCX or XLSX"
+            ))),
+        },
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,105 @@
+//! Runs the plans for documents.
+
+use super::Runner;
+use crate::decode::Job;
+use crate::document::Excerpt;
+use crate::document::pdf::{ReadPage, Reading};
+use crate::error::Result;
+use crate::plan::Recipe;
+use crate::{FittedPart, Note, TextRole};
+
+impl Runner<'_> {
+    pub(super) async fn read_text(&mut self) -> Result<()> {
+        let job = Job::Text {
+            format: self.format,
+            source: self.input.source.clone(),
+            max_tokens: self.max_tokens,
+        };
+        let excerpt: Excerpt = self.media.decoders.run(job).await?;
+        if !self.format.is_text() {
+            self.notes.push(Note::change("text extracted"));
+        }
+        if excerpt.cut {
+            self.note_cut("; the rest is left out");
+        }
+        self.push_document_text(&excerpt.text);
+        self.note_if_empty();
+        Ok(())
+    }
+
+    pub(super) async fn read_pdf(
+        &mut self,
+        recipe: Option<Recipe>,
+        max_images: u32,
+        pages: u32,
+    ) -> Result<()> {
+        let job = Job::Pdf {
+            source: self.input.source.clone(),
+            max_tokens: self.max_tokens,
+            recipe,
+            max_images,
+        };
+        let (reading, cut_off): (Reading, bool) = self.media.decoders.run(job).await?;
+        let (mut read, mut drawn, mut unread) = (0, 0, 0);
+        for (number, page) in reading.pages {
+            let label = format!("[page {number}]");
+            match page {
+                ReadPage::Text(text) => {
+                    read += 1;
+                    self.push_document_text(&if pages > 1 {
+                        format!("{label}\n{text}")
+                    } else {
+                        text
+                    });
+                }
+                ReadPage::Picture(picture) => {
+                    drawn += 1;
+                    self.label(label);
+                    self.show(picture).await?;
+                }
+                ReadPage::Unread => unread += 1,
+            }
+        }
+        let counted = [
+            (read, Note::change(format!("text extracted from {read} of {pages} pages"))),
+            (
+                drawn,
+                Note::change(format!(
+                    "{drawn} of {pages} pages have no text and were drawn as pictures"
+                )),
+            ),
+            (
+                unread,
+                Note::loss(format!(
+                    "{unread} of {pages} pages have no text and were left out, since no more pictures fit"
+                )),
+            ),
+            (u32::from(cut_off), Note::loss("the file is cut off; only its readable part is used")),
+        ];
+        self.notes
+            .extend(counted.into_iter().filter(|(count, _)| *count > 0).map(|(_, note)| note));
+        if let Some(number) = reading.cut_at {
+            self.note_cut(&format!(", in page {number} of {pages}"));
+        }
+        self.note_if_empty();
+        Ok(())
+    }
+
+    /// Neighbouring pages of text make one part.
+    fn push_document_text(&mut self, more: &str) {
+        match self.parts.last_mut() {
+            Some(FittedPart::Text { role: TextRole::Document, text }) => {
+                text.extend(["\n\n", more])
+            }
+            _ if more.is_empty() => {}
+            _ => self.parts.push(FittedPart::text(TextRole::Document, more)),
+        }
+    }
+
+    fn note_if_empty(&mut self) {
+        if self.parts.is_empty() {
+            self.notes.push(Note::loss("no text found"));
+            self.label("[no text found]");
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! A file's bytes, in memory or on disk.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Cursor, Seek, Write};
+use std::path::Path;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+use tempfile::{NamedTempFile, TempPath};
+
+/// A file's bytes. Large ones stay on disk, and clones share them.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Source {
+    place: Place,
+    size: u64,
+    /// Deletes a working file with the last clone.
+    #[serde(skip)]
+    _temporary: Option<Arc<TempPath>>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+enum Place {
+    Memory(Bytes),
+    Disk(OsString),
+}
+
+pub(crate) trait Reader: BufRead + Seek + Send + Sync {}
+
+impl<T: BufRead + Seek + Send + Sync> Reader for T {}
+
+impl Source {
+    /// The number of bytes.
+    pub fn size(&self) -> u64 {
+        self.size
+    }
+
+    /// All the bytes, read from disk if they are there.
+    pub fn bytes(&self) -> io::Result<Bytes> {
+        match &self.place {
+            Place::Memory(bytes) => Ok(bytes.clone()),
+            Place::Disk(path) => std::fs::read(path).map(Bytes::from),
+        }
+    }
+
+    /// Reads the bytes as a stream.
+    pub fn reader(&self) -> io::Result<Box<dyn io::Read + Send>> {
+        Ok(self.open()?)
+    }
+
+    pub(crate) fn open(&self) -> io::Result<Box<dyn Reader>> {
+        Ok(match &self.place {
+            Place::Memory(bytes) => Box::new(Cursor::new(bytes.clone())),
+            Place::Disk(path) => Box::new(BufReader::new(File::open(path)?)),
+        })
+    }
+
+    pub(crate) fn path(&self) -> Option<&Path> {
+        match &self.place {
+            Place::Memory(_) => None,
+            Place::Disk(path) => Some(Path::new(path)),
+        }
+    }
+
+    pub(crate) fn from_file(path: &Path) -> io::Result<Self> {
+        let metadata = path.metadata()?;
+        if !metadata.is_file() {
+            return Err(io::Error::other(if metadata.is_dir() {
+                "it is a folder"
+            } else {
+                "it is not a regular file"
+            }));
+        }
+        Ok(Self {
+            place: Place::Disk(std::path::absolute(path)?.into()),
+            size: metadata.len(),
+            _temporary: None,
+        })
+    }
+
+    pub(crate) fn from_temporary(path: TempPath) -> io::Result<Self> {
+        let file = Self::from_file(&path)?;
+        Ok(Self { _temporary: Some(Arc::new(path)), ..file })
+    }
+
+    /// The same bytes with a path, for an outside program.
+    pub(crate) fn on_disk(&self) -> io::Result<Self> {
+        let Place::Memory(bytes) = &self.place else { return Ok(self.clone()) };
+        let mut file = NamedTempFile::new()?;
+        file.write_all(bytes)?;
+        Self::from_temporary(file.into_temp_path())
+    }
+}
+
+impl From<Bytes> for Source {
+    fn from(bytes: Bytes) -> Self {
+        Self { size: bytes.len() as u64, place: Place::Memory(bytes), _temporary: None }
+    }
+}
