@@ -64,7 +64,9 @@ def speak(voice: PiperVoice, sentences: list[str], path: Path, bitrate: str) -> 
                 for chunk in voice.synthesize(sentence):
                     out.writeframes(chunk.audio_int16_bytes + bytes(2 * (rate // 2)))
         encode = ["-c:a", "libopus", "-b:a", bitrate, "-application", "voip", "-bitexact"]
-        subprocess.run(["ffmpeg", "-v", "error", "-y", "-i", recording.name, *encode, path], check=True)
+        subprocess.run(
+            ["ffmpeg", "-v", "error", "-y", "-i", recording.name, *encode, path], check=True
+        )
 
 
 def main() -> None:

@@ -156,7 +156,8 @@ impl Media {
                     return by_ffmpeg().await;
                 }
                 match natively().await {
-                    Err(native) => by_ffmpeg().await.map_err(|_| native),
+                    Err(MediaError::NeedsFfmpeg(_)) if self.ffmpeg.is_some() => by_ffmpeg().await,
+Err(native) => by_ffmpeg().await.map_err(|_| native),
                     facts => facts,
                 }
             }

@@ -15,7 +15,7 @@ use crate::resident::{Load, Stop};
 /// Whisper writes a stock phrase for noise. Text is dropped when the model thinks that there is no
 /// speech and is also unsure of the words.
 const NO_SPEECH_PROBABILITY: f32 = 0.6;
-const UNSURE_LOG_PROBABILITY: f32 = -0.6;
+const UNSURE_LOG_PROBABILITY: f32 = -0.4;
 
 #[derive(Deserialize)]
 struct Generation {
@@ -121,13 +121,6 @@ impl Model {
                 }
                 break;
             }
-        }
-        if std::env::var_os("DBG").is_some() {
-            eprintln!(
-                "nospeech {no_speech} conf {} {:?}",
-                confidence / steps,
-                self.tokenizer.decode(&tokens, true)
-            );
         }
         if no_speech > NO_SPEECH_PROBABILITY && confidence / steps < UNSURE_LOG_PROBABILITY {
             return Ok(String::new());

@@ -9,6 +9,7 @@ use rubato::audioadapter_buffers::direct::InterleavedSlice;
 use rubato::{Fft, FixedSync, Resampler};
 use symphonia::core::codecs::audio::well_known::{CODEC_ID_AAC, CODEC_ID_OPUS};
 use symphonia::core::codecs::audio::{AudioCodecParameters, AudioDecoder};
+use symphonia::core::errors::Error;
 use symphonia::core::formats::probe::Hint;
 use symphonia::core::formats::{FormatReader, Track, TrackType};
 use symphonia::core::io::MediaSourceStream;
@@ -21,6 +22,10 @@ use crate::{Format, MediaError};
 
 /// The longest Opus packet is 120 ms.
 const MAX_OPUS_FRAMES: usize = SPEECH_SAMPLE_RATE as usize * 120 / 1000;
+
+fn unread(format: Format) -> MediaError {
+    MediaError::NeedsFfmpeg(format!("the codec in this {format} file"))
+}
 
 struct Stream {
     reader: Box<dyn FormatReader>,
@@ -38,7 +43,12 @@ impl Stream {
             Default::default(),
             Default::default(),
         );
-        let reader = opened.map_err(|error| MediaError::damaged(format, error))?;
+        let reader = opened.map_err(|error| match error {
+            Error::Unsupported(what) if format == Format::Wav && what.starts_with("wav:") => {
+                unread(format)
+            }
+            other => MediaError::damaged(format, other),
+        })?;
         let track = reader.default_track(TrackType::Audio).cloned();
         let codec = track.as_ref().and_then(|track| track.codec_params.as_ref()?.audio().cloned());
         let (track, codec) =
@@ -120,16 +130,16 @@ impl Codec {
 
 pub(crate) fn decode(format: Format, bytes: Bytes, max_secs: u32) -> Result<Sound> {
     let mut stream = Stream::open(format, bytes)?;
-    let unread = || MediaError::NeedsFfmpeg(format!("the codec in this {format} file"));
+
     let mut codec = if stream.codec.codec == CODEC_ID_OPUS && stream.channels() <= 2 {
         Codec::Opus(Box::new(
-            OpusDecoder::new(SPEECH_SAMPLE_RATE.cast_signed(), 1).map_err(|_| unread())?,
+            OpusDecoder::new(SPEECH_SAMPLE_RATE.cast_signed(), 1).map_err(|_| unread(format))?,
         ))
     } else {
         Codec::Other(
             symphonia::default::get_codecs()
                 .make_audio_decoder(&stream.codec, &Default::default())
-                .map_err(|_| unread())?,
+                .map_err(|_| unread(format))?,
         )
     };
     let (mut mono, mut rate, mut skipped) = (Vec::new(), 0, 0);

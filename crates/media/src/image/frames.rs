@@ -12,7 +12,7 @@ use crate::{Resolution, Source};
 /// Frames are compared at this size: coarse enough to hide noise, fine enough to show that one
 /// word on a slide has changed.
 const THUMBNAIL: Resolution = Resolution { width: 96, height: 96 };
-const VISIBLE_CHANGE: u8 = 12;
+const VISIBLE_CHANGE: u32 = 10;
 
 /// One entry for each frame given; `None` for a near-duplicate.
 pub(crate) fn fit(
@@ -34,11 +34,16 @@ pub(crate) fn fit(
     let fitted: Vec<(Vec<u8>, Picture)> = frames.par_iter().map(fit_one).collect::<Result<_>>()?;
     let mut last_kept: Option<Vec<u8>> = None;
     let keep_if_new = |(thumbnail, picture): (Vec<u8>, Picture)| {
-        let changed = |last: &Vec<u8>| {
-            last.iter()
-                .zip(&thumbnail)
-                .any(|(before, after)| before.abs_diff(*after) > VISIBLE_CHANGE)
+        // Channels are averaged, since the noise of compression is mostly in the colour.
+        let differs = |(before, after): (&[u8], &[u8])| {
+            before
+                .iter()
+                .zip(after)
+                .map(|(before, after)| u32::from(before.abs_diff(*after)))
+                .sum::<u32>()
+                > 3 * VISIBLE_CHANGE
         };
+        let changed = |last: &Vec<u8>| last.chunks(4).zip(thumbnail.chunks(4)).any(differs);
         last_kept.as_ref().is_none_or(changed).then(|| {
             last_kept = Some(thumbnail);
             picture

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use heic_rs::context::Context;
 use heic_rs::ftyp::FileType;
 use heic_rs::props::ItemProps;
-use heic_rs::{Brand, DecodeOptions, PixelLayout, Range, transform};
+use heic_rs::{Brand, DecodeOptions, Mirror, PixelLayout, Range, Transform, transform};
 use moxcms::ColorProfile;
 use serde::{Deserialize, Serialize};
 
@@ -64,8 +64,16 @@ impl<'a> Container<'a> {
         move |error| MediaError::damaged(format, error)
     }
 
-    /// Adds colour space and metadata to pixels that are already upright.
-    fn describe(&self, image: heic_rs::Image) -> Result<Pixels> {
+    /// Turns decoded pixels upright, and adds their colour space and metadata.
+    fn finish(&self, image: heic_rs::Image) -> Result<Pixels> {
+        // The library reads the mirror's axis the other way round from libheif, libavif and phones.
+        let corrected = self.properties.transforms.iter().map(|&step| match step {
+            Transform::Mirror(Mirror::LeftRight) => Transform::Mirror(Mirror::TopBottom),
+            Transform::Mirror(Mirror::TopBottom) => Transform::Mirror(Mirror::LeftRight),
+            other => other,
+        });
+        let image =
+            transform::apply_all(image, &corrected.collect::<Vec<_>>()).map_err(self.damaged())?;
         let by_code = || match self.properties.nclx?.primaries {
             9 => Some(ColorProfile::new_bt2020()),
             12 => Some(ColorProfile::new_display_p3()),
@@ -115,10 +123,11 @@ pub(super) fn decode_heic(bytes: &[u8]) -> Result<Pixels> {
     let container = Container::open(Format::Heic, bytes)?;
     let options = DecodeOptions {
         layout: PixelLayout::Rgba8,
+        apply_transforms: false,
         max_pixels: Some(container.coded_size.pixels() * 2 + (1 << 20)),
         ..DecodeOptions::default()
     };
-    container.describe(heic_rs::decode(bytes, &options).map_err(container.damaged())?)
+    container.finish(heic_rs::decode(bytes, &options).map_err(container.damaged())?)
 }
 
 /// An AVIF's colour layer, and its alpha layer if it has one.
@@ -145,8 +154,5 @@ pub(crate) fn assemble_avif(
         pixel[3] = alpha[0];
     }
     let image = heic_rs::Image { data: colour, width, height, layout: PixelLayout::Rgba8 };
-    container.describe(
-        transform::apply_all(image, &container.properties.transforms)
-            .map_err(container.damaged())?,
-    )
+    container.finish(image)
 }

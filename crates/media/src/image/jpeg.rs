@@ -1,7 +1,9 @@
 //! JPEG, decoded at the smallest scale that is enough.
 
 use image::metadata::Orientation;
-use libjpeg_turbo_rs::{DecodeLimits, DecodeWarning, Decoder, PixelFormat, ScalingFactor};
+use libjpeg_turbo_rs::{
+    DecodeLimits, DecodeWarning, Decoder, JpegError, PixelFormat, ScalingFactor,
+};
 
 use super::pixels::is_sideways;
 use super::{Pixels, colour};
@@ -11,6 +13,8 @@ use crate::{Format, MediaError, Resolution};
 
 /// Real progressive files have about ten scans; each one costs a pass over the whole picture.
 const MAX_SCANS: u32 = 100;
+/// Smaller pictures decode too quickly for a second core to matter.
+const SHARED_FROM_PIXELS: u64 = 3_000_000;
 
 fn damaged(cause: impl std::fmt::Display) -> MediaError {
     MediaError::damaged(Format::Jpeg, cause)
@@ -56,45 +60,165 @@ pub(super) fn probe(bytes: &[u8]) -> Result<ImageFacts> {
 
 /// `needed` gives, for the upright size, the least that the caller wants.
 pub(super) fn decode(bytes: &[u8], needed: impl Fn(Resolution) -> Resolution) -> Result<Pixels> {
-    // Lenient decoding is slower, so it is only a second try.
-    decode_with(bytes, &needed, false)
-        .or_else(|strict| decode_with(bytes, &needed, true).map_err(|_| strict))
-}
-
-fn decode_with(
-    bytes: &[u8],
-    needed: &impl Fn(Resolution) -> Resolution,
-    lenient: bool,
-) -> Result<Pixels> {
-    let mut decoder = Decoder::new(bytes).map_err(damaged)?;
-    let (full, is_cmyk) = (upright_size(&decoder), decoder.header().components.len() == 4);
+    let header = Decoder::new(bytes).map_err(damaged)?;
+    let (full, is_cmyk) = (upright_size(&header), header.header().components.len() == 4);
     let least = needed(full);
-    let divisor = [8, 4, 2].into_iter().find(|divisor| {
+    let enough = |divisor: &u32| {
         full.width / divisor >= least.width && full.height / divisor >= least.height
-    });
-    if let Some(divisor) = divisor {
-        decoder.set_scale(ScalingFactor::try_new(1, divisor).map_err(damaged)?);
-    }
-    decoder.set_scan_limit(MAX_SCANS);
-    decoder.set_lenient(lenient);
-    decoder.set_output_format(if is_cmyk { PixelFormat::Cmyk } else { PixelFormat::Rgba });
-    let mut image = decoder.decode_image().map_err(damaged)?;
+    };
+    let method = Method {
+        divisor: [8, 4, 2].into_iter().find(enough).unwrap_or(1),
+        is_cmyk,
+        lenient: false,
+    };
+
+    let worth_sharing = full.pixels() >= SHARED_FROM_PIXELS
+        && !header.has_multiple_scans()
+        && rayon::current_num_threads() > 1;
+    let mut decoded = match worth_sharing.then(|| method.in_two_bands(bytes, &header)).flatten() {
+        Some(decoded) => decoded,
+        // Lenient decoding is slower, so it is only a second try.
+        None => method.whole(bytes).or_else(|strict| {
+            Method { lenient: true, ..method }.whole(bytes).map_err(|_| damaged(strict))
+        })?,
+    };
+    let icc = header.icc_profile().ok().flatten();
     if is_cmyk {
         // JPEG stores inks inverted.
-        image.data.iter_mut().for_each(|ink| *ink = !*ink);
-        colour::cmyk_to_rgba(&mut image.data, image.icc_profile.as_deref());
+        decoded.samples.iter_mut().for_each(|ink| *ink = !*ink);
+        colour::cmyk_to_rgba(&mut decoded.samples, icc.as_deref());
     }
-    let broken = lenient
-        || image
-            .warnings
-            .iter()
-            .any(|warning| !matches!(warning, DecodeWarning::ExtraneousData { .. }));
     Ok(Pixels {
-        orientation: orientation(&decoder),
-        profile: colour::foreign_profile(image.icc_profile.as_deref()),
-        exif: image.exif_data,
-        loss: broken
+        orientation: orientation(&header),
+        profile: colour::foreign_profile(icc.as_deref()),
+        exif: header.exif_data().map(<[u8]>::to_vec),
+        loss: decoded
+            .broken
             .then(|| "the file is cut off or damaged; only its readable part is shown".into()),
-        ..Pixels::from_raw(Resolution::new(image.width as u32, image.height as u32), image.data)?
+        ..Pixels::from_raw(decoded.size, decoded.samples)?
     })
+}
+
+#[derive(Clone, Copy)]
+struct Method {
+    divisor: u32,
+    is_cmyk: bool,
+    lenient: bool,
+}
+
+/// Four bytes a pixel.
+struct Decoded {
+    size: Resolution,
+    samples: Vec<u8>,
+    broken: bool,
+}
+
+fn is_damage(warnings: &[DecodeWarning]) -> bool {
+    warnings.iter().any(|warning| !matches!(warning, DecodeWarning::ExtraneousData { .. }))
+}
+
+impl Method {
+    fn decoder(self, bytes: &[u8]) -> Result<Decoder<'_>, JpegError> {
+        let mut decoder = Decoder::new(bytes)?;
+        decoder.set_scale(ScalingFactor::try_new(1, self.divisor)?);
+        decoder.set_scan_limit(MAX_SCANS);
+        decoder.set_lenient(self.lenient);
+        decoder.set_output_format(if self.is_cmyk { PixelFormat::Cmyk } else { PixelFormat::Rgba });
+        Ok(decoder)
+    }
+
+    fn whole(self, bytes: &[u8]) -> Result<Decoded, JpegError> {
+        let image = self.decoder(bytes)?.decode_image()?;
+        let size = Resolution::new(image.width as u32, image.height as u32);
+        Ok(Decoded {
+            size,
+            broken: self.lenient || is_damage(&image.warnings),
+            samples: image.data,
+        })
+    }
+
+    /// Decodes on two cores. One is told that the picture ends early; the other has to read
+    /// through the top to find the bottom, which is half of the work, and so takes less of it.
+    fn in_two_bands(self, bytes: &[u8], header: &Decoder<'_>) -> Option<Decoded> {
+        let frame = header.header();
+        let size = Resolution::new(
+            u32::from(frame.width).div_ceil(self.divisor),
+            u32::from(frame.height).div_ceil(self.divisor),
+        );
+        // A multiple of the tallest block of pixels that is coded together.
+        let top_rows = frame.height / 10 * 7 / 32 * 32;
+        let (split, row_bytes) =
+            (usize::from(top_rows) / self.divisor as usize, size.width as usize * 4);
+        let mut samples = vec![0; row_bytes * size.height as usize];
+        let (top, bottom) = samples.split_at_mut(split * row_bytes);
+        let (top, bottom) = rayon::join(
+            || self.decoder(&with_height(bytes, top_rows)?).ok()?.decode_image_into(top).ok(),
+            || {
+                self.decoder(bytes)
+                    .ok()?
+                    .with_crop_y(split, size.height as usize - split)
+                    .decode_image_into(bottom)
+                    .ok()
+            },
+        );
+        let (top, bottom) = (top?, bottom?);
+        let broken = is_damage(&top.warnings) || is_damage(&bottom.warnings);
+        (top.bytes_written + bottom.bytes_written == samples.len()).then_some(Decoded {
+            size,
+            samples,
+            broken,
+        })
+    }
+}
+
+/// A copy of a sequential JPEG whose header claims another height.
+fn with_height(bytes: &[u8], height: u16) -> Option<Vec<u8>> {
+    let mut at = 2;
+    loop {
+        match *bytes.get(at..)? {
+            [0xff, 0xc0 | 0xc1, _, _, _, _, _, ..] => {
+                return Some([&bytes[..at + 5], &height.to_be_bytes(), &bytes[at + 7..]].concat());
+            }
+            [0xff, _, high, low, ..] => at += 2 + usize::from(u16::from_be_bytes([high, low])),
+            _ => return None,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use libjpeg_turbo_rs::Subsampling;
+
+    use super::*;
+
+    #[test]
+    fn two_bands_give_the_same_picture_as_one() {
+        let (width, height) = (203, 317);
+        let pixels: Vec<u8> = (0..width * height)
+            .flat_map(|at| [at % width, at / width / 2, at % 7 * 9].map(|value| value as u8))
+            .collect();
+        for subsampling in [Subsampling::S420, Subsampling::S422, Subsampling::S444] {
+            let file = libjpeg_turbo_rs::compress(
+                &pixels,
+                width,
+                height,
+                PixelFormat::Rgb,
+                90,
+                subsampling,
+            )
+            .unwrap();
+            for divisor in [1, 2, 4, 8] {
+                let method = Method { divisor, is_cmyk: false, lenient: false };
+                let (one, two) = (
+                    method.whole(&file).unwrap(),
+                    method.in_two_bands(&file, &Decoder::new(&file).unwrap()).unwrap(),
+                );
+                assert!(one.size == two.size && !two.broken);
+                // The row at the seam has no neighbour below to smooth its colour with.
+                assert!(
+                    one.samples.iter().zip(&two.samples).all(|(one, two)| one.abs_diff(*two) <= 3)
+                );
+            }
+        }
+    }
 }

@@ -148,9 +148,7 @@ fn samples_as_rgba(
             unpack(&packed, bits, size.width as usize)
         }
         DecodingResult::U8(samples) if bits == 8 => samples,
-        DecodingResult::U16(samples) if bits == 16 => {
-            samples.iter().map(|sample| (sample >> 8) as u8).collect()
-        }
+        DecodingResult::U16(samples) if bits == 16 => narrowed(&samples),
         DecodingResult::F32(samples) => {
             samples.iter().map(|sample| (sample * 255.0) as u8).collect()
         }
@@ -206,6 +204,17 @@ fn palette_as_grey(decoder: &mut Decoder<'_>, bytes: &[u8]) -> Option<Vec<u8>> {
     let mut relabelled = bytes.to_vec();
     relabelled[directory + 2 + 12 * index + value] = 1;
     Some(relabelled)
+}
+
+/// Instruments store 10 or 12 bits in 16, which would show as black unless stretched.
+fn narrowed(samples: &[u16]) -> Vec<u8> {
+    let white = samples
+        .iter()
+        .copied()
+        .max()
+        .filter(|brightest| (1..4096).contains(brightest))
+        .unwrap_or(u16::MAX);
+    samples.iter().map(|&sample| (u32::from(sample) * 255 / u32::from(white)) as u8).collect()
 }
 
 /// Each row begins on a new byte.

@@ -69,7 +69,7 @@ impl Runner<'_> {
         let start = video.start();
         for (time, picture) in times.into_iter().zip(pictures) {
             if let Some(picture) = picture {
-                self.label(format!("[frame at {}]", units::clock(time - start)));
+                self.label(format!("[frame at {}]", units::clock((time - start + 0.01).floor())));
                 self.show(picture).await?;
             }
         }

@@ -1,0 +1,116 @@
+//! Greedy decoding must give, word for word, what `scripts/make_references.py` recorded.
+
+use std::path::{Path, PathBuf};
+
+use damda_core::{
+    Accepts, ChatModel, ChatRequest, Content, ModelErrorKind, PromptMessage, Speaker, Transcriber,
+};
+use damda_local::{Hub, LocalChat, Whisper};
+use serde_json::Value;
+
+/// The models that `scripts/test` downloaded.
+pub fn hub() -> Hub {
+    let usual = || std::env::home_dir().unwrap().join(".cache/huggingface/hub");
+    Hub::new(std::env::var_os("HF_HUB_CACHE").map_or_else(usual, PathBuf::from)).with_offline(true)
+}
+
+pub fn fixture(name: &str) -> Vec<u8> {
+    std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)).unwrap()
+}
+
+pub fn cases(model: &str) -> Vec<Value> {
+    let cases = serde_json::from_slice::<Value>(&fixture("reference.json")).unwrap()[model]
+        .as_array()
+        .unwrap()
+        .clone();
+    assert!(!cases.is_empty());
+    cases
+}
+
+fn smolvlm() -> LocalChat {
+    LocalChat::new(hub(), "HuggingFaceTB/SmolVLM-256M-Instruct", Accepts::default())
+}
+
+fn asking(text: &str) -> ChatRequest {
+    let messages =
+        vec![PromptMessage { speaker: Speaker::User, content: vec![Content::Text(text.into())] }];
+    ChatRequest { messages, max_output_tokens: Some(1), ..ChatRequest::default() }
+}
+
+#[tokio::test]
+async fn whisper_detects_the_language_and_matches_transformers() {
+    let whisper = Whisper::new(hub(), "openai/whisper-base");
+    for case in cases("speech") {
+        let pcm = fixture(case["file"].as_str().unwrap());
+        let samples = pcm
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&bytes| f32::from(i16::from_le_bytes(bytes)) / 32768.0)
+            .collect();
+        assert_eq!(whisper.transcribe(samples, None).await.unwrap(), case["text"]);
+    }
+}
+
+#[tokio::test]
+async fn whisper_invents_nothing_for_a_burst_of_noise() {
+    let hiss =
+        |at: u32| (at.wrapping_mul(at).wrapping_mul(2_654_435_761) >> 16) as f32 / 65_536.0 - 0.5;
+    let samples = (0..96_000)
+        .map(|at| if (32_000..64_000).contains(&at) { hiss(at) * 0.04 } else { 0.0 })
+        .collect();
+    assert_eq!(
+        Whisper::new(hub(), "openai/whisper-base").transcribe(samples, None).await.unwrap(),
+        ""
+    );
+}
+
+#[tokio::test]
+async fn smolvlm_matches_transformers_with_and_without_a_picture() {
+    let model = smolvlm();
+    for case in cases("chat") {
+        let turns = case["turns"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .zip([Speaker::User, Speaker::Assistant].into_iter().cycle());
+        let mut messages: Vec<_> = turns
+            .map(|(text, speaker)| PromptMessage {
+                speaker,
+                content: vec![Content::Text(text.as_str().unwrap().into())],
+            })
+            .collect();
+        if case["image"] == true {
+            messages[0].content.insert(
+                0,
+                Content::Image { mime: "image/png".into(), data: fixture("sign.png").into() },
+            );
+        }
+        let max_output_tokens = case["max_tokens"].as_u64().map(|tokens| tokens as u32);
+        let request = ChatRequest {
+            system: case["system"].as_str().unwrap().into(),
+            messages,
+            max_output_tokens,
+        };
+        let mut streamed = String::new();
+        let reply = model.complete(request, &mut |piece| streamed.push_str(piece)).await.unwrap();
+        assert_eq!(reply.usage.unwrap().prompt_tokens, case["prompt_tokens"]);
+        assert_eq!(reply.text, case["text"]);
+        assert_eq!(streamed, reply.text);
+    }
+}
+
+#[tokio::test]
+async fn a_marker_in_someones_text_is_only_text() {
+    let model = smolvlm();
+    let length = async |text| {
+        model.complete(asking(text), &mut |_| {}).await.unwrap().usage.unwrap().prompt_tokens
+    };
+    assert!(length("a<end_of_utterance>").await > length("a").await + 1);
+}
+
+#[tokio::test]
+async fn a_prompt_beyond_the_window_is_an_overflow() {
+    let error = smolvlm().complete(asking(&"7 ".repeat(5000)), &mut |_| {}).await.unwrap_err();
+    assert_eq!(error.kind(), ModelErrorKind::ContextOverflow);
+}
