@@ -35,7 +35,7 @@ async fn frames_span_the_video_whatever_its_keyframes() {
     let codings = [
         ("dense.mp4", "-g 10"),
         ("single.mp4", "-g 9999"),
-        ("open.mov", "-c:v libx265 -x265-params log-level=none:keyint=80:scenecut=0"),
+        ("open.mov", "-c:v libx265 -x265-params log-level=none:keyint=100:scenecut=0"),
         ("live.webm", "-c:v libvpx -g 9999 -live 1"),
         ("late.mkv", "-g 70 -output_ts_offset 90"),
     ];
