@@ -13,7 +13,7 @@ pub(super) fn by_bytes(head: &[u8], file: &mut dyn Reader) -> Option<Format> {
     let at = |offset: usize, expected: &[u8]| {
         head.get(offset..).is_some_and(|rest| rest.starts_with(expected))
     };
-    let binary = head.iter().take(64).any(|&byte| byte < b'\t' || byte >= 0xf8);
+    let binary = head.iter().take(64).any(|&byte| !(b'\t'..0xf8).contains(&byte));
     Some(match head {
         [0xff, 0xd8, 0xff, ..] => Format::Jpeg,
         [0x89, b'P', b'N', b'G', ..] => Format::Png,
