@@ -27,6 +27,7 @@ def text_turn(home: Path) -> None:
     (home / "config.toml").write_text(
         'model = "instant/any"\n[providers.instant]\nkind = "openai-compatible"\n'
         f'base_url = "http://127.0.0.1:{server.server_port}/v1"\n'
+        "[memory]\nrecall_tokens = 0\n"
     )
     turn, start = medians(
         51,

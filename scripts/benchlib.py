@@ -20,7 +20,7 @@ class Run:
     out: str
 
 
-def timed(command: list[str | Path], home: Path | None = None) -> Run:
+def timed(command: list[str | Path], home: Path | None = None, typed: str = "") -> Run:
     """Peak memory is the largest of the process and the children that it waited for."""
     with tempfile.TemporaryDirectory() as fresh, tempfile.NamedTemporaryFile("r") as peak:
         environment = {**os.environ, "DAMDA_HOME": str(home or fresh)}
@@ -29,7 +29,7 @@ def timed(command: list[str | Path], home: Path | None = None) -> Run:
         done = subprocess.run(
             ["/usr/bin/time", "-f", "%M", "-o", peak.name, *command],
             env=environment,
-            stdin=subprocess.DEVNULL,
+            input=typed,
             capture_output=True,
             text=True,
             check=True,
@@ -37,9 +37,9 @@ def timed(command: list[str | Path], home: Path | None = None) -> Run:
         return Run(time.perf_counter() - began, int(peak.read()) / 1000, done.stdout)
 
 
-def damda(*arguments: str | Path, home: Path | None = None) -> Run:
+def damda(*arguments: str | Path, home: Path | None = None, typed: str = "") -> Run:
     """Without `home`, it runs as a fresh installation with nothing cached."""
-    return timed([RELEASE / "damda", *arguments], home)
+    return timed([RELEASE / "damda", *arguments], home, typed)
 
 
 def medians(rounds: int, *sides: Callable[[], float]) -> list[float]:

@@ -16,6 +16,7 @@ from PIL import Image, ImageDraw, ImageFont
 OUT = Path(__file__).resolve().parent.parent / "crates/local/tests/fixtures"
 CHAT = "HuggingFaceTB/SmolVLM-256M-Instruct"
 SPEECH = "openai/whisper-base"
+EMBEDDING = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 REPLY_TOKENS = 48
 
 SPOKEN = {
@@ -88,7 +89,23 @@ def chat() -> list[dict[str, Any]]:
     return cases
 
 
+def embedding() -> list[dict[str, Any]]:
+    tokenizer = transformers.AutoTokenizer.from_pretrained(EMBEDDING)
+    model = transformers.AutoModel.from_pretrained(EMBEDDING)
+    cases = []
+    for text in ["The ferry leaves at nine.", "부산에서 만났어요", "A long walk. " * 40]:
+        inputs = tokenizer(text, truncation=True, max_length=128, return_tensors="pt")
+        mean = model(**inputs).last_hidden_state[0].mean(0)
+        cases.append({"text": text, "start": [round(value, 5) for value in mean[:8].tolist()]})
+    return cases
+
+
 if __name__ == "__main__":
     OUT.mkdir(parents=True, exist_ok=True)
-    recorded = {"transformers": transformers.__version__, "speech": speech(), "chat": chat()}
+    recorded = {
+        "transformers": transformers.__version__,
+        "speech": speech(),
+        "chat": chat(),
+        "embedding": embedding(),
+    }
     (OUT / "reference.json").write_text(json.dumps(recorded, ensure_ascii=False, indent=1) + "\n")

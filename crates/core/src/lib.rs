@@ -5,6 +5,7 @@
 
 mod accepts;
 mod chat;
+mod embed;
 mod error;
 mod hash;
 mod ids;
@@ -20,6 +21,7 @@ pub use chat::{
     ChatModel, ChatRequest, Content, Finish, ModelProfile, Prices, PromptMessage, Reply, Speaker,
     TextSink,
 };
+pub use embed::Embedder;
 pub use error::{ModelError, ModelErrorKind};
 pub use hash::ContentHash;
 pub use ids::{ConversationId, MessageId, OwnerId, TurnId};

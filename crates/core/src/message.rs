@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::tokens::estimate;
 use crate::{ConversationId, MediaRef, MessageId, OwnerId, Part};
 
 /// A thread of messages with one owner.
@@ -172,6 +173,24 @@ impl Message {
             _ => None,
         });
         texts.collect::<Vec<_>>().join("\n")
+    }
+
+    /// About how many tokens it takes in a prompt, attachments and tool calls included.
+    pub fn estimated_tokens(&self) -> u32 {
+        const FRAME: u32 = 4;
+        const UNKNOWN_ATTACHMENT: u32 = 1600;
+        let each = self.parts.iter().map(|part| match part {
+            Part::Text { text } => estimate(text),
+            Part::Media(media) if media.tokens == 0 => UNKNOWN_ATTACHMENT,
+            Part::Media(media) => media.tokens,
+            Part::Refused { name, reason } => estimate(name) + estimate(reason) + 4 * FRAME,
+            Part::ToolCall { name, arguments, .. } => {
+                estimate(name) + estimate(arguments) + 2 * FRAME
+            }
+            Part::ToolResult { text, .. } => estimate(text) + 2 * FRAME,
+            Part::Opaque { .. } => 0,
+        });
+        each.fold(FRAME, u32::saturating_add)
     }
 
     /// Its attachments.

@@ -70,6 +70,9 @@ pub struct MediaRef {
     pub hash: ContentHash,
     /// The original's size.
     pub bytes: u64,
+    /// What it took in the prompt when it was sent; 0 if that is not known.
+    #[serde(default)]
+    pub tokens: u32,
 }
 
 impl MediaRef {
@@ -80,7 +83,7 @@ impl MediaRef {
         hash: ContentHash,
         bytes: u64,
     ) -> Self {
-        Self { name: name.into(), mime: mime.into(), hash, bytes }
+        Self { name: name.into(), mime: mime.into(), hash, bytes, tokens: 0 }
     }
 
     /// Whether the original is a picture.

@@ -30,7 +30,7 @@ pub enum Command {
     /// Talk in the terminal
     #[command(after_help = "Example:\n  damda chat -c trip\n\nType /help inside for its commands.")]
     Chat(Talk),
-    /// List and read stored conversations
+    /// List, read, export, import and delete conversations
     #[command(after_help = "Example:\n  damda conversations show trip")]
     Conversations {
         #[command(flatten)]
@@ -38,6 +38,9 @@ pub enum Command {
         #[command(subcommand)]
         action: Conversations,
     },
+    /// Look into what is remembered
+    #[command(subcommand, after_help = "Example:\n  damda memory search \"booking code\"")]
+    Memory(Memory),
     /// Run the media pipeline alone
     #[command(
         subcommand,
@@ -121,6 +124,47 @@ pub enum Conversations {
         #[arg(long)]
         json: bool,
     },
+    /// Write messages and their attachments to stdout, as JSON Lines
+    #[command(after_help = "Example:\n  damda conversations export trip > trip.jsonl")]
+    Export {
+        /// Names or ids [default: every conversation]
+        conversations: Vec<String>,
+    },
+    /// Add the messages of a JSON Lines file: all of them, or none
+    #[command(after_help = "Example:\n  damda conversations import trip.jsonl")]
+    Import {
+        /// Each line is {conversation, id, role, text}, and more if it is an export
+        file: PathBuf,
+    },
+    /// Erase conversations, and the attachments that only they use
+    #[command(after_help = "Example:\n  damda conversations delete trip")]
+    Delete {
+        /// Names or ids
+        #[arg(required = true)]
+        conversations: Vec<String>,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum Memory {
+    /// Find messages by keyword and meaning, the best first
+    #[command(after_help = "Example:\n  damda memory search \"booking code\" --limit 3")]
+    Search(Search),
+}
+
+#[derive(Args)]
+pub struct Search {
+    /// What to look for
+    #[arg(required = true)]
+    pub query: Vec<String>,
+    /// The most messages to print
+    #[arg(long, default_value = "10", value_name = "N")]
+    pub limit: std::num::NonZeroUsize,
+    #[command(flatten)]
+    pub whose: Whose,
+    /// Print one JSON line a message
+    #[arg(long)]
+    pub json: bool,
 }
 
 #[derive(Subcommand)]
@@ -159,6 +203,8 @@ pub enum Models {
 pub enum Area {
     /// Images, audio, video and speech to text
     Multimodal,
+    /// The database, the embedding model and the search index
+    Memory,
 }
 
 const MAX_NAME_CHARS: usize = 200;

@@ -26,7 +26,7 @@ pub(crate) struct Admitted {
 }
 
 /// Failures that installing FFmpeg or fixing a model would end, so the original is worth keeping.
-fn may_pass(error: &MediaError) -> bool {
+pub(crate) fn may_pass(error: &MediaError) -> bool {
     matches!(
         error,
         MediaError::Model(_) | MediaError::NeedsFfmpeg(_) | MediaError::DoesNotFit { .. }
@@ -92,6 +92,23 @@ async fn identify(
 }
 
 impl Engine {
+    pub(crate) async fn original(
+        &self,
+        owner: &OwnerId,
+        media: &MediaRef,
+    ) -> Result<Input, MediaError> {
+        let path = self
+            .files
+            .local_path(owner, media.hash)
+            .await
+            .map_err(|error| MediaError::Io(error.to_string()))?;
+        Ok(Input::from_path(path)?
+            .with_name(&media.name)
+            .with_content_type(&media.mime)
+            .with_owner(owner.clone())
+            .with_hash(media.hash))
+    }
+
     pub(crate) async fn keep_originals(
         &self,
         owner: &OwnerId,

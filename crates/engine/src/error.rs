@@ -37,6 +37,9 @@ pub enum TurnError {
     /// The model failed.
     #[error(transparent)]
     Model(#[from] ModelError),
+    /// Memory failed.
+    #[error(transparent)]
+    Memory(#[from] damda_memory::MemoryError),
     /// Storage failed.
     #[error(transparent)]
     Store(#[from] StoreError),

@@ -3,22 +3,24 @@
 //! This crate is internal: its API changes without notice.
 
 mod admit;
-mod describe;
+mod background;
 mod error;
 mod lease;
 mod prompt;
 mod render;
 mod report;
 mod turn;
+mod upkeep;
 
 use std::sync::Arc;
 
 use damda_media::Media;
+use damda_memory::Memory;
 use damda_store::{MediaFiles, Store};
 use jiff::tz::TimeZone;
 
 pub use admit::Attachment;
-pub use describe::VisionModel;
+pub use background::VisionModel;
 pub use error::TurnError;
 pub use report::{AttachmentReport, Report, Tokens};
 pub use turn::{Answer, Listener, Question};
@@ -31,6 +33,8 @@ pub struct Engine {
     pub files: Arc<dyn MediaFiles>,
     /// Fits attachments.
     pub media: Media,
+    /// Chooses what the model is given of the past. It uses the same database.
+    pub memory: Memory,
     /// The operator's instructions to the model.
     pub system_prompt: String,
     /// Decides what today's date is.

@@ -23,6 +23,10 @@ pub(crate) struct Allowance {
 }
 
 impl Allowance {
+    pub(crate) fn has_room(&self) -> bool {
+        self.images > 0
+    }
+
     /// Takes the pictures in `contents` from the allowance, if they all fit.
     fn take(&mut self, contents: &[Content]) -> bool {
         let sizes = contents.iter().filter_map(|content| match content {
@@ -79,20 +83,6 @@ impl Renderer<'_> {
             .await
     }
 
-    pub(crate) async fn original(&self, media: &MediaRef) -> Result<Input, MediaError> {
-        let path = self
-            .engine
-            .files
-            .local_path(self.owner, media.hash)
-            .await
-            .map_err(|error| MediaError::Io(error.to_string()))?;
-        Ok(Input::from_path(path)?
-            .with_name(&media.name)
-            .with_content_type(&media.mime)
-            .with_owner(self.owner.clone())
-            .with_hash(media.hash))
-    }
-
     /// An attachment's contents. Pictures beyond the allowance become their descriptions.
     pub(crate) async fn attachment(
         &self,
@@ -121,7 +111,7 @@ impl Renderer<'_> {
         notes: &mut Vec<String>,
     ) -> Vec<Content> {
         let rendered = async {
-            let input = self.original(media).await?;
+            let input = self.engine.original(self.owner, media).await?;
             let fitted = self.fit(&input, attachments, true).await?;
             self.attachment(&input, fitted, attachments, allowance, notes).await
         };

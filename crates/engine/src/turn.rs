@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use damda_core::{
-    ChatModel, ChatRequest, Conversation, Describer, Finish, Message, OwnerId, Part, Role, Usage,
-    tokens,
+    ChatModel, ChatRequest, Content, Conversation, Describer, Finish, Message, OwnerId, Part, Role,
+    Usage, tokens,
 };
 use damda_store::OwnerName;
 use tokio_util::sync::CancellationToken;
@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 use crate::admit::admit;
 use crate::error::Result;
 use crate::render::Renderer;
-use crate::{Attachment, Engine, Report, TurnError, lease};
+use crate::{Attachment, Engine, Report, TurnError, VisionModel, lease};
 
 /// A message to be answered.
 pub struct Question {
@@ -28,7 +28,9 @@ pub struct Question {
     /// Who answers.
     pub model: Arc<dyn ChatModel>,
     /// Describes the pictures that `model` cannot take.
-    pub describer: Option<Arc<dyn Describer>>,
+    pub describer: Option<Arc<VisionModel>>,
+    /// Writes the conversation's summary.
+    pub summary_model: Arc<dyn ChatModel>,
 }
 
 /// A finished turn.
@@ -63,8 +65,8 @@ impl Engine {
         let owner = self.store.ensure_owner(&question.owner).await?;
         let renderer = self.renderer(&owner, question);
         let (mut admitted, newest) = unless_cancelled(cancel, async {
-            let admitted = admit(&renderer, &question.attachments, &mut report, listener).await;
-            let newest = renderer.newest(&question.text, &admitted, &mut report).await?;
+            let mut admitted = admit(&renderer, &question.attachments, &mut report, listener).await;
+            let newest = renderer.newest(&question.text, &mut admitted, &mut report).await?;
             Ok((admitted, newest))
         })
         .await?;
@@ -85,11 +87,22 @@ impl Engine {
                 unless_cancelled(cancel, lease::wait_for_start(&*self.store, &queued)).await?;
             let answering = async {
                 let building = Instant::now();
-                let request =
-                    renderer.prompt(Some(&conversation.id), &asked, newest, &mut report).await?;
+                let request = renderer.prompt(&conversation, &asked, newest, &mut report).await?;
                 report.time("context", building);
                 report.notes.iter().for_each(|note| listener.notice(note));
-                ask(&*question.model, request, &mut report, listener).await
+                let is_picture = |content: &Content| matches!(content, Content::Image { .. });
+                let has_pictures =
+                    request.messages.iter().flat_map(|message| &message.content).any(is_picture);
+                let reply = ask(&*question.model, request, &mut report, listener).await?;
+                if let Some(usage) = reply.usage.filter(|_| !has_pictures) {
+                    self.learn_token_ratio(
+                        &question.model.profile().name,
+                        report.tokens.total(),
+                        usage,
+                    )
+                    .await?;
+                }
+                Ok(reply)
             };
             let reply =
                 unless_cancelled(cancel, lease::while_held(&*self.store, &lease, answering))
@@ -121,19 +134,14 @@ impl Engine {
             None => None,
         };
         let renderer = self.renderer(&owner, question);
-        let admitted = admit(&renderer, &question.attachments, &mut report, listener).await;
+        let mut admitted = admit(&renderer, &question.attachments, &mut report, listener).await;
         report.time("media", began);
-        match renderer.newest(&question.text, &admitted, &mut report).await {
+        match renderer.newest(&question.text, &mut admitted, &mut report).await {
             Ok(newest) => {
                 let asked = Message::new(Role::User, vec![Part::text(&question.text)]);
-                renderer
-                    .prompt(
-                        conversation.as_ref().map(|found| &found.id),
-                        &asked,
-                        newest,
-                        &mut report,
-                    )
-                    .await?;
+                let conversation =
+                    conversation.unwrap_or_else(|| Conversation::new(owner.clone(), None));
+                renderer.prompt(&conversation, &asked, newest, &mut report).await?;
             }
             Err(error) => report.notes.push(error.to_string()),
         }
@@ -146,7 +154,7 @@ impl Engine {
             engine: self,
             owner,
             profile: question.model.profile(),
-            describer: question.describer.as_deref(),
+            describer: question.describer.as_deref().map(|model| model as &dyn Describer),
         }
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! This crate is internal. `damda-media` and `damda-memory` re-export its stable parts.
 
+mod bert;
 mod error;
 mod hub;
 mod nn;
@@ -9,6 +10,7 @@ mod resident;
 mod smolvlm;
 mod whisper;
 
+pub use bert::SentenceModel;
 pub use hub::{Hub, Progress};
 pub use smolvlm::LocalChat;
 pub use whisper::Whisper;

@@ -38,6 +38,12 @@ pub enum StoreError {
         /// What went wrong.
         cause: std::io::Error,
     },
+    /// An imported message has a known id and other content.
+    #[error("its id is already used in that conversation, for other content")]
+    Conflict {
+        /// Its place in the import, from 0.
+        index: usize,
+    },
     /// The turn is no longer this process's to finish.
     #[error("the turn was given up, because it stalled or its conversation was deleted; ask again")]
     LeaseLost,

@@ -39,6 +39,16 @@ impl MediaFiles for MediaFolder {
         task.await.map_err(|error| StoreError::file(&self.root)(error.into()))?
     }
 
+    async fn remove(&self, owner: &OwnerId, hash: ContentHash) -> Result<()> {
+        let path = self.local_path(owner, hash).await?;
+        match tokio::fs::remove_file(&path).await {
+            Err(error) if error.kind() != io::ErrorKind::NotFound => {
+                Err(StoreError::file(path)(error))
+            }
+            _ => Ok(()),
+        }
+    }
+
     async fn local_path(&self, owner: &OwnerId, hash: ContentHash) -> Result<PathBuf> {
         Ok(self.folder_of(owner).join(hash.to_string()))
     }

@@ -7,6 +7,7 @@
 
 mod error;
 mod folder;
+mod memory_traits;
 mod private;
 mod sqlite;
 mod title;
@@ -14,6 +15,7 @@ mod traits;
 
 pub use error::{Result, StoreError};
 pub use folder::MediaFolder;
+pub use memory_traits::{Entries, Fold, History, Imported, SearchIndex, Searchable, Window};
 pub use private::create_private_dir;
 pub use sqlite::Sqlite;
 pub use traits::{Claim, Conversations, Lease, Listed, MediaFiles, OwnerName, Store, Turns};

@@ -7,12 +7,12 @@ use std::time::Duration;
 use async_trait::async_trait;
 use damda_core::{ContentHash, Conversation, ConversationId, Message, OwnerId, TurnId};
 
-use crate::Result;
+use crate::{History, Result, SearchIndex};
 
 /// A whole database.
-pub trait Store: Conversations + Turns {}
+pub trait Store: Conversations + Turns + History + SearchIndex {}
 
-impl<T: Conversations + Turns> Store for T {}
+impl<T: Conversations + Turns + History + SearchIndex> Store for T {}
 
 /// How a caller is known, before it is mapped to an owner.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -62,9 +62,6 @@ pub trait Conversations: Send + Sync {
         after_seq: u64,
         limit: u32,
     ) -> Result<Vec<Message>>;
-
-    /// The newest `limit` active messages, oldest first.
-    async fn recent(&self, conversation: &ConversationId, limit: u32) -> Result<Vec<Message>>;
 }
 
 /// The right to work on a turn, until it lapses.
@@ -123,6 +120,9 @@ pub trait Turns: Send + Sync {
 pub trait MediaFiles: Send + Sync {
     /// Stores a file durably. Storing the same content again changes nothing.
     async fn put(&self, owner: &OwnerId, content: Box<dyn Read + Send>) -> Result<ContentHash>;
+
+    /// Deletes a file, if it is there.
+    async fn remove(&self, owner: &OwnerId, hash: ContentHash) -> Result<()>;
 
     /// A local path at which the file can be read.
     async fn local_path(&self, owner: &OwnerId, hash: ContentHash) -> Result<PathBuf>;

@@ -55,6 +55,10 @@ pub async fn run(setup: &Setup, arguments: Ask) -> Result<()> {
             "report": answer.report,
         }))?;
     }
+    tokio::select! {
+        () = turn::upkeep(&engine, &question, &answer) => {}
+        () = turn::interrupted() => {}
+    }
     Ok(())
 }
 

@@ -1,12 +1,15 @@
 //! `damda chat`: the terminal channel.
 
+use std::io::IsTerminal;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use damda_core::ConversationId;
 use damda_engine::{Attachment, Engine};
 use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
+use tokio::task::JoinHandle;
 
 use super::turn;
 use crate::cli::{self, Talk};
@@ -23,14 +26,22 @@ Ctrl-C cancels an answer, or clears the line and its attachments. Begin with // 
 
 struct Chat<'a> {
     setup: &'a Setup,
-    engine: Engine,
+    engine: Arc<Engine>,
+    /// Runs while the person reads and types.
+    upkeep: Option<JoinHandle<()>>,
     talk: Talk,
     attachments: Vec<Attachment>,
 }
 
 pub async fn run(setup: &Setup, talk: Talk) -> Result<()> {
     let model = turn::blank_question(setup, &talk)?.model;
-    let mut chat = Chat { setup, engine: setup.engine()?, talk, attachments: Vec::new() };
+    let mut chat = Chat {
+        setup,
+        engine: Arc::new(setup.engine()?),
+        upkeep: None,
+        talk,
+        attachments: Vec::new(),
+    };
     turn::introduce_starter_model(setup, &chat.talk);
     terminal::note(&format!("Talking to {}. /help lists the commands.", model.profile().name));
     let mut editor = DefaultEditor::new()?;
@@ -40,13 +51,13 @@ pub async fn run(setup: &Setup, talk: Talk) -> Result<()> {
             count => format!("[{count} attached] > "),
         };
         let line = match tokio::task::block_in_place(|| editor.readline(&prompt)) {
-            Ok(line) if matches!(line.trim(), "/quit" | "/exit") => return Ok(()),
+            Ok(line) if matches!(line.trim(), "/quit" | "/exit") => break,
             Ok(line) => line,
             Err(ReadlineError::Interrupted) => {
                 chat.attachments.clear();
                 continue;
             }
-            Err(ReadlineError::Eof) => return Ok(()),
+            Err(ReadlineError::Eof) => break,
             Err(error) => return Err(error.into()),
         };
         editor.add_history_entry(&line)?;
@@ -57,6 +68,8 @@ pub async fn run(setup: &Setup, talk: Talk) -> Result<()> {
             terminal::note(&format!("error: {error:#}"));
         }
     }
+    chat.finish_upkeep().await;
+    Ok(())
 }
 
 impl Chat<'_> {
@@ -113,12 +126,32 @@ impl Chat<'_> {
     }
 
     async fn send(&mut self, text: &str) -> Result<()> {
+        if !std::io::stdin().is_terminal() {
+            // A script leaves no pause between turns, so its summaries would otherwise fall behind.
+            self.finish_upkeep().await;
+        }
         // Named here, so that a failed first turn and the next one share a conversation.
         self.talk.conversation.get_or_insert_with(|| ConversationId::generate().to_string());
         let mut question = turn::blank_question(self.setup, &self.talk)?;
         question.text = text.to_owned();
         question.attachments = std::mem::take(&mut self.attachments);
-        turn::answer(&self.engine, &question, true).await.map(drop)
+        let (answer, engine) =
+            (turn::answer(&self.engine, &question, true).await?, self.engine.clone());
+        // Upkeep that is still running is left to it; the next turn's catches up.
+        if self.upkeep.as_ref().is_none_or(JoinHandle::is_finished) {
+            self.upkeep =
+                Some(tokio::spawn(async move { turn::upkeep(&engine, &question, &answer).await }));
+        }
+        Ok(())
+    }
+
+    async fn finish_upkeep(&mut self) {
+        if let Some(upkeep) = self.upkeep.take() {
+            tokio::select! {
+                _ = upkeep => {}
+                () = turn::interrupted() => {}
+            }
+        }
     }
 
     async fn last_report(&self) -> Result<String> {

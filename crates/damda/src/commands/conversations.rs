@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde_json::json;
 
+use super::transfer;
 use crate::cli::Conversations;
 use crate::terminal;
 use crate::wiring::Setup;
@@ -14,13 +15,47 @@ use crate::wiring::Setup;
 const PAGE: u32 = 500;
 
 pub async fn run(setup: &Setup, owner: &OwnerName, action: Conversations) -> Result<()> {
-    let (store, zone) = (setup.store()?, setup.timezone());
+    let (engine, zone) = (setup.engine()?, setup.timezone());
+    let store = &engine.store;
     match action {
-        Conversations::List { json } => list(&*store, owner, &zone, json).await,
+        Conversations::List { json } => list(&**store, owner, &zone, json).await,
         Conversations::Show { conversation, json } => {
-            show(&*store, &find(&*store, owner, &conversation).await?, &zone, json).await
+            show(&**store, &find(&**store, owner, &conversation).await?, &zone, json).await
+        }
+        Conversations::Import { file } => transfer::import(&engine, owner, &file).await,
+        Conversations::Export { conversations } => {
+            for conversation in find_all(&**store, owner, &conversations).await? {
+                transfer::export(&engine, &conversation).await?;
+            }
+            Ok(())
+        }
+        Conversations::Delete { conversations } => {
+            for conversation in find_all(&**store, owner, &conversations).await? {
+                engine.delete(&conversation).await?;
+                terminal::note(&format!("Deleted {}.", conversation.label()));
+            }
+            Ok(())
         }
     }
+}
+
+/// With no labels, all of the owner's, the oldest first.
+async fn find_all(
+    store: &dyn Store,
+    owner: &OwnerName,
+    labels: &[String],
+) -> Result<Vec<Conversation>> {
+    let mut found = Vec::new();
+    if let Some(owner) = store.find_owner(owner).await?.filter(|_| labels.is_empty()) {
+        found.extend(
+            store.list_conversations(&owner).await?.into_iter().map(|listed| listed.conversation),
+        );
+        found.sort_by(|a, b| (a.created_at, a.label()).cmp(&(b.created_at, b.label())));
+    }
+    for label in labels {
+        found.push(find(store, owner, label).await?);
+    }
+    Ok(found)
 }
 
 async fn find(store: &dyn Store, owner: &OwnerName, label: &str) -> Result<Conversation> {

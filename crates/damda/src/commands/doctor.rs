@@ -1,7 +1,8 @@
 //! `damda doctor`: real checks, each with its remedy.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use damda_media::MediaError;
+use damda_store::{Conversations, History, OwnerName};
 use serde_json::json;
 
 use crate::cli::Area;
@@ -27,6 +28,9 @@ pub async fn run(setup: &Setup, area: Option<Area>, as_json: bool) -> Result<boo
     let mut lines = Vec::new();
     if area.is_none_or(|area| area == Area::Multimodal) {
         lines.extend(multimodal(setup).await?);
+    }
+    if area.is_none_or(|area| area == Area::Memory) {
+        lines.extend(memory(setup).await);
     }
     for Line { name, state, detail } in &lines {
         let state = match state {
@@ -60,4 +64,68 @@ async fn multimodal(setup: &Setup) -> Result<Vec<Line>> {
         Line { name: check.name, state, detail }
     });
     Ok(lines.collect())
+}
+
+async fn memory(setup: &Setup) -> [Line; 2] {
+    let line = |name, outcome: Result<(State, String)>| {
+        let (state, detail) = outcome.unwrap_or_else(|error| (State::Failed, format!("{error:#}")));
+        Line { name, state, detail }
+    };
+    [line("Database", database(setup).await), line("Search by meaning", meaning(setup).await)]
+}
+
+async fn database(setup: &Setup) -> Result<(State, String)> {
+    let store = setup.store()?;
+    store.check_integrity().await?;
+    let owner = store.ensure_owner(&OwnerName::default()).await?;
+    let listed = store.list_conversations(&owner).await?;
+    let mut detail = format!(
+        "SQLite in {}, intact; the administrator has {} conversations and {} messages, {} of them to be indexed at the next search",
+        setup.folders.data.display(),
+        listed.len(),
+        listed.iter().map(|entry| entry.messages).sum::<u64>(),
+        setup.memory(store.clone())?.unindexed(&owner).await?,
+    );
+    for (purpose, usage) in store.call_totals(&owner).await? {
+        detail += &format!("; {purpose} calls took {} tokens", usage.total_tokens);
+    }
+    Ok((State::Ok, detail))
+}
+
+async fn meaning(setup: &Setup) -> Result<(State, String)> {
+    let Some(repo) = setup.embedding_model()? else {
+        return Ok((
+            State::Missing,
+            "embedding_model is \"none\", so search is by keyword alone".into(),
+        ));
+    };
+    let Some(embedder) =
+        setup.embedded.embedder(repo).filter(|_| setup.embedded.has_embedder(repo))
+    else {
+        return Ok((
+            State::Missing,
+            format!(
+                "local/{repo} is not downloaded yet; `damda models pull` or the first recall does that"
+            ),
+        ));
+    };
+    let vectors = embedder
+        .embed(
+            ["My dog is ill.", "The puppy is sick.", "Taxes are due in May."]
+                .map(String::from)
+                .into(),
+        )
+        .await?;
+    let dot =
+        |a: usize, b: usize| vectors[a].iter().zip(&vectors[b]).map(|(a, b)| a * b).sum::<f32>();
+    let closeness = |other: usize| dot(0, other) / dot(other, other).sqrt();
+    ensure!(
+        closeness(1) > closeness(2),
+        "{} does not tell a paraphrase from another subject; name another embedding_model",
+        embedder.name()
+    );
+    Ok((
+        State::Ok,
+        format!("{}, {} dimensions, which found a paraphrase", embedder.name(), vectors[0].len()),
+    ))
 }

@@ -37,7 +37,13 @@ pub async fn run(setup: &Setup, arguments: Fit) -> Result<bool> {
 
     let fit_one = async |place: &PathBuf| -> Result<Value> {
         let attachment = setup.attachment(place).await;
-        let fitted = media.fit_with(&attachment.input?, &accepts, describer.as_deref()).await?;
+        let fitted = media
+            .fit_with(
+                &attachment.input?,
+                &accepts,
+                describer.as_deref().map(|model| model as &dyn damda_core::Describer),
+            )
+            .await?;
         save(&fitted, &attachment.name, &arguments.out)
             .with_context(|| format!("cannot write to {}", arguments.out.display()))
     };

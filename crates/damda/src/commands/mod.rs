@@ -5,14 +5,16 @@ mod chat;
 mod conversations;
 mod doctor;
 mod media_fit;
+mod memory;
 mod models;
+mod transfer;
 mod turn;
 
 use std::process::ExitCode;
 
 use anyhow::Result;
 
-use crate::cli::{Command, Media, Models};
+use crate::cli::{Command, Media, Memory, Models};
 use crate::wiring::Setup;
 
 pub async fn run(command: Command, setup: &Setup) -> Result<ExitCode> {
@@ -23,6 +25,9 @@ pub async fn run(command: Command, setup: &Setup) -> Result<ExitCode> {
             conversations::run(setup, &whose.owner(), action).await.map(|()| true)
         }
         Command::Media(Media::Fit(arguments)) => media_fit::run(setup, arguments).await,
+        Command::Memory(Memory::Search(arguments)) => {
+            memory::search(setup, arguments).await.map(|()| true)
+        }
         Command::Models(Models::Pull) => models::pull(setup).await.map(|()| true),
         Command::Doctor { area, json } => doctor::run(setup, area, json).await,
         Command::Decoder => Ok(false),

@@ -17,6 +17,7 @@ pub fn blank_question(setup: &Setup, talk: &Talk) -> Result<Question> {
         text: String::new(),
         attachments: Vec::new(),
         model: setup.chat_model(&name)?,
+        summary_model: setup.chat_model(&setup.summary_name(&name)?)?,
         describer: setup.describer(Some(&name))?,
     })
 }
@@ -56,5 +57,12 @@ pub async fn answer(engine: &Engine, question: &Question, streams: bool) -> Resu
 pub async fn interrupted() {
     if tokio::signal::ctrl_c().await.is_err() {
         std::future::pending::<()>().await;
+    }
+}
+
+/// The work that follows an answer. Dropping it loses nothing.
+pub async fn upkeep(engine: &Engine, question: &Question, answer: &Answer) {
+    for note in engine.upkeep(question, &answer.conversation).await {
+        terminal::note(&format!("note: {note}"));
     }
 }

@@ -20,12 +20,14 @@ pub use read::{Origin, nearest};
 pub struct Config {
     pub model: Option<Spanned<String>>,
     pub vision_model: Option<Spanned<String>>,
+    pub summary_model: Option<Spanned<String>>,
     pub system_prompt: String,
     #[serde(deserialize_with = "timezone")]
     pub timezone: Option<TimeZone>,
     pub providers: BTreeMap<String, Spanned<Provider>>,
     pub models: BTreeMap<Spanned<String>, Model>,
     pub multimodal: damda_media::Settings,
+    pub memory: damda_memory::Settings,
     pub channels: BTreeMap<String, Spanned<Channel>>,
     #[serde(skip)]
     pub origin: Origin,

@@ -34,3 +34,20 @@ pub fn write(text: &str) -> io::Result<()> {
 pub fn line(text: impl std::fmt::Display) -> io::Result<()> {
     write(&format!("{text}\n"))
 }
+
+/// Shows indexing as a bar on a terminal, and elsewhere as a line for each tenth.
+pub fn indexing_progress() -> impl Fn(u64, u64) + Send + Sync {
+    let bar = indicatif::ProgressBar::no_length();
+    move |done, total| {
+        let before = Some(bar.position()).filter(|&before| before < done).unwrap_or(0);
+        if before == 0 || (bar.is_hidden() && done * 10 / total > before * 10 / total) {
+            note(&format!("Indexing messages for search: {done} of {total}"));
+        }
+        bar.set_length(total);
+        bar.set_position(done);
+        if done == total {
+            bar.finish_and_clear();
+            bar.reset();
+        }
+    }
+}

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::Result;
-use damda_core::{ChatModel, ModelProfile, Transcriber};
-use damda_local::{Hub, LocalChat, Whisper};
+use damda_core::{ChatModel, Embedder, ModelProfile, Transcriber};
+use damda_local::{Hub, LocalChat, SentenceModel, Whisper};
 
 use crate::folders::variable;
 use crate::terminal::Downloads;
@@ -56,6 +56,18 @@ impl Embedded {
 
     pub fn speech(&self, repo: &str) -> Option<Arc<dyn Transcriber>> {
         Some(Arc::new(Whisper::new(hub(), repo)))
+    }
+
+    pub fn embedder(&self, repo: &str) -> Option<Arc<dyn Embedder>> {
+        Some(Arc::new(SentenceModel::new(hub(), repo)))
+    }
+
+    pub fn has_embedder(&self, repo: &str) -> bool {
+        SentenceModel::new(hub(), repo).is_downloaded()
+    }
+
+    pub async fn pull_embedder(&self, repo: &str) -> Result<()> {
+        Ok(SentenceModel::new(hub(), repo).download().await?)
     }
 
     pub fn has_speech(&self, repo: &str) -> bool {

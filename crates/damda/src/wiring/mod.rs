@@ -11,6 +11,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use damda_engine::{Attachment, Engine};
 use damda_media::{Cache, Fetcher, Input, Media, MediaError, Workers};
+use damda_memory::Memory;
 use damda_store::{MediaFolder, Sqlite};
 use jiff::tz::TimeZone;
 
@@ -55,9 +56,20 @@ impl Setup {
         })
     }
 
+    pub fn memory(&self, store: Arc<Sqlite>) -> Result<Memory> {
+        let memory = Memory::on_store(store, self.config.memory.clone())
+            .with_progress(crate::terminal::indexing_progress());
+        Ok(match self.embedding_model()?.and_then(|repo| self.embedded.embedder(repo)) {
+            Some(embedder) => memory.with_embedder(embedder),
+            None => memory,
+        })
+    }
+
     pub fn engine(&self) -> Result<Engine> {
+        let store = self.store()?;
         Ok(Engine {
-            store: self.store()?,
+            memory: self.memory(store.clone())?,
+            store,
             files: Arc::new(MediaFolder::new(self.folders.data.join("media"))),
             media: self.media()?.with_cache(Cache::in_folder(self.folders.data.join("derived"))),
             system_prompt: self.config.system_prompt.clone(),

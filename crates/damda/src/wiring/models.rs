@@ -4,7 +4,7 @@ use std::num::NonZeroU32;
 use std::sync::Arc;
 
 use anyhow::Result;
-use damda_core::{ChatModel, Describer};
+use damda_core::ChatModel;
 use damda_engine::VisionModel;
 use damda_providers::{Endpoint, OpenAiCompatible, Secret};
 
@@ -104,6 +104,27 @@ impl Setup {
             .unwrap_or_else(ModelName::starter))
     }
 
+    /// `summary_model`, or else `chat`.
+    pub fn summary_name(&self, chat: &ModelName) -> Result<ModelName> {
+        Ok(self
+            .configured(self.config.summary_model.as_ref(), &self.model_name(None)?)?
+            .unwrap_or_else(|| chat.clone()))
+    }
+
+    /// The embedded embedding model; `None` for keywords alone.
+    pub fn embedding_model(&self) -> Result<Option<&str>> {
+        let name = self.config.memory.embedding_model.trim();
+        if name.eq_ignore_ascii_case("none") {
+            return Ok(None);
+        }
+        let problem = format!(
+            "this version cannot embed with `{name}`; set embedding_model to \"none\" or \"local/PUBLISHER/NAME\""
+        );
+        name.strip_prefix("local/")
+            .map(Some)
+            .ok_or_else(|| self.config.origin.error_at("memory.embedding_model", problem))
+    }
+
     pub fn speech_model(&self) -> &str {
         match self.config.multimodal.audio.stt_model.trim() {
             "whisper-1" => STARTER_SPEECH_MODEL,
@@ -132,12 +153,12 @@ impl Setup {
     }
 
     /// The model that describes pictures beside `chat`; `None` if there is none to be had.
-    pub fn describer(&self, chat: Option<&ModelName>) -> Result<Option<Arc<dyn Describer>>> {
+    pub fn describer(&self, chat: Option<&ModelName>) -> Result<Option<Arc<VisionModel>>> {
         let name = self.vision_name(chat)?;
         if name.is_starter() && !cfg!(feature = "local") {
             return Ok(None);
         }
-        Ok(Some(Arc::new(VisionModel(self.chat_model(&name)?))))
+        Ok(Some(Arc::new(VisionModel::new(self.chat_model(&name)?))))
     }
 
     /// The errors that the file's shape alone does not show.
@@ -164,6 +185,8 @@ impl Setup {
                 return Err(origin.error(name.span().start, "context_tokens must be at least 512"));
             }
         }
+        self.summary_name(&default)?;
+        self.embedding_model()?;
         let vision = self.vision_name(None)?;
         if self.config.vision_model.is_some() && self.accepts(&vision).image.is_none() {
             return Err(origin.error_at(

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use damda_core::{ChatModel, ModelProfile, Transcriber};
+use damda_core::{ChatModel, Embedder, ModelProfile, Transcriber};
 
 #[derive(Default)]
 pub struct Embedded {}
@@ -21,6 +21,18 @@ impl Embedded {
 
     pub fn speech(&self, _: &str) -> Option<Arc<dyn Transcriber>> {
         None
+    }
+
+    pub fn embedder(&self, _: &str) -> Option<Arc<dyn Embedder>> {
+        None
+    }
+
+    pub fn has_embedder(&self, _: &str) -> bool {
+        false
+    }
+
+    pub async fn pull_embedder(&self, repo: &str) -> Result<()> {
+        left_out(repo)
     }
 
     pub fn has_speech(&self, _: &str) -> bool {

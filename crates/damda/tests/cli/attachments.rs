@@ -32,14 +32,14 @@ fn bad_attachments_are_named_and_the_rest_of_the_turn_goes_on() {
 #[test]
 fn a_photo_becomes_a_description_for_a_text_model_and_then_itself_again() {
     let home = Home::with("vision_model = 'sighted'");
-    home.provider.then(Script::Say("Four squares.".into()));
+    home.provider.then_aside(Script::Say("Four squares.".into()));
     home.ok(&["ask", "-c", "a", "-m", "blind", "-a", &fixture("scene_animated.gif"), "What?"]);
     home.ok(&["ask", "-c", "a", "-m", "blind", "And?"]);
     assert!(
         home.provider.last().to_string().contains("Four squares.")
             && images(&home.provider.last()).is_empty()
     );
-    assert_eq!(home.provider.requests().len(), 3, "it is described once");
+    assert_eq!(home.provider.all().len(), 3, "it is described once");
     home.ok(&["ask", "-c", "a", "Again"]);
     assert_eq!(images(&home.provider.last())[0].0, "image/png");
 }
@@ -51,12 +51,7 @@ fn a_new_photo_on_every_turn_never_passes_the_providers_cap() {
         home.write("photo.svg", format!("<svg xmlns='http://www.w3.org/2000/svg' width='99' height='9'><rect width='{}' height='9'/></svg>", turn + 1));
         home.ok(&["ask", "-c", "a", "-a", "photo.svg", "Look"]);
     }
-    let last = home
-        .provider
-        .requests()
-        .into_iter()
-        .rfind(|request| request.to_string().contains("Today is"))
-        .unwrap();
+    let last = home.provider.last();
     assert!(images(&last).len() == MAX_IMAGES && last.to_string().contains("<image_description"));
 }
 

@@ -34,11 +34,11 @@ impl Home {
         Self { provider: Provider::start(), folder: TempDir::new().unwrap() }
     }
 
-    /// With the models `test/sighted`, the default, and `test/blind`.
+    /// With the models `test/sighted`, the default, and `test/blind`, and search by keyword.
     pub fn with(settings: &str) -> Self {
         let home = Self::bare();
         let config = format!(
-            "model = 'test/sighted'\n{settings}\n\
+            "model = 'test/sighted'\nmemory.embedding_model = 'none'\n{settings}\n\
              [providers.test]\nkind = 'openai-compatible'\nbase_url = '{}/v1/'\napi_key_env = 'TEST_KEY'\n\
              [models.sighted]\nprices = {{ input = 2, output = 10 }}\naccepts.image.max_count = {MAX_IMAGES}\n\
              [models.'test/blind']\ninput = ['text']\ncontext_tokens = 2000\n",

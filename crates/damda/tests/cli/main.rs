@@ -9,4 +9,5 @@ mod config;
 mod embedded;
 mod home;
 mod media_fit;
+mod memory;
 mod provider;

@@ -14,6 +14,8 @@ pub const MAX_IMAGES: usize = 3;
 
 pub enum Script {
     Say(String),
+    /// Answers, and reports this many prompt tokens.
+    Count(u32),
     Fail(u16, Value),
     /// Sends some words, then ends the stream without finishing.
     BreakOff,
@@ -24,6 +26,7 @@ pub enum Script {
 #[derive(Default)]
 struct State {
     script: VecDeque<Script>,
+    aside_script: VecDeque<Script>,
     requests: Vec<Value>,
 }
 
@@ -53,8 +56,17 @@ impl Provider {
         self.state.0.lock().unwrap().script.push_back(script);
     }
 
-    /// The valid requests so far.
+    /// Likewise for the next request for a description or a summary.
+    pub fn then_aside(&self, script: Script) {
+        self.state.0.lock().unwrap().aside_script.push_back(script);
+    }
+
+    /// The valid requests for an answer so far.
     pub fn requests(&self) -> Vec<Value> {
+        self.all().into_iter().filter(|request| !is_aside(request)).collect()
+    }
+
+    pub fn all(&self) -> Vec<Value> {
         self.state.0.lock().unwrap().requests.clone()
     }
 
@@ -88,9 +100,14 @@ impl Provider {
             refuse(400, problem.into())
         } else {
             let mut state = self.state.0.lock().unwrap();
+            let next = if is_aside(&body) {
+                state.aside_script.pop_front()
+            } else {
+                state.script.pop_front()
+            };
             state.requests.push(body);
             self.state.1.notify_all();
-            state.script.pop_front().unwrap_or(Script::Say("Noted.".into()))
+            next.unwrap_or(Script::Count(21))
         };
         let delta = |text: &str| {
             format!(
@@ -101,10 +118,12 @@ impl Provider {
         let (status, kind, content) = match &script {
             Script::Fail(status, body) => (*status, "application/json", body.to_string()),
             Script::BreakOff | Script::Hang => (200, "text/event-stream", delta("Half an")),
-            Script::Say(text) => {
+            Script::Say(_) | Script::Count(_) => {
+                let text = if let Script::Say(text) = &script { text } else { "Noted." };
+                let prompt_tokens = if let Script::Count(tokens) = script { tokens } else { 21 };
                 let words: String = text.split_inclusive(' ').map(delta).collect();
                 let stop = json!({"choices": [{"delta": {}, "finish_reason": "stop"}]});
-                let usage = json!({"choices": [], "usage": {"prompt_tokens": 21, "completion_tokens": 3, "prompt_tokens_details": {"cached_tokens": 8}}});
+                let usage = json!({"choices": [], "usage": {"prompt_tokens": prompt_tokens, "completion_tokens": 3, "prompt_tokens_details": {"cached_tokens": 8}}});
                 (
                     200,
                     "text/event-stream",
@@ -123,6 +142,11 @@ impl Provider {
             connection.write_all((head + &content).as_bytes()).and_then(|()| connection.flush());
         hangs.then_some(connection)
     }
+}
+
+/// Only descriptions and summaries ask for a length.
+fn is_aside(request: &Value) -> bool {
+    request.get("max_tokens").is_some()
 }
 
 /// Each picture in a request, as its declared type and its bytes.

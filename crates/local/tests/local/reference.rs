@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use damda_core::{
-    Accepts, ChatModel, ChatRequest, Content, ModelErrorKind, PromptMessage, Speaker, Transcriber,
+    Accepts, ChatModel, ChatRequest, Content, Embedder, ModelErrorKind, PromptMessage, Speaker,
+    Transcriber,
 };
-use damda_local::{Hub, LocalChat, Whisper};
+use damda_local::{Hub, LocalChat, SentenceModel, Whisper};
 use serde_json::Value;
 
 /// The models that `scripts/test` downloaded.
@@ -113,4 +114,26 @@ async fn a_marker_in_someones_text_is_only_text() {
 async fn a_prompt_beyond_the_window_is_an_overflow() {
     let error = smolvlm().complete(asking(&"7 ".repeat(5000)), &mut |_| {}).await.unwrap_err();
     assert_eq!(error.kind(), ModelErrorKind::ContextOverflow);
+}
+
+#[tokio::test]
+async fn minilm_matches_transformers_for_texts_batched_together() {
+    let (model, cases) = (
+        SentenceModel::new(hub(), "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"),
+        cases("embedding"),
+    );
+    let vectors = model
+        .embed(cases.iter().map(|case| case["text"].as_str().unwrap().into()).collect())
+        .await
+        .unwrap();
+    for (case, vector) in cases.iter().zip(vectors) {
+        let mut pairs = case["start"].as_array().unwrap().iter().zip(&vector);
+        assert!(
+            pairs
+                .all(|(expected, found)| (expected.as_f64().unwrap() - f64::from(*found)).abs()
+                    < 1e-3),
+            "{case}: {:?}",
+            &vector[..8]
+        );
+    }
 }

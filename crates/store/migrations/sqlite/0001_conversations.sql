@@ -15,7 +15,7 @@ CREATE TABLE conversations (
     title       TEXT NOT NULL,
     created_at  INTEGER NOT NULL,
     updated_at  INTEGER NOT NULL,
-    -- Grows with every change to the messages; caches are checked against it.
+    -- Grows when a stored message changes; caches are checked against it.
     revision    INTEGER NOT NULL DEFAULT 0,
     UNIQUE (owner_id, name)
 ) STRICT;

@@ -79,19 +79,6 @@ impl Conversations for Sqlite {
         })
         .await
     }
-
-    async fn recent(&self, conversation: &ConversationId, limit: u32) -> Result<Vec<Message>> {
-        let id = conversation.clone();
-        let sql = format!(
-            "SELECT {MESSAGE} FROM messages m INDEXED BY active_messages
-             WHERE conversation_id = ? AND status = 'active' ORDER BY seq DESC LIMIT ?"
-        );
-        let mut messages = self
-            .read(move |db| rows::all(db, &sql, params![id.as_str(), limit], rows::message))
-            .await?;
-        messages.reverse();
-        Ok(messages)
-    }
 }
 
 /// Absent names are stored as empty text, since NULLs would not be unique.

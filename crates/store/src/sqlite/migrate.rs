@@ -4,7 +4,10 @@ use rusqlite::{Connection, TransactionBehavior};
 
 use crate::{Result, StoreError};
 
-const MIGRATIONS: &[&str] = &[include_str!("../../migrations/sqlite/0001_conversations.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("../../migrations/sqlite/0001_conversations.sql"),
+    include_str!("../../migrations/sqlite/0002_memory.sql"),
+];
 
 pub(super) fn run(connection: &mut Connection) -> Result<()> {
     if pending(connection)?.is_empty() {

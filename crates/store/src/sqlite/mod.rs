@@ -1,8 +1,10 @@
 //! The SQLite backend: one file that several processes can share.
 
 mod conversations;
+mod history;
 mod migrate;
 mod rows;
+mod search;
 mod turns;
 mod writer;
 
@@ -52,6 +54,23 @@ impl Sqlite {
             idle_readers: Arc::default(),
             reader_slots: Semaphore::new(MAX_READERS),
         })
+    }
+
+    /// Reads the whole file, and fails if any of it is damaged.
+    pub async fn check_integrity(&self) -> Result<()> {
+        match self
+            .read(|db| {
+                Ok(db.pragma_query_value(None, "quick_check", |row| row.get::<_, String>(0))?)
+            })
+            .await?
+            .as_str()
+        {
+            "ok" => Ok(()),
+            damage => Err(StoreError::Database(format!(
+                "{damage}; restore {} from a backup",
+                self.path.display()
+            ))),
+        }
     }
 
     /// Runs queries on one snapshot of the database.

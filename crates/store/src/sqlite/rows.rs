@@ -104,10 +104,33 @@ pub(super) fn append(
             message.created_at.as_microsecond(),
         ],
     )?;
+    let owner = "(SELECT owner_id FROM conversations WHERE id = ?1)";
+    let (id, serial) = (conversation.as_str(), db.last_insert_rowid());
+    // A summary repeats what other messages say, so it is not searched.
+    if message.role != damda_core::Role::Summary {
+        execute(
+            db,
+            &format!("INSERT INTO search_entries (owner_id, serial) VALUES ({owner}, ?2)"),
+            (id, serial),
+        )?;
+    }
+    for media in message.media() {
+        let (hash, reference) = (media.hash.to_string(), serde_json::to_string(media)?);
+        execute(
+            db,
+            &format!("INSERT OR IGNORE INTO attachments VALUES (?2, {owner}, ?3)"),
+            (id, serial, &hash),
+        )?;
+        execute(
+            db,
+            &format!("INSERT OR IGNORE INTO media VALUES ({owner}, ?2, ?3, NULL)"),
+            (id, hash, reference),
+        )?;
+    }
     execute(
         db,
         "UPDATE conversations
-         SET revision = revision + 1, updated_at = max(updated_at, ?2), title = iif(title = '', ?3, title)
+         SET updated_at = max(updated_at, ?2), title = iif(title = '', ?3, title)
          WHERE id = ?1",
         params![conversation.as_str(), message.created_at.as_microsecond(), title_of(message)],
     )?;

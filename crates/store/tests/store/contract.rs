@@ -47,7 +47,7 @@ async fn a_finished_turn_is_read_back_whole() {
     reply.model = Some("example/small".into());
     one.finish_turn(&lease, &reply, json!({"cost_usd": 1})).await.unwrap();
 
-    let stored = two.recent(&id, 1).await.unwrap().remove(0);
+    let stored = two.window(&id, None, 1).await.unwrap().messages.remove(0);
     assert_eq!((stored.seq, &stored.id, &stored.parts), (2, &reply.id, &reply.parts));
     assert_eq!((stored.usage, stored.model), (reply.usage, reply.model));
     assert_eq!(two.last_report(&id).await.unwrap(), Some(json!({"cost_usd": 1})));
@@ -99,7 +99,7 @@ async fn lapsed_turns_are_failed_kept_and_fenced_out() {
     let expected =
         [("running", Status::Failed), ("queued", Status::Failed), ("next", Status::Active)];
     assert_eq!(history(&*two, &id).await, expected.map(|(text, status)| (text.to_owned(), status)));
-    assert_eq!(two.recent(&id, 10).await.unwrap().len(), 1);
+    assert_eq!(two.window(&id, None, 10).await.unwrap().messages.len(), 1);
 }
 
 #[tokio::test]

@@ -1,0 +1,200 @@
+//! `damda conversations export` and `import`: JSON Lines, one message a line.
+
+use std::collections::HashMap;
+use std::io::Cursor;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail};
+use base64::prelude::{BASE64_STANDARD, Engine as _};
+use damda_core::{
+    ContentHash, Conversation, MediaRef, Message, OwnerId, Part, Role, Status, Usage,
+};
+use damda_engine::Engine;
+use damda_store::{Imported, OwnerName, StoreError};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{cli, terminal};
+
+const PAGE: u32 = 200;
+/// An import is one transaction, held in memory.
+const MAX_IMPORT_BYTES: u64 = 2_000_000_000;
+
+#[derive(Serialize, Deserialize)]
+struct Line {
+    conversation: String,
+    id: String,
+    role: Role,
+    text: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    name: Option<String>,
+    created_at: Option<Timestamp>,
+    title: Option<String>,
+    status: Option<Status>,
+    /// Present when the message is more than its text; it then takes the text's place.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    parts: Option<Vec<Part>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    usage: Option<Usage>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    model: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    attachments: Option<Vec<File>>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct File {
+    name: String,
+    mime: String,
+    base64: String,
+    /// Its transcript, text or description, which would cost a model's work to make again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    text: Option<String>,
+}
+
+pub async fn export(engine: &Engine, conversation: &Conversation) -> Result<()> {
+    let mut after = 0;
+    loop {
+        let page = engine.store.messages(&conversation.id, after, PAGE).await?;
+        let Some(last) = page.last() else { return Ok(()) };
+        after = last.seq;
+        for message in page {
+            let mut files = Vec::new();
+            for media in message.media() {
+                let path = engine.files.local_path(&conversation.owner, media.hash).await?;
+                let bytes = std::fs::read(&path)
+                    .with_context(|| format!("cannot read {} at {}", media.name, path.display()))?;
+                let text =
+                    engine.store.media_text(&conversation.owner, media.hash).await?.flatten();
+                files.push(File {
+                    name: media.name.clone(),
+                    mime: media.mime.clone(),
+                    base64: BASE64_STANDARD.encode(bytes),
+                    text,
+                });
+            }
+            let line = Line {
+                conversation: conversation.label().into(),
+                id: message.id.to_string(),
+                role: message.role,
+                text: message.text(),
+                name: message.name,
+                created_at: Some(message.created_at),
+                title: Some(conversation.title.clone()),
+                status: Some(message.status),
+                parts: Some(message.parts).filter(
+                    |parts| !matches!(&parts[..], [Part::Text { text }] if !text.is_empty()),
+                ),
+                usage: message.usage,
+                model: message.model,
+                attachments: Some(files).filter(|files| !files.is_empty()),
+            };
+            terminal::line(serde_json::to_string(&line)?)?;
+        }
+    }
+}
+
+/// An import's files by content, with their text where it is known.
+type Files = HashMap<ContentHash, (Vec<u8>, Option<String>)>;
+
+pub async fn import(engine: &Engine, owner: &OwnerName, path: &Path) -> Result<()> {
+    let unreadable = || format!("cannot read {}", path.display());
+    if path.metadata().with_context(unreadable)?.len() > MAX_IMPORT_BYTES {
+        bail!("{} is over the limit of 2 GB; import it in parts", path.display());
+    }
+    let bytes = std::fs::read(path).with_context(unreadable)?;
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+    let bad_line = |number: usize, problem: &dyn std::fmt::Display| {
+        anyhow!("{}, line {number}: {problem}; nothing was imported", path.display())
+    };
+    let (mut numbers, mut messages, mut files) = (Vec::new(), Vec::new(), Files::new());
+    for (number, line) in (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty()) {
+        if malformed && line.contains('\u{fffd}') {
+            return Err(bad_line(number, &"it is not UTF-8"));
+        }
+        messages.push(parse(line, &mut files).map_err(|problem| bad_line(number, &problem))?);
+        numbers.push(number);
+    }
+
+    let (owner, total) = (engine.store.ensure_owner(owner).await?, messages.len() as u64);
+    let texts: Vec<_> = files.iter_mut().map(|(hash, (_, text))| (*hash, text.take())).collect();
+    let stored = async {
+        for (bytes, _) in files.into_values() {
+            engine.files.put(&owner, Box::new(Cursor::new(bytes))).await?;
+        }
+        engine.store.import(&owner, messages).await
+    };
+    let added = stored.await;
+    settle_files(engine, &owner, texts).await?;
+    let added = added.map_err(|error| match error {
+        StoreError::Conflict { index } => bad_line(numbers[index], &error),
+        other => other.into(),
+    })?;
+
+    engine.read_attachments(&owner, None, u32::MAX).await?;
+    if let Err(error) = engine.memory.index(&owner).await {
+        terminal::note(&format!(
+            "note: the messages are searchable by keyword alone for now: {error}"
+        ));
+    }
+    Ok(terminal::line(format!("Imported {added} messages; {} were already there.", total - added))?)
+}
+
+/// Removes the files that no message came to use, and gives the others their text if they lack it.
+async fn settle_files(
+    engine: &Engine,
+    owner: &OwnerId,
+    texts: Vec<(ContentHash, Option<String>)>,
+) -> Result<()> {
+    for (hash, text) in texts {
+        match (engine.store.media_text(owner, hash).await?, text) {
+            (None, _) => engine.files.remove(owner, hash).await?,
+            (Some(None), Some(text)) => {
+                engine.memory.set_attachment_text(owner, hash, &text).await?
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+fn parse(line: &str, files: &mut Files) -> Result<Imported, String> {
+    let line: Line = serde_json::from_str(line)
+        .map_err(|error| error.to_string().replace("at line 1 column", "at column"))?;
+    let conversation = cli::name(&line.conversation)
+        .map_err(|problem| format!("`conversation` cannot be used: {problem}"))?;
+    cli::name(&line.id).map_err(|problem| format!("`id` cannot be used: {problem}"))?;
+    let mut attached = Vec::new();
+    for File { name, mime, base64, text } in line.attachments.unwrap_or_default() {
+        let bytes = BASE64_STANDARD
+            .decode(base64.replace(['\r', '\n'], ""))
+            .map_err(|error| format!("{name} is not base64 ({error})"))?;
+        let media = MediaRef::new(name, mime, ContentHash::of(&bytes), bytes.len() as u64);
+        files.insert(media.hash, (bytes, text));
+        attached.push(media);
+    }
+    let mut message = Message::new(
+        line.role,
+        line.parts.unwrap_or_else(|| {
+            Vec::from_iter((!line.text.is_empty()).then(|| Part::text(&line.text)))
+        }),
+    );
+    if let Some(missing) = message.media().find(|media| !files.contains_key(&media.hash)) {
+        return Err(format!(
+            "`parts` refers to {}, which is not among the attachments",
+            missing.name
+        ));
+    }
+    if message.text() != line.text {
+        return Err(
+            "`text` differs from the text in `parts`; change both, or remove `parts`".into()
+        );
+    }
+    attached.retain(|file| message.media().all(|media| media.hash != file.hash));
+    message.parts.splice(..0, attached.into_iter().map(Part::Media));
+    (message.id, message.name, message.usage, message.model) =
+        (line.id.into(), line.name, line.usage, line.model);
+    message.status = line.status.unwrap_or_default();
+    message.created_at = line.created_at.unwrap_or(message.created_at);
+    Ok(Imported { conversation, title: line.title, message })
+}

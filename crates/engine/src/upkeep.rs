@@ -1,0 +1,125 @@
+//! What follows a turn, once its answer is out. Whatever is not finished is taken up after the next.
+
+use damda_core::{Accepts, Conversation, Describer, ModelProfile, OwnerId, Usage, tokens};
+use damda_media::{FittedPart, MediaError};
+use damda_memory::Budget;
+
+use crate::admit::may_pass;
+use crate::background::SummaryModel;
+use crate::error::Result;
+use crate::{Engine, Question};
+
+const ATTACHMENTS_A_TURN: u32 = 16;
+/// About 300 pages of text are made searchable from one document.
+const SEARCHABLE_TOKENS: u32 = 300_000;
+/// In a shorter prompt, the chat template's own tokens would distort the ratio.
+const MIN_TOKENS_TO_LEARN_FROM: u32 = 300;
+
+impl Engine {
+    /// Makes new attachments searchable, folds the window and updates the index. Gives a note for
+    /// each step that failed; none of them loses anything.
+    pub async fn upkeep(&self, question: &Question, conversation: &Conversation) -> Vec<String> {
+        let (owner, mut notes) = (&conversation.owner, Vec::new());
+        let mut note = |step: &str, outcome: Result<()>| {
+            notes.extend(outcome.err().map(|error| format!("{step} later: {error}")))
+        };
+        let describer = question.describer.as_deref();
+        let reading = async {
+            self.read_attachments(
+                owner,
+                describer.map(|model| model as &dyn Describer),
+                ATTACHMENTS_A_TURN,
+            )
+            .await?;
+            match describer {
+                Some(model) => Ok(model.record_calls(&*self.store, owner).await?),
+                None => Ok(()),
+            }
+        };
+        note("attachments will be made searchable", reading.await);
+        let folding = async {
+            let budget = self.budget(question.model.profile()).await?;
+            self.memory.fold(conversation, &SummaryModel(&*question.summary_model), budget).await?;
+            Ok(())
+        };
+        note("the summary will be updated", folding.await);
+        // A process that has not needed the embedding model is not made to load it.
+        if self.memory.has_searched(owner) {
+            note("the index will be updated", self.memory.index(owner).await.map_err(Into::into));
+        }
+        notes
+    }
+
+    /// Stores the transcript, text or description of attachments that have none yet.
+    /// Without a describer, pictures wait for a later turn.
+    pub async fn read_attachments(
+        &self,
+        owner: &OwnerId,
+        describer: Option<&dyn Describer>,
+        limit: u32,
+    ) -> Result<()> {
+        let mut accepts = Accepts::default();
+        accepts.max_text_tokens = Some(SEARCHABLE_TOKENS);
+        for media in self.store.unread_media(owner, limit).await? {
+            let fitted = async {
+                self.media.fit_with(&self.original(owner, &media).await?, &accepts, describer).await
+            };
+            let parts = match fitted.await {
+                Ok(fitted) => fitted.parts,
+                Err(error) if may_pass(&error) || error == MediaError::Disabled => continue,
+                Err(_) => Vec::new(),
+            };
+            let texts = parts.into_iter().filter_map(|part| match part {
+                FittedPart::Text { text, .. } => Some(text),
+                _ => None,
+            });
+            self.memory
+                .set_attachment_text(owner, media.hash, &texts.collect::<Vec<_>>().join("\n"))
+                .await?;
+        }
+        Ok(())
+    }
+
+    /// Erases a conversation, the originals that only it used, and all that was made from them.
+    pub async fn delete(&self, conversation: &Conversation) -> Result<()> {
+        for hash in self.memory.delete(conversation).await? {
+            self.files.remove(&conversation.owner, hash).await?;
+            let forgotten = self.media.cache().forget(&conversation.owner, hash);
+            forgotten.map_err(|cause| damda_store::StoreError::File {
+                path: "the folder of fitted copies".into(),
+                cause,
+            })?;
+        }
+        Ok(())
+    }
+
+    /// The room that a model leaves for the past and the new message.
+    pub(crate) async fn budget(&self, profile: &ModelProfile) -> Result<Budget> {
+        let mut budget = Budget::from(
+            profile.prompt_tokens().saturating_sub(tokens::estimate(&self.system_prompt)),
+        );
+        budget.token_ratio = self.store.token_ratio(&profile.name).await?.unwrap_or(1.0);
+        Ok(budget)
+    }
+
+    /// Corrects later budgets by what the provider counted in a prompt of text alone.
+    pub(crate) async fn learn_token_ratio(
+        &self,
+        model: &str,
+        estimated: u32,
+        usage: Usage,
+    ) -> Result<()> {
+        let seen = f64::from(usage.prompt_tokens) / f64::from(estimated);
+        // Far too few means that the server counts only what it had not cached.
+        if estimated < MIN_TOKENS_TO_LEARN_FROM || seen < 0.5 {
+            return Ok(());
+        }
+        // It rises at once and falls slowly, since only too low a ratio overflows a window.
+        let known = self.store.token_ratio(model).await?.unwrap_or(1.0);
+        let ratio = seen.max(0.8 * known + 0.2 * seen).clamp(0.7, 4.0);
+        if (ratio - known).abs() > 0.01 {
+            self.store.set_token_ratio(model, ratio).await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,90 @@
+//! Recall@10 on LoCoMo: `bench_recall locomo10.json DATABASE`. The database is reused if it exists.
+
+use std::collections::HashSet;
+use std::error::Error;
+use std::sync::Arc;
+
+use damda_memory::{Hub, Memory, Message, OwnerId, Part, Role, SentenceModel, Settings};
+use serde_json::Value;
+
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+/// Stores each session as a conversation, and gives the ids of all turns.
+async fn store(memory: &Memory, owner: &OwnerId, sample: &Value) -> Result<HashSet<String>> {
+    let mut ids = HashSet::new();
+    for (name, turns) in
+        sample.as_object().into_iter().flatten().filter(|(_, turns)| turns.is_array())
+    {
+        let time = jiff::civil::DateTime::strptime(
+            "%I:%M %p on %d %B, %Y",
+            text(&sample[format!("{name}_date_time")]),
+        )?;
+        let (conversation, mut messages) = (memory.conversation(owner, name).await?, Vec::new());
+        for (turn, role) in items(turns).zip([Role::User, Role::Assistant].into_iter().cycle()) {
+            let mut message = Message::new(role, vec![Part::text(text(&turn["text"]))]);
+            (message.id, message.name) =
+                (text(&turn["dia_id"]).into(), Some(text(&turn["speaker"]).into()));
+            message.created_at = jiff::tz::TimeZone::UTC.to_timestamp(time)?;
+            ids.insert(message.id.to_string());
+            messages.push(message);
+        }
+        if memory.messages(&conversation, 0, 1).await?.is_empty() {
+            memory.append(&conversation, messages).await?;
+        }
+    }
+    Ok(ids)
+}
+
+#[tokio::main]
+async fn main() -> Result<()> {
+    let [_, data, database] = &std::env::args().collect::<Vec<_>>()[..] else {
+        return Err("give the data file and a database".into());
+    };
+    let models =
+        std::env::home_dir().ok_or("there is no home folder")?.join(".cache/huggingface/hub");
+    let embedder = SentenceModel::new(
+        Hub::new(models),
+        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+    );
+    let memory = Memory::open(database, Settings::default())?.with_embedder(Arc::new(embedder));
+
+    let mut halves = [Vec::new(), Vec::new()];
+    for (number, sample) in items(&serde_json::from_slice(&std::fs::read(data)?)?).enumerate() {
+        let owner = memory.owner(&number.to_string()).await?;
+        let ids = store(&memory, &owner, &sample["conversation"]).await?;
+        for question in items(&sample["qa"]).filter(|question| question["category"] != 5) {
+            let evidence: HashSet<&str> = items(&question["evidence"])
+                .flat_map(|ids| text(ids).split([';', ' ']))
+                .filter(|id| ids.contains(*id))
+                .collect();
+            if !evidence.is_empty() {
+                let found = memory.search(&owner, text(&question["question"]), 10).await?;
+                let hits = found
+                    .iter()
+                    .filter(|found| evidence.contains(found.message.id.as_str()))
+                    .count();
+                halves[usize::from(number >= 5)].push(100.0 * hits as f64 / evidence.len() as f64);
+            }
+        }
+    }
+    for (name, shares) in [
+        ("first five (tuned on)", &halves[0]),
+        ("last five", &halves[1]),
+        ("all", &halves.concat()),
+    ] {
+        println!(
+            "{name}: recall@10 {:.1} over {} questions",
+            shares.iter().sum::<f64>() / shares.len() as f64,
+            shares.len()
+        );
+    }
+    Ok(())
+}

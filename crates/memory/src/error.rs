@@ -1,0 +1,27 @@
+//! How memory fails.
+
+use damda_core::ModelError;
+
+pub(crate) type Result<T, E = MemoryError> = std::result::Result<T, E>;
+
+/// A failure of memory. None of them loses a message.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum MemoryError {
+    /// The database failed.
+    #[error("{0}")]
+    Storage(String),
+    /// The summary or embedding model failed.
+    #[error(transparent)]
+    Model(#[from] ModelError),
+}
+
+impl From<damda_store::StoreError> for MemoryError {
+    fn from(error: damda_store::StoreError) -> Self {
+        Self::Storage(error.to_string())
+    }
+}
+
+pub(crate) fn model_failed(message: String) -> MemoryError {
+    ModelError::new(damda_core::ModelErrorKind::Rejected, message).into()
+}

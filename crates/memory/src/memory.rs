@@ -1,0 +1,133 @@
+//! The three tiers together: a cache of windows, the database, and search.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use damda_core::{ContentHash, Conversation, ConversationId, Embedder, Message, OwnerId};
+use damda_store::{OwnerName, Sqlite, Store, Window};
+use moka::sync::Cache;
+
+use crate::Settings;
+use crate::error::Result;
+use crate::search::SharedIndex;
+
+/// About 64 MB of text across the conversations in use.
+const CACHED_TOKENS: u64 = 16_000_000;
+const CACHED_OWNERS: u64 = 256;
+const IDLE: Duration = Duration::from_secs(1800);
+/// Read beyond `max_recent_messages`, for a newest turn with many tool calls.
+const SPARE_MESSAGES: u32 = 100;
+
+/// The memory of any number of owners. Make one and share it; it needs a Tokio runtime.
+pub struct Memory {
+    pub(crate) store: Arc<dyn Store>,
+    pub(crate) settings: Settings,
+    pub(crate) embedder: Option<Arc<dyn Embedder>>,
+    pub(crate) indexes: Cache<OwnerId, SharedIndex>,
+    pub(crate) on_progress: Box<dyn Fn(u64, u64) + Send + Sync>,
+    windows: Cache<ConversationId, Arc<Window>>,
+}
+
+impl Memory {
+    /// Opens or creates a SQLite database. It searches by keyword until it is given an embedder.
+    pub fn open(path: impl AsRef<Path>, settings: Settings) -> Result<Self> {
+        Ok(Self::on_store(Arc::new(Sqlite::open(path.as_ref())?), settings))
+    }
+
+    /// For Damda's own crates; not part of the stable API.
+    #[doc(hidden)]
+    pub fn on_store(store: Arc<dyn Store>, settings: Settings) -> Self {
+        let weigh = |_: &ConversationId, window: &Arc<Window>| {
+            window.messages.iter().map(Message::estimated_tokens).fold(1000, u32::saturating_add)
+        };
+        Self {
+            store,
+            settings,
+            embedder: None,
+            on_progress: Box::new(|_, _| {}),
+            indexes: Cache::builder().max_capacity(CACHED_OWNERS).time_to_idle(IDLE).build(),
+            windows: Cache::builder()
+                .max_capacity(CACHED_TOKENS)
+                .weigher(weigh)
+                .time_to_idle(IDLE)
+                .build(),
+        }
+    }
+
+    /// Also searches by meaning. Messages indexed under another model's name are indexed again.
+    #[must_use]
+    pub fn with_embedder(mut self, embedder: Arc<dyn Embedder>) -> Self {
+        self.embedder = Some(embedder);
+        self
+    }
+
+    /// Is called with the messages done and their total, while many are indexed.
+    #[must_use]
+    pub fn with_progress(mut self, on_progress: impl Fn(u64, u64) + Send + Sync + 'static) -> Self {
+        self.on_progress = Box::new(on_progress);
+        self
+    }
+
+    /// The owner of this name, created if need be. Owners never see one another's messages.
+    pub async fn owner(&self, name: &str) -> Result<OwnerId> {
+        Ok(self.store.ensure_owner(&OwnerName { key: None, user: Some(name.to_owned()) }).await?)
+    }
+
+    /// The owner's conversation of this name or id, created if need be.
+    pub async fn conversation(&self, owner: &OwnerId, name: &str) -> Result<Conversation> {
+        Ok(self.store.ensure_conversation(owner, Some(name)).await?)
+    }
+
+    /// Adds messages to the end of a conversation: all of them, durably, or none.
+    pub async fn append(&self, conversation: &Conversation, messages: Vec<Message>) -> Result<()> {
+        Ok(self.store.append(&conversation.id, messages).await?)
+    }
+
+    /// Up to `limit` stored messages that follow the sequence number `after`, oldest first.
+    pub async fn messages(
+        &self,
+        conversation: &Conversation,
+        after: u64,
+        limit: u32,
+    ) -> Result<Vec<Message>> {
+        Ok(self.store.messages(&conversation.id, after, limit).await?)
+    }
+
+    /// Makes a stored message's attachment searchable by its transcript, text or description.
+    pub async fn set_attachment_text(
+        &self,
+        owner: &OwnerId,
+        attachment: ContentHash,
+        text: &str,
+    ) -> Result<()> {
+        Ok(self.store.set_media_text(owner, attachment, text).await?)
+    }
+
+    /// Erases a conversation, and gives the attachments that no message refers to any longer.
+    pub async fn delete(&self, conversation: &Conversation) -> Result<Vec<ContentHash>> {
+        let unused = self.store.delete_conversation(conversation).await?;
+        self.windows.invalidate(&conversation.id);
+        self.indexes.invalidate(&conversation.owner);
+        Ok(unused)
+    }
+
+    /// Reads from the database only what the cache lacks, and checks the cache as it does.
+    pub(crate) async fn window(&self, conversation: &ConversationId) -> Result<Arc<Window>> {
+        let limit = self.settings.max_recent_messages.saturating_add(SPARE_MESSAGES);
+        let cached = self.windows.get(conversation);
+        let known = cached
+            .as_ref()
+            .map(|window| (window.revision, window.messages.last().map_or(0, |last| last.seq)));
+        let mut window = self.store.window(conversation, known, limit).await?;
+        if let Some(cached) = cached.filter(|cached| cached.revision == window.revision) {
+            let kept = cached.messages.len().min(limit as usize - window.messages.len());
+            window
+                .messages
+                .splice(..0, cached.messages[cached.messages.len() - kept..].iter().cloned());
+        }
+        let window = Arc::new(window);
+        self.windows.insert(conversation.clone(), window.clone());
+        Ok(window)
+    }
+}

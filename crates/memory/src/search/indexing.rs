@@ -1,0 +1,100 @@
+//! Makes the search entries that are missing or were made by another model.
+
+use damda_core::{Embedder, OwnerId, Part};
+use damda_store::Searchable;
+
+use super::entry::{self, Entry};
+use crate::Memory;
+use crate::error::{Result, model_failed};
+
+/// Names the entry format and the keyword rules. Changing it indexes everything again.
+const KEYWORDS: &str = "v1";
+const BATCH: u32 = 256;
+
+pub(super) fn method(embedder: Option<&dyn Embedder>) -> String {
+    embedder.map_or_else(|| KEYWORDS.into(), |embedder| format!("{KEYWORDS} {}", embedder.name()))
+}
+
+impl Memory {
+    /// Brings an owner's index up to date. Searching does this by itself; call it after a turn to
+    /// take the work out of the next one. It can be stopped and resumed.
+    ///
+    /// If the embedding model fails, the error is returned and the messages are still indexed by keyword.
+    pub async fn index(&self, owner: &OwnerId) -> Result<()> {
+        let embedder = self.embedder.as_deref();
+        let outcome = self.index_with(owner, embedder, &[method(embedder)]).await;
+        if outcome.is_err() && embedder.is_some() {
+            self.index_keywords(owner).await?;
+        }
+        outcome
+    }
+
+    /// How many of an owner's messages [`index`](Self::index) has yet to do.
+    pub async fn unindexed(&self, owner: &OwnerId) -> Result<u64> {
+        Ok(self.store.unindexed(owner, &[method(self.embedder.as_deref())], 0).await?.0)
+    }
+
+    pub(super) async fn index_keywords(&self, owner: &OwnerId) -> Result<()> {
+        self.index_with(owner, None, &[method(None), method(self.embedder.as_deref())]).await
+    }
+
+    async fn index_with(
+        &self,
+        owner: &OwnerId,
+        embedder: Option<&dyn Embedder>,
+        good_enough: &[String],
+    ) -> Result<()> {
+        let (mut done, mut left) = (0, self.store.unindexed(owner, good_enough, 0).await?.0);
+        let total = left;
+        // Counted once, so that messages arriving meanwhile cannot keep this going.
+        while left > 0 {
+            let batch = self.store.unindexed(owner, good_enough, BATCH).await?.1;
+            let (mut entries, mut texts) = (Vec::new(), Vec::new());
+            for found in &batch {
+                let (entry, pieces) = Entry::new(found, &self.part_texts(found).await?);
+                entries.push(entry);
+                texts.extend(pieces);
+            }
+            if let Some(embedder) = embedder.filter(|_| !texts.is_empty()) {
+                let (count, vectors) = (texts.len(), embedder.embed(texts).await?);
+                if vectors.len() != count {
+                    return Err(model_failed(format!(
+                        "{} gave {} vectors for {count} texts",
+                        embedder.name(),
+                        vectors.len()
+                    )));
+                }
+                for (piece, vector) in
+                    entries.iter_mut().flat_map(|entry| &mut entry.pieces).zip(vectors)
+                {
+                    (piece.vector, piece.scale) = entry::quantize(&vector);
+                }
+            }
+            let encoded = batch.iter().zip(&entries).map(|(found, entry)| {
+                (found.serial, rmp_serde::to_vec(entry).expect("plain data always encodes"))
+            });
+            self.store.put_entries(owner, &method(embedder), encoded.collect()).await?;
+            done = if batch.is_empty() { total } else { total.min(done + batch.len() as u64) };
+            left = total - done;
+            if total > u64::from(BATCH) / 4 {
+                (self.on_progress)(done, total);
+            }
+        }
+        Ok(())
+    }
+
+    /// The searchable text of each part of a message.
+    pub(super) async fn part_texts(&self, found: &Searchable) -> Result<Vec<String>> {
+        let mut texts = Vec::new();
+        for part in &found.message.parts {
+            let attachment = match part {
+                Part::Media(media) => {
+                    self.store.media_text(&found.conversation.owner, media.hash).await?.flatten()
+                }
+                _ => None,
+            };
+            texts.push(entry::text_of(part, &attachment.unwrap_or_default()));
+        }
+        Ok(texts)
+    }
+}

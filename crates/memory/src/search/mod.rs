@@ -1,0 +1,170 @@
+//! Search among one owner's messages, by keyword and meaning together.
+
+mod entry;
+mod indexing;
+mod rank;
+mod terms;
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use damda_core::{Conversation, Message, OwnerId, Part, Status, tokens};
+use tokio::sync::RwLock;
+
+use crate::error::Result;
+use crate::{Memory, MemoryError};
+use entry::Entry;
+use rank::{Evidence, Hit, Index, Query};
+
+pub(crate) type SharedIndex = Arc<RwLock<Index>>;
+
+/// A person who searches can skip a weak match. A model would be misled by one.
+const SEARCH_SIMILARITY: f32 = 0.3;
+const RECALL_SIMILARITY: f32 = 0.4;
+const RECALL_COVERAGE: f32 = 0.3;
+/// In a prompt, a match needs this share of the best one's score.
+const RECALL_SHARE: f32 = 0.5;
+const RECALL_CANDIDATES: usize = 24;
+const QUERY_TOKENS: u32 = 1000;
+/// With more messages than this to embed, a turn goes on by keyword rather than wait.
+const MAX_BACKLOG_IN_A_TURN: u64 = 64;
+
+/// A message that search found.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Found {
+    /// Its conversation.
+    pub conversation: Conversation,
+    /// The whole message.
+    pub message: Message,
+    /// The piece of it, or of its attachment, that matched best.
+    pub excerpt: String,
+    /// Higher is better; comparable only within one search.
+    pub score: f32,
+}
+
+impl Memory {
+    /// The owner's messages that match `query`, best first. It indexes what is new beforehand.
+    pub async fn search(&self, owner: &OwnerId, query: &str, limit: usize) -> Result<Vec<Found>> {
+        self.index(owner).await?;
+        let query = self.query(query, true).await?;
+        let relevant = |evidence: &Evidence| {
+            evidence.coverage > 0.0 || evidence.similarity >= SEARCH_SIMILARITY
+        };
+        // Some hits may turn out to be failed or superseded messages.
+        let hits = self
+            .rank(owner, query, limit.saturating_mul(2).saturating_add(8), |_| false, relevant)
+            .await?;
+        self.load(owner, hits, limit).await
+    }
+
+    /// Whether this owner's index is in memory, as it is for a while after a search or a recall.
+    pub fn has_searched(&self, owner: &OwnerId) -> bool {
+        self.indexes.contains_key(owner)
+    }
+
+    /// What is worth a place in a prompt, besides the `shown` messages of `conversation`.
+    pub(crate) async fn relevant(
+        &self,
+        conversation: &Conversation,
+        text: &str,
+        shown: HashSet<u64>,
+        notes: &mut Vec<String>,
+    ) -> Result<Vec<Found>> {
+        let owner = &conversation.owner;
+        let by_meaning = async {
+            let backlog = self.unindexed(owner).await?;
+            if backlog > MAX_BACKLOG_IN_A_TURN && self.embedder.is_some() {
+                notes.push(format!(
+                    "{backlog} messages are found by keyword alone until they are indexed"
+                ));
+                self.index_keywords(owner).await?;
+            } else {
+                self.index(owner).await?;
+            }
+            self.query(text, true).await
+        };
+        let query = match by_meaning.await {
+            Err(MemoryError::Model(error)) => {
+                notes.push(format!("recall used keywords alone: {error}"));
+                self.query(text, false).await?
+            }
+            query => query?,
+        };
+        let id = conversation.id.clone();
+        let hidden = move |entry: &Entry| entry.conversation == id && shown.contains(&entry.seq);
+        let relevant = |evidence: &Evidence| {
+            evidence.coverage >= RECALL_COVERAGE || evidence.similarity >= RECALL_SIMILARITY
+        };
+        let hits = self.rank(owner, query, RECALL_CANDIDATES, hidden, relevant).await?;
+        let mut found = self.load(owner, hits, RECALL_CANDIDATES).await?;
+        let best = found.first().map_or(0.0, |best| best.score);
+        found.retain(|found| found.score >= best.min(best * RECALL_SHARE));
+        Ok(found)
+    }
+
+    async fn query(&self, text: &str, by_meaning: bool) -> Result<Query> {
+        let text = tokens::prefix(text.trim(), QUERY_TOKENS);
+        let vector = match self.embedder.as_ref().filter(|_| by_meaning && !text.is_empty()) {
+            Some(embedder) => embedder.embed(vec![text.to_owned()]).await?.pop(),
+            None => None,
+        };
+        Ok(Query { terms: terms::of_query(text), vector: vector.as_deref().map(entry::quantize) })
+    }
+
+    async fn rank(
+        &self,
+        owner: &OwnerId,
+        query: Query,
+        limit: usize,
+        hidden: impl Fn(&Entry) -> bool + Send + 'static,
+        relevant: fn(&Evidence) -> bool,
+    ) -> Result<Vec<Hit>> {
+        let mut index =
+            self.indexes.get_with_by_ref(owner, SharedIndex::default).write_owned().await;
+        let (changes, method) = (
+            self.store.entries(owner, index.known).await?,
+            indexing::method(self.embedder.as_deref()),
+        );
+        let ranking = tokio::task::spawn_blocking(move || {
+            index.update(changes, &method);
+            index.downgrade().rank(&query, limit, hidden, relevant)
+        });
+        ranking.await.map_err(|error| MemoryError::Storage(format!("search stopped: {error}")))
+    }
+
+    /// The database has the last word on whose a message is, and on whether it still counts.
+    async fn load(&self, owner: &OwnerId, hits: Vec<Hit>, limit: usize) -> Result<Vec<Found>> {
+        let stored =
+            self.store.searchable(owner, hits.iter().map(|hit| hit.serial).collect()).await?;
+        let (mut hits, mut found) = (hits.into_iter(), Vec::new());
+        for row in stored
+            .into_iter()
+            .filter(|row| matches!(row.message.status, Status::Active | Status::Summarized))
+            .take(limit)
+        {
+            let Some(Hit { place, score, .. }) = hits.find(|hit| hit.serial == row.serial) else {
+                continue;
+            };
+            let texts = self.part_texts(&row).await?;
+            let piece = texts
+                .get(place.part)
+                .and_then(|text| text.get(place.bytes.clone()))
+                .unwrap_or_default()
+                .trim_end();
+            let excerpt = match row.message.parts.get(place.part) {
+                Some(Part::Media(media)) if place.bytes.start > 0 => {
+                    format!("{}: …{piece}", media.name)
+                }
+                _ => piece.to_owned(),
+            };
+            found.push(Found {
+                conversation: row.conversation,
+                message: row.message,
+                excerpt,
+                score,
+            });
+        }
+        Ok(found)
+    }
+}

@@ -1,0 +1,42 @@
+//! The sizes of a prompt's parts. This is the `[memory]` table of Damda's configuration.
+
+use std::num::NonZeroU32;
+
+use serde::{Deserialize, Deserializer};
+
+/// How much of each kind goes into a prompt.
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Settings {
+    /// With more recent messages than this, the older half is folded into the summary.
+    #[serde(deserialize_with = "positive")]
+    pub max_recent_messages: u32,
+    /// Likewise, with more tokens than this.
+    #[serde(deserialize_with = "positive")]
+    pub max_recent_tokens: u32,
+    /// The summary's length.
+    #[serde(deserialize_with = "positive")]
+    pub summary_tokens: u32,
+    /// The room for recalled excerpts; 0 turns recall off.
+    pub recall_tokens: u32,
+    /// Which embedding model the application should use. This crate uses the embedder it is given.
+    pub embedding_model: String,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            max_recent_messages: 20,
+            max_recent_tokens: 16_000,
+            summary_tokens: 500,
+            recall_tokens: 800,
+            embedding_model: "local/sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+                .into(),
+        }
+    }
+}
+
+fn positive<'de, D: Deserializer<'de>>(value: D) -> Result<u32, D::Error> {
+    NonZeroU32::deserialize(value).map(NonZeroU32::get)
+}

@@ -1,0 +1,8 @@
+//! `damda-memory` through its public API.
+
+#![allow(clippy::unwrap_used)]
+
+mod folding;
+mod properties;
+mod recall;
+mod support;

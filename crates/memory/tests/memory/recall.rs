@@ -1,0 +1,171 @@
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use damda_memory::*;
+
+use crate::support::*;
+
+#[tokio::test]
+async fn a_code_from_turn_2_is_in_the_prompt_at_turn_80() {
+    let fixture = fixture(|_| {}).await;
+    for turn in 1..80 {
+        fixture
+            .add(if turn == 2 { exchange("My booking code is QX7-4419.") } else { small_talk(1) })
+            .await;
+        fixture.fold(&Writer::default()).await.unwrap();
+    }
+    let context = fixture.context("What was my booking code?").await;
+    assert!(
+        context.recall_text().unwrap().contains("QX7-4419") && context.recalled.len() <= 2,
+        "{:?}",
+        context.recall_text()
+    );
+    assert_eq!(
+        fixture.context("How do volcanoes form?").await.recall_text(),
+        None,
+        "nothing irrelevant is added"
+    );
+}
+
+#[tokio::test]
+async fn keywords_alone_find_any_script_and_codes() {
+    let fixture = fixture(|_| {}).await;
+    let cases = [
+        ("부산에서 만났어요", &["부산", "부산은 어땠지"][..]),
+        ("집에서 쉬었다", &["집"]),
+        ("明天下午三点开项目评审会议", &["评审", "会议是几点"]),
+        ("東京タワーに行きました", &["東京", "タワー"]),
+        ("예약 번호는 QX7-4419입니다", &["QX7-4419", "qx74419", "ＱＸ７-４４１９"]),
+        ("We were running past the café", &["run", "CAFE", "\"cafe\" OR (*"]),
+    ];
+    fixture
+        .add(
+            cases
+                .iter()
+                .flat_map(|(text, _)| exchange(text))
+                .chain(exchange("QX7 seats 4419 people"))
+                .collect(),
+        )
+        .await;
+    for (text, queries) in cases {
+        for query in queries {
+            let found = fixture.memory.search(&fixture.chat.owner, query, 1).await.unwrap();
+            assert_eq!(found.first().map(|found| found.excerpt.as_str()), Some(text), "{query}");
+        }
+    }
+    assert!(fixture.memory.search(&fixture.chat.owner, "zeppelin", 5).await.unwrap().is_empty());
+}
+
+#[tokio::test]
+async fn a_long_document_gives_the_piece_that_matches() {
+    let (fixture, hash) = (fixture(|_| {}).await, ContentHash::of("lease"));
+    let lease = Message::new(
+        Role::User,
+        vec![Part::Media(MediaRef::new("lease.pdf", "application/pdf", hash, 5))],
+    );
+    fixture.add([vec![lease], small_talk(15)].concat()).await;
+    assert!(fixture.context("When is the deposit returned?").await.recalled.is_empty());
+    let text = format!(
+        "{0}The deposit is returned in May. {0}",
+        "The tenant waters the garden. ".repeat(300)
+    );
+    fixture.memory.set_attachment_text(&fixture.chat.owner, hash, &text).await.unwrap();
+    let excerpt = fixture.context("When is the deposit returned?").await.recalled.remove(0).excerpt;
+    assert!(
+        excerpt.starts_with("lease.pdf")
+            && excerpt.contains("returned in May")
+            && excerpt.len() < 600,
+        "{excerpt}"
+    );
+}
+
+#[tokio::test]
+async fn the_model_is_told_when_more_matched_than_fit() {
+    let fixture = fixture(|settings| settings.recall_tokens = 120).await;
+    fixture
+        .add(
+            (0..40)
+                .flat_map(|number| exchange(&format!("Invoice {number} is paid.")))
+                .chain(small_talk(40))
+                .collect(),
+        )
+        .await;
+    assert!(
+        fixture
+            .context("Which invoice is paid?")
+            .await
+            .recall_text()
+            .unwrap()
+            .contains("More earlier messages matched")
+    );
+}
+
+#[tokio::test]
+async fn deleted_text_leaves_the_files_and_every_process() {
+    let fixture = fixture(|_| {}).await;
+    let (other, owner) = (fixture.reopen(), &fixture.chat.owner);
+    fixture.add([exchange("The safe opens with marzipan."), small_talk(200)].concat()).await;
+    assert!(!other.search(owner, "marzipan", 5).await.unwrap().is_empty());
+    fixture.memory.delete(&fixture.chat).await.unwrap();
+    assert!(other.search(owner, "marzipan", 5).await.unwrap().is_empty());
+    for file in fixture.folder.path().read_dir().unwrap() {
+        assert!(
+            !String::from_utf8_lossy(&std::fs::read(file.unwrap().path()).unwrap())
+                .contains("marzipan")
+        );
+    }
+}
+
+/// A hosted embedding service that knows one concept, and gives it the axis `1`; `None` is down.
+struct Service(&'static str, Option<usize>);
+
+#[async_trait]
+impl Embedder for Service {
+    fn name(&self) -> &str {
+        self.0
+    }
+
+    async fn embed(&self, texts: Vec<String>) -> Result<Vec<Vec<f32>>, ModelError> {
+        let axis = self.1.ok_or_else(|| ModelError::new(ModelErrorKind::Unavailable, "down"))?;
+        let vector = |text: &String| {
+            (0..2)
+                .map(|at| {
+                    f32::from((at == axis) == (text.contains("dog") || text.contains("puppy")))
+                })
+                .collect()
+        };
+        Ok(texts.iter().map(vector).collect())
+    }
+}
+
+#[tokio::test]
+async fn a_new_embedding_model_indexes_again_and_a_failed_one_leaves_keywords() {
+    let fixture = fixture(|_| {}).await;
+    fixture.add([exchange("Our dog is called Biscuit."), small_talk(50)].concat()).await;
+    // The two models put the concept on opposite axes, so mixed vectors would match the small talk.
+    for model in [Service("first", Some(0)), Service("second", Some(1))] {
+        let done = Arc::new(AtomicU64::new(0));
+        let progress = done.clone();
+        let memory = fixture
+            .reopen()
+            .with_embedder(Arc::new(model))
+            .with_progress(move |done, _| progress.store(done, Ordering::SeqCst));
+        let early = memory.context(&fixture.chat, &user("puppy"), 24_000.into()).await.unwrap();
+        assert!(
+            early.recalled.is_empty()
+                && early.notes.iter().any(|note| note.contains("keyword alone"))
+        );
+        assert!(
+            memory.search(&fixture.chat.owner, "puppy", 1).await.unwrap()[0]
+                .excerpt
+                .contains("Biscuit")
+        );
+        assert_eq!(done.load(Ordering::SeqCst), 102);
+    }
+    let down = fixture.reopen().with_embedder(Arc::new(Service("third", None)));
+    let context = down.context(&fixture.chat, &user("Biscuit"), 24_000.into()).await.unwrap();
+    assert!(
+        context.recall_text().unwrap().contains("dog")
+            && context.notes.iter().any(|note| note.contains("down"))
+    );
+}
