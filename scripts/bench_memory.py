@@ -1,6 +1,6 @@
 """Measures prompt size, caching, cost and recall through the binary, at default settings.
 
-Usage: bench_memory.py tokens [CHART.svg] | facts | bm25 locomo10.json
+Usage: bench_memory.py tokens [CHART.svg] | facts [held-back] | bm25 locomo10.json
 `tokens` needs pip install tokenizers; it counts with GPT-2's tokenizer, not Damda's estimate.
 """
 
@@ -18,7 +18,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 from benchlib import damda
-from planted_facts import FACTS
+from planted_facts import HELD_BACK, TUNED_ON
 
 # US dollars for a million tokens.
 INPUT, CACHED, OUTPUT = 3.0, 0.3, 15.0
@@ -46,6 +46,9 @@ def serve(home: Path, answer: Callable[[str, bool], tuple[str, int]]) -> None:
     """`answer` gets the prompt and whether it asks for a summary; it gives text and a count."""
 
     class Provider(BaseHTTPRequestHandler):
+        def do_GET(self) -> None:
+            self.wfile.write(b"HTTP/1.0 404 Not Found\r\n\r\n")
+
         def do_POST(self) -> None:
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             prompt = "".join(f"{turn['role']}: {turn['content']}\n" for turn in body["messages"])
@@ -131,7 +134,7 @@ def draw(sizes: list[int]) -> str:
     )
 
 
-def facts(home: Path) -> None:
+def facts(home: Path, planted: list[tuple[str, str]]) -> None:
     prompts: list[str] = []
 
     def answer(prompt: str, is_summary: bool) -> tuple[str, int]:
@@ -141,10 +144,10 @@ def facts(home: Path) -> None:
 
     serve(home, answer)
     turns = [sentences(2, KOREAN if turn % 2 else None) for turn in range(500)]
-    for (fact, _), turn in zip(FACTS, random.sample(range(480), len(FACTS)), strict=True):
+    for (fact, _), turn in zip(planted, random.sample(range(480), len(planted)), strict=True):
         turns[turn] = f"{sentences(1, None if fact.isascii() else KOREAN)} {fact}"
-    chat(home, turns + [question for _, question in FACTS])
-    found = [fact in prompt for (fact, _), prompt in zip(FACTS, prompts[500:], strict=True)]
+    chat(home, turns + [question for _, question in planted])
+    found = [fact in prompt for (fact, _), prompt in zip(planted, prompts[500:], strict=True)]
     print(f"in the prompt: {sum(found)} of 50; English {sum(found[:25])}, Korean {sum(found[25:])}")
 
 
@@ -176,7 +179,9 @@ if __name__ == "__main__":
             case ["tokens", *chart]:
                 tokens(Path(folder), Path(chart[0]) if chart else None)
             case ["facts"]:
-                facts(Path(folder))
+                facts(Path(folder), TUNED_ON)
+            case ["facts", "held-back"]:
+                facts(Path(folder), HELD_BACK)
             case ["bm25", data]:
                 bm25(Path(data))
             case _:

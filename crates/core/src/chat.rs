@@ -2,12 +2,13 @@
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use serde::Deserialize;
+use serde_json::Value;
 
-use crate::{Accepts, ModelError, Usage};
+use crate::{ModelError, ModelProfile, Usage};
 
-/// Receives a reply's text piece by piece, as it is written.
-pub type TextSink<'a> = &'a mut (dyn FnMut(&str) + Send);
+/// Receives a reply's text piece by piece, as it is written. With `None`, nobody sees it
+/// before it is whole, so a call that breaks off can be made again.
+pub type TextSink<'a> = Option<&'a mut (dyn FnMut(&str) + Send)>;
 
 /// A model that answers. Dropping the future of [`complete`](Self::complete) cancels the call.
 #[async_trait]
@@ -15,57 +16,15 @@ pub trait ChatModel: Send + Sync {
     /// What the model takes and costs. Asking loads nothing.
     fn profile(&self) -> &ModelProfile;
 
+    /// Completes the profile with what the provider says, if it can be asked.
+    async fn discover(&self) {}
+
     /// Answers a request that already fits the profile.
     async fn complete(
         &self,
         request: ChatRequest,
         on_text: TextSink<'_>,
     ) -> Result<Reply, ModelError>;
-}
-
-/// What a model takes and costs.
-#[derive(Debug, Clone)]
-pub struct ModelProfile {
-    /// `provider/model`.
-    pub name: String,
-    /// The window, which prompt and reply share.
-    pub context_tokens: u32,
-    /// What one picture costs at most, once fitted.
-    pub image_tokens: u32,
-    /// The files that it takes.
-    pub accepts: Accepts,
-    /// Its prices, where known.
-    pub prices: Option<Prices>,
-}
-
-impl ModelProfile {
-    /// The part of the window that a prompt may fill, leaving room for the reply.
-    pub fn prompt_tokens(&self) -> u32 {
-        self.context_tokens - (self.context_tokens / 4).min(8192)
-    }
-}
-
-/// US dollars for a million tokens.
-#[derive(Debug, Clone, Copy, PartialEq, Default, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Prices {
-    /// Prompt tokens.
-    pub input: f64,
-    /// Reply tokens.
-    pub output: f64,
-    /// Prompt tokens read from the provider's cache; as `input` if not given.
-    pub cached_input: Option<f64>,
-}
-
-impl Prices {
-    /// What a call cost, in US dollars.
-    pub fn cost(&self, usage: Usage) -> f64 {
-        let cached = usage.cached_tokens.min(usage.prompt_tokens);
-        (f64::from(usage.prompt_tokens - cached) * self.input
-            + f64::from(cached) * self.cached_input.unwrap_or(self.input)
-            + f64::from(usage.completion_tokens) * self.output)
-            / 1e6
-    }
 }
 
 /// A prompt, fitted to the model that it is for.
@@ -77,6 +36,64 @@ pub struct ChatRequest {
     pub messages: Vec<PromptMessage>,
     /// The longest reply wanted.
     pub max_output_tokens: Option<u32>,
+    /// The tools that the model may ask the caller to run.
+    pub tools: Vec<Tool>,
+    /// `None` leaves it to the model.
+    pub tool_choice: Option<ToolChoice>,
+    /// A JSON Schema for the reply. A model may fall short of it, so the caller still checks.
+    pub schema: Option<Value>,
+    /// Asks for the schema without the provider's native mode, which has refused it.
+    pub schema_in_words_only: bool,
+    /// Set when later requests will begin the same way, so that caching pays; it names the
+    /// conversation.
+    pub cache_key: Option<String>,
+}
+
+impl ChatRequest {
+    /// A single message from the user.
+    pub fn of(content: Vec<Content>) -> Self {
+        Self {
+            messages: vec![PromptMessage { speaker: Speaker::User, content }],
+            ..Self::default()
+        }
+    }
+
+    /// Every piece of every message, in order.
+    pub fn contents(&self) -> impl Iterator<Item = &Content> {
+        self.messages.iter().flat_map(|message| &message.content)
+    }
+
+    /// Whether the newest message answers tool calls.
+    pub fn in_tool_loop(&self) -> bool {
+        self.messages.last().is_some_and(PromptMessage::holds_results)
+    }
+
+    /// The choice, if there are tools to choose from.
+    pub fn tool_choice(&self) -> Option<&ToolChoice> {
+        self.tool_choice.as_ref().filter(|_| !self.tools.is_empty())
+    }
+}
+
+/// A function of the caller's. Damda passes calls through, and never runs one.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Tool {
+    /// Its name.
+    pub name: String,
+    /// What it does.
+    pub description: String,
+    /// A JSON Schema of its arguments.
+    pub parameters: Value,
+}
+
+/// Whether the model must use a tool.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum ToolChoice {
+    /// It must not.
+    None,
+    /// It must use one.
+    Any,
+    /// It must use this one.
+    Named(String),
 }
 
 /// One turn in a prompt.
@@ -88,6 +105,13 @@ pub struct PromptMessage {
     pub content: Vec<Content>,
 }
 
+impl PromptMessage {
+    /// Whether it answers tool calls.
+    pub fn holds_results(&self) -> bool {
+        self.content.iter().any(|content| matches!(content, Content::ToolResult { .. }))
+    }
+}
+
 /// The two sides of a prompt. Tool results are on the user's.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Speaker {
@@ -97,7 +121,7 @@ pub enum Speaker {
     Assistant,
 }
 
-/// A piece of a prompt, ready to send.
+/// A piece of a prompt, ready to send, or of a reply.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Content {
     /// Words.
@@ -111,7 +135,18 @@ pub enum Content {
         /// The encoded picture.
         data: Bytes,
     },
-    /// The model's earlier request to run a tool.
+    /// Sound, video or a PDF within the model's limits; in a reply, any file, not yet checked.
+    File {
+        /// The type of `data`.
+        mime: String,
+        /// The sender's name for it.
+        name: String,
+        /// The file.
+        data: Bytes,
+        /// About what it costs in a prompt.
+        tokens: u32,
+    },
+    /// The model's request to run a tool.
     ToolCall {
         /// Pairs the call with its result.
         id: String,
@@ -126,18 +161,64 @@ pub enum Content {
         call_id: String,
         /// The tool's output.
         text: String,
+        /// Whether the tool failed.
+        is_error: bool,
     },
+    /// Reasoning or a signature, which only the model that made it can read.
+    Opaque {
+        /// That model, as `provider/model`.
+        model: String,
+        /// The block as it came.
+        data: Value,
+    },
+}
+
+impl Content {
+    /// Whether it is a picture or another file.
+    pub fn is_file(&self) -> bool {
+        matches!(self, Self::Image { .. } | Self::File { .. })
+    }
 }
 
 /// A model's whole answer.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Reply {
-    /// The answer.
-    pub text: String,
+    /// The answer, in the order written.
+    pub content: Vec<Content>,
     /// The tokens that it took, if the provider says.
     pub usage: Option<Usage>,
     /// Why it ended.
     pub finish: Finish,
+}
+
+impl Reply {
+    /// All its text.
+    pub fn text(&self) -> String {
+        let texts = self.content.iter().filter_map(|content| match content {
+            Content::Text(text) => Some(text.as_str()),
+            _ => None,
+        });
+        texts.collect()
+    }
+
+    /// Its text without the reasoning that some models write before it.
+    pub fn words(&self) -> String {
+        let text = self.text();
+        let text = text.trim();
+        // Some chat templates write the opening tag themselves.
+        let end = ["</think>", "</thinking>"].iter().find_map(|tag| text.split_once(tag));
+        match end {
+            Some((before, after))
+                if text.starts_with("<think")
+                    || !(before.starts_with(['{', '[', '"', '`']) || before.contains("<think")) =>
+            {
+                after.trim()
+            }
+            None if text.starts_with("<think") => "",
+            _ => text,
+        }
+        .to_owned()
+    }
 }
 
 /// Why a reply ended.

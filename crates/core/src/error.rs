@@ -20,6 +20,12 @@ pub enum ModelErrorKind {
     ContextOverflow,
     /// The same request would fail again.
     Rejected,
+    /// The provider's content policy forbids the request. Nothing tries it again.
+    ContentPolicy,
+    /// The model does not take a kind of file that it was thought to.
+    FilesRefused,
+    /// The provider's native mode for JSON does not take the schema.
+    SchemaRefused,
 }
 
 impl ModelError {

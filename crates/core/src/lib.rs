@@ -12,14 +12,16 @@ mod ids;
 mod message;
 mod part;
 mod perception;
+mod profile;
 pub mod quote;
 pub mod tokens;
 pub mod units;
+pub mod wav;
 
 pub use accepts::{Accepts, Audience, Kind, Limits};
 pub use chat::{
-    ChatModel, ChatRequest, Content, Finish, ModelProfile, Prices, PromptMessage, Reply, Speaker,
-    TextSink,
+    ChatModel, ChatRequest, Content, Finish, PromptMessage, Reply, Speaker, TextSink, Tool,
+    ToolChoice,
 };
 pub use embed::Embedder;
 pub use error::{ModelError, ModelErrorKind};
@@ -28,3 +30,4 @@ pub use ids::{ConversationId, MessageId, OwnerId, TurnId};
 pub use message::{Conversation, Message, Role, Status, Usage};
 pub use part::{MediaRef, Part};
 pub use perception::{Describer, SPEECH_SAMPLE_RATE, Transcriber};
+pub use profile::{ModelProfile, Prices};

@@ -19,6 +19,8 @@ pub struct Conversation {
     pub name: Option<String>,
     /// Taken from the first message.
     pub title: String,
+    /// The model chosen for it, in place of the configured one.
+    pub model: Option<String>,
     /// When it began.
     pub created_at: Timestamp,
     /// When its newest message was written.
@@ -34,6 +36,7 @@ impl Conversation {
             owner,
             name,
             title: String::new(),
+            model: None,
             created_at: now,
             updated_at: now,
         }
@@ -116,13 +119,29 @@ pub struct Usage {
     pub total_tokens: u32,
     /// The part of the prompt that the provider read from its cache.
     pub cached_tokens: u32,
+    /// The part that it wrote to its cache. This is kept with the record of the call, not the
+    /// message.
+    #[serde(skip)]
+    pub cache_write_tokens: u32,
 }
 
 impl Usage {
     /// Counts a call.
     pub fn new(prompt_tokens: u32, completion_tokens: u32, cached_tokens: u32) -> Self {
         let total_tokens = prompt_tokens.saturating_add(completion_tokens);
-        Self { prompt_tokens, completion_tokens, total_tokens, cached_tokens }
+        Self {
+            prompt_tokens,
+            completion_tokens,
+            total_tokens,
+            cached_tokens,
+            cache_write_tokens: 0,
+        }
+    }
+
+    /// The same, with this many of the prompt's tokens written to the provider's cache.
+    #[must_use]
+    pub fn with_cache_writes(self, cache_write_tokens: u32) -> Self {
+        Self { cache_write_tokens, ..self }
     }
 }
 

@@ -44,7 +44,7 @@ pub enum Part {
     },
     /// A block that only the provider that made it can read.
     Opaque {
-        /// The provider's name.
+        /// Who made it, as `provider/model`.
         provider: String,
         /// The block as it came.
         data: serde_json::Value,

@@ -23,9 +23,9 @@ pub struct Cli {
 #[derive(Subcommand)]
 pub enum Command {
     /// Ask one question, with any attachments
-    #[command(
-        after_help = "Examples:\n  damda ask -c trip -a ticket.pdf \"When do I leave?\"\n  git diff | damda ask \"Review this\""
-    )]
+    #[command(after_help = "Examples:\n  damda ask -c trip -a ticket.pdf \"When do I leave?\"\n  \
+                            git diff | damda ask \"Review this\"\n  damda ask -a receipt.jpg \
+                            --schema receipt.json")]
     Ask(Ask),
     /// Talk in the terminal
     #[command(after_help = "Example:\n  damda chat -c trip\n\nType /help inside for its commands.")]
@@ -47,9 +47,19 @@ pub enum Command {
         after_help = "Example:\n  damda media fit photo.heic --for telegram --out fitted"
     )]
     Media(Media),
-    /// Manage the embedded models
-    #[command(subcommand, after_help = "Example:\n  damda models pull")]
+    /// List the models in reach, or download the embedded ones
+    #[command(subcommand, after_help = "Example:\n  damda models list")]
     Models(Models),
+    /// Show tokens and cost by day, person and model
+    #[command(after_help = "Example:\n  damda usage --days 7")]
+    Usage(Usage),
+    /// Ask a few questions, and write a commented configuration
+    #[command(after_help = "Example:\n  damda init")]
+    Init {
+        /// Replace the file if there is one; the old one is kept beside it
+        #[arg(long)]
+        force: bool,
+    },
     /// Check the installation, with a remedy for each problem
     #[command(after_help = "Example:\n  damda doctor multimodal")]
     Doctor {
@@ -82,22 +92,41 @@ pub struct Talk {
     /// The conversation's name or id; it is created if need be [default: a new one]
     #[arg(short, long, value_parser = name)]
     pub conversation: Option<String>,
-    /// The model, as PROVIDER/MODEL [default: `model` in the configuration]
+    /// The model, as PROVIDER/MODEL [default: the conversation's, or `model` in the configuration]
     #[arg(short, long, value_parser = name)]
     pub model: Option<String>,
     #[command(flatten)]
     pub whose: Whose,
+    /// The folder for pictures and sound that the model makes
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    pub out: PathBuf,
+}
+
+#[derive(Args)]
+pub struct Usage {
+    /// How many days to show, today included
+    #[arg(long, default_value = "30", value_name = "N")]
+    pub days: std::num::NonZeroU16,
+    /// Show only this end user [default: everyone]
+    #[arg(long, value_name = "NAME", value_parser = name)]
+    pub user: Option<String>,
+    /// Print one JSON line a row
+    #[arg(long)]
+    pub json: bool,
 }
 
 #[derive(Args)]
 pub struct Ask {
-    /// The question; piped input is added to it
+    /// The question, or `/image TEXT` or `/voice TEXT`; piped input is added to it
     pub text: Vec<String>,
     /// Attach a picture, recording, video or document; may be repeated
     #[arg(short, long, value_name = "FILE_OR_URL")]
     pub attach: Vec<PathBuf>,
     #[command(flatten)]
     pub talk: Talk,
+    /// Print only a JSON value that satisfies this JSON Schema
+    #[arg(long, value_name = "FILE")]
+    pub schema: Option<PathBuf>,
     /// Print {conversation, text, media, usage, report}
     #[arg(long)]
     pub json: bool,
@@ -170,9 +199,9 @@ pub struct Search {
 #[derive(Subcommand)]
 pub enum Media {
     /// Fit files to a model or a channel; needs no key for it
-    #[command(
-        after_help = "Examples:\n  damda media fit photo.heic --for telegram --out fitted\n  damda media fit talk.mp4 scan.pdf --for anthropic/claude-sonnet-5-6 --out fitted --json"
-    )]
+    #[command(after_help = "Examples:\n  damda media fit photo.heic --for telegram --out \
+                            fitted\n  damda media fit talk.mp4 scan.pdf --for \
+                            anthropic/claude-sonnet-5-6 --out fitted --json")]
     Fit(Fit),
 }
 
@@ -194,6 +223,14 @@ pub struct Fit {
 
 #[derive(Subcommand)]
 pub enum Models {
+    /// List the models that the configuration uses and that its providers have, with what each
+    /// takes
+    #[command(after_help = "Example:\n  damda models list --json")]
+    List {
+        /// Print one JSON line a model
+        #[arg(long)]
+        json: bool,
+    },
     /// Download the embedded models that the configuration uses, so that they work offline
     #[command(after_help = "Example:\n  damda models pull")]
     Pull,
@@ -205,6 +242,8 @@ pub enum Area {
     Multimodal,
     /// The database, the embedding model and the search index
     Memory,
+    /// Each configured model of a provider, with a short request
+    Providers,
 }
 
 const MAX_NAME_CHARS: usize = 200;

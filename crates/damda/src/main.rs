@@ -45,6 +45,11 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
         damda_media::serve_decoder()?;
         return Ok(ExitCode::SUCCESS);
     }
+    // It must work when the configuration that it replaces does not.
+    if let Command::Init { force } = cli.command {
+        commands::init(cli.config.as_deref(), force)?;
+        return Ok(ExitCode::SUCCESS);
+    }
     let setup = wiring::Setup::load(cli.config.as_deref())?;
     let runtime = tokio::runtime::Runtime::new()?;
     let outcome = runtime.block_on(commands::run(cli.command, &setup));

@@ -1,4 +1,5 @@
-//! Takes in a new message's attachments: each is checked by fitting it, and the sound ones are kept.
+//! Takes in a new message's attachments: each is checked by fitting it, and the sound ones are
+//! kept.
 
 use damda_core::{ContentHash, MediaRef, OwnerId, Part};
 use damda_media::{Fitted, Input, MediaError};
@@ -50,20 +51,7 @@ pub(crate) async fn admit(
             }
             Err(error) => Err(error.clone()),
         };
-        match &fitted {
-            Ok(fitted) => {
-                entry.actions = fitted.notes.iter().map(ToString::to_string).collect();
-                fitted
-                    .notes
-                    .iter()
-                    .filter(|note| note.is_loss)
-                    .for_each(|note| listener.notice(&format!("{name}: {note}")));
-            }
-            Err(error) => {
-                entry.error = Some(error.to_string());
-                listener.notice(&format!("{name}: {error}"));
-            }
-        }
+        tell(&mut entry, &fitted, listener);
         let kept = identified.ok().filter(|_| fitted.as_ref().err().is_none_or(may_pass));
         let refused = || Part::Refused {
             name: name.clone(),
@@ -75,6 +63,42 @@ pub(crate) async fn admit(
         report.attachments.push(entry);
     }
     admitted
+}
+
+/// Fits the same attachments to another model, or to what this one turned out to take.
+pub(crate) async fn refit(
+    renderer: &Renderer<'_>,
+    admitted: &mut [Admitted],
+    report: &mut Report,
+    listener: &mut dyn Listener,
+) {
+    let count = admitted.len();
+    for (attachment, entry) in admitted.iter_mut().zip(&mut report.attachments) {
+        if let Some(input) = &attachment.input {
+            attachment.fitted = renderer.fit(input, count, true).await;
+            tell(entry, &attachment.fitted, listener);
+        }
+    }
+}
+
+/// Puts the outcome in the report, and tells the person of any loss that is new.
+fn tell(
+    entry: &mut AttachmentReport,
+    fitted: &Result<Fitted, MediaError>,
+    listener: &mut dyn Listener,
+) {
+    let (notes, error) = (
+        fitted.iter().flat_map(|fitted| &fitted.notes),
+        fitted.as_ref().err().map(ToString::to_string),
+    );
+    let losses = notes
+        .clone()
+        .filter(|note| note.is_loss && !entry.actions.contains(&note.text))
+        .map(|note| &note.text);
+    for loss in losses.chain(error.as_ref().filter(|_| error != entry.error)) {
+        listener.notice(&format!("{}: {loss}", entry.name));
+    }
+    (entry.actions, entry.error) = (notes.map(ToString::to_string).collect(), error);
 }
 
 async fn identify(
@@ -120,7 +144,8 @@ impl Engine {
                     .source()
                     .reader()
                     .map_err(|cause| StoreError::File { path: input.name().into(), cause })?;
-                // The file may have changed since it was checked; history must point to what is stored.
+                // The file may have changed since it was checked; history must point to what is
+                // stored.
                 media.hash = self.files.put(owner, reader).await?;
             }
         }

@@ -5,27 +5,32 @@ use std::sync::{Arc, Mutex, PoisonError};
 use async_trait::async_trait;
 use bytes::Bytes;
 use damda_core::{
-    ChatModel, ChatRequest, Content, Describer, Limits, ModelError, ModelErrorKind, OwnerId,
-    PromptMessage, Reply, Speaker, Usage, tokens,
+    ChatModel, ChatRequest, Content, Describer, Limits, ModelError, ModelErrorKind, ModelProfile,
+    OwnerId, Reply, Usage, tokens,
 };
 use damda_memory::Summarizer;
 use damda_store::{Store, StoreError};
 
 const DESCRIBE: &str = "Describe this image in detail.";
+/// The embedded model follows only the simplest instruction.
+const AND_READ: &str = " Quote any text and figures in it. Use at most 200 words.";
 const DESCRIPTION_TOKENS: u32 = 200;
+const REASONING_TOKENS: u32 = 4096;
 
+/// `profile` may be narrower than the model's own.
 async fn complete(
     model: &dyn ChatModel,
+    profile: &ModelProfile,
     content: Vec<Content>,
-    max_tokens: u32,
+    wanted: u32,
 ) -> Result<Reply, ModelError> {
-    let messages = vec![PromptMessage { speaker: Speaker::User, content }];
-    model
-        .complete(
-            ChatRequest { system: String::new(), messages, max_output_tokens: Some(max_tokens) },
-            &mut |_| {},
-        )
-        .await
+    // Hidden reasoning counts against the limit, and would otherwise leave nothing for the words.
+    let with_reasoning = wanted
+        .saturating_add(REASONING_TOKENS)
+        .min(profile.context_tokens - profile.prompt_tokens());
+    let max_output_tokens =
+        Some(if profile.may_reason { with_reasoning.max(wanted) } else { wanted });
+    model.complete(ChatRequest { max_output_tokens, ..ChatRequest::of(content) }, None).await
 }
 
 /// A chat model, as a describer of pictures. It keeps count of the tokens that they take.
@@ -66,18 +71,20 @@ impl Describer for VisionModel {
     }
 
     async fn describe(&self, mime: &str, image: Bytes) -> Result<String, ModelError> {
-        let content = vec![
-            Content::Image { mime: mime.to_owned(), data: image },
-            Content::Text(DESCRIBE.into()),
-        ];
-        let reply = complete(&*self.model, content, DESCRIPTION_TOKENS).await?;
+        self.model.discover().await;
+        let profile = self.model.profile();
+        let instruction = format!("{DESCRIBE}{}", if profile.may_reason { AND_READ } else { "" });
+        let content =
+            vec![Content::Image { mime: mime.to_owned(), data: image }, Content::Text(instruction)];
+        let reply = complete(&*self.model, profile, content, DESCRIPTION_TOKENS).await?;
+        let words = reply.words();
         let estimated =
-            || Usage::new(self.model.profile().image_tokens, tokens::estimate(&reply.text), 0);
+            || Usage::new(self.model.profile().image_tokens, tokens::estimate(&words), 0);
         self.unrecorded
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
             .push(reply.usage.unwrap_or_else(estimated));
-        match reply.text.trim() {
+        match tokens::prefix(&words, 3 * DESCRIPTION_TOKENS) {
             "" => Err(ModelError::new(
                 ModelErrorKind::Rejected,
                 format!("{} gave an empty description", self.name()),
@@ -88,16 +95,16 @@ impl Describer for VisionModel {
 }
 
 /// A chat model, as a writer of summaries.
-pub(crate) struct SummaryModel<'a>(pub(crate) &'a dyn ChatModel);
+pub(crate) struct SummaryModel<'a>(pub(crate) &'a dyn ChatModel, pub(crate) &'a ModelProfile);
 
 #[async_trait]
 impl Summarizer for SummaryModel<'_> {
     fn name(&self) -> &str {
-        &self.0.profile().name
+        &self.1.name
     }
 
     fn prompt_tokens(&self) -> u32 {
-        self.0.profile().prompt_tokens()
+        self.1.prompt_tokens()
     }
 
     async fn summarize(
@@ -105,8 +112,8 @@ impl Summarizer for SummaryModel<'_> {
         prompt: String,
         max_tokens: u32,
     ) -> Result<(String, Option<Usage>), ModelError> {
-        complete(self.0, vec![Content::Text(prompt)], max_tokens)
+        complete(self.0, self.1, vec![Content::Text(prompt)], max_tokens)
             .await
-            .map(|reply| (reply.text, reply.usage))
+            .map(|reply| (reply.words(), reply.usage))
     }
 }

@@ -3,12 +3,18 @@
 //! This crate is internal: its API changes without notice.
 
 mod admit;
+mod attempts;
 mod background;
+mod chat_command;
+mod deliver;
 mod error;
 mod lease;
+mod models;
+mod phrases;
 mod prompt;
 mod render;
 mod report;
+mod schema;
 mod turn;
 mod upkeep;
 
@@ -21,9 +27,14 @@ use jiff::tz::TimeZone;
 
 pub use admit::Attachment;
 pub use background::VisionModel;
+pub use chat_command::ChatCommand;
+pub use deliver::Made;
 pub use error::TurnError;
+pub use models::Models;
+pub use phrases::{Language, Phrase};
 pub use report::{AttachmentReport, Report, Tokens};
-pub use turn::{Answer, Listener, Question};
+pub use schema::Schema;
+pub use turn::{Answer, Listener, Question, Task};
 
 /// Runs turns. It is shared by every channel.
 pub struct Engine {

@@ -15,13 +15,13 @@ use crate::admit::Admitted;
 use crate::error::Result;
 use crate::render::{Allowance, Renderer, cost, missing, plain};
 use crate::report::Recalled;
-use crate::{Report, TurnError};
+use crate::{Question, Report, Task, TurnError};
 
 const MATCHES_WITH_PHOTOS: usize = 3;
 const RETURNING_PHOTOS: usize = 2;
 const PHOTO_LABEL_TOKENS: u32 = 40;
 
-/// The new message, ready to send, and the room that it leaves for pictures.
+/// The new message, ready to send, and the room that it leaves for files.
 pub(crate) struct Newest {
     content: Vec<Content>,
     /// The transcripts of its recordings.
@@ -33,10 +33,11 @@ impl Renderer<'_> {
     /// Attachments come before the words, which is the order that models read best.
     pub(crate) async fn newest(
         &self,
-        text: &str,
+        question: &Question,
         admitted: &mut [Admitted],
         report: &mut Report,
     ) -> Result<Newest> {
+        let text = &question.text;
         if text.trim().is_empty() && admitted.iter().all(|attachment| attachment.fitted.is_err()) {
             return Err(TurnError::Empty);
         }
@@ -75,6 +76,9 @@ impl Renderer<'_> {
 
         report.tokens.system = tokens::estimate(&self.engine.system_prompt);
         report.tokens.new = cost(&content, self.profile);
+        if let Task::Extract(schema) = &question.task {
+            report.tokens.new += tokens::estimate(&schema.source().to_string());
+        }
         let room = self.profile.prompt_tokens().saturating_sub(report.tokens.system);
         if report.tokens.new > room {
             return Err(TurnError::TooLong {
@@ -151,11 +155,13 @@ impl Renderer<'_> {
         Ok(ChatRequest {
             system: system.join("\n\n"),
             messages: alternating(turns),
-            max_output_tokens: None,
+            cache_key: Some(conversation.id.to_string()),
+            ..ChatRequest::default()
         })
     }
 
-    /// Memory chose these by their size when they were sent; fitted to this model they may be larger.
+    /// Memory chose these by their size when they were sent; fitted to this model they may be
+    /// larger.
     async fn recent(
         &self,
         messages: &[Message],
@@ -171,7 +177,8 @@ impl Renderer<'_> {
         {
             let (mut rendered, mut notes) = (Vec::new(), Vec::new());
             for message in exchange.iter().rev() {
-                rendered.push(self.message(message, allowance, &mut notes).await);
+                rendered
+                    .extend(self.message(message, allowance, &mut notes).await.into_iter().rev());
             }
             let tokens: u32 = rendered.iter().map(|turn| cost(&turn.content, self.profile)).sum();
             if report.tokens.total() + tokens > room {
@@ -189,33 +196,48 @@ impl Renderer<'_> {
         turns
     }
 
+    /// Providers take files only from the user, so a picture that a model made follows its message.
     async fn message(
         &self,
         message: &Message,
         allowance: &mut Allowance,
         notes: &mut Vec<String>,
-    ) -> PromptMessage {
+    ) -> Vec<PromptMessage> {
         let attachments = message
             .parts
             .iter()
             .filter(|part| matches!(part, Part::Media(_) | Part::Refused { .. }))
             .count();
-        let mut content = Vec::new();
+        let (is_reply, mut content, mut made) =
+            (message.role == Role::Assistant, Vec::new(), Vec::new());
         for part in &message.parts {
             match part {
+                Part::Media(media) if is_reply => {
+                    content.push(Content::Text(format!("[sent {}]", media.name)));
+                    if media.is_image() {
+                        made.push(Content::Text(quoted(
+                            "attachment_note",
+                            Some(&media.name),
+                            "the picture that you sent",
+                        )));
+                        made.extend(
+                            self.stored_attachment(media, attachments, allowance, notes).await,
+                        );
+                    }
+                }
                 Part::Media(media) => content
                     .extend(self.stored_attachment(media, attachments, allowance, notes).await),
                 other => content.extend(plain(other)),
             }
         }
-        PromptMessage {
-            speaker: if message.role == Role::Assistant {
-                Speaker::Assistant
-            } else {
-                Speaker::User
-            },
+        let mut turns = vec![PromptMessage {
+            speaker: if is_reply { Speaker::Assistant } else { Speaker::User },
             content,
-        }
+        }];
+        turns.extend(
+            (!made.is_empty()).then_some(PromptMessage { speaker: Speaker::User, content: made }),
+        );
+        turns
     }
 }
 

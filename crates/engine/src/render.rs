@@ -16,9 +16,12 @@ pub(crate) struct Renderer<'a> {
     pub(crate) describer: Option<&'a dyn Describer>,
 }
 
-/// The pictures that a request still has room for.
+/// The files that a request still has room for.
+#[derive(Clone, Copy)]
 pub(crate) struct Allowance {
     images: u32,
+    /// Sound, video and PDFs together, by the tightest of their limits.
+    others: u32,
     bytes: u64,
 }
 
@@ -27,17 +30,18 @@ impl Allowance {
         self.images > 0
     }
 
-    /// Takes the pictures in `contents` from the allowance, if they all fit.
-    fn take(&mut self, contents: &[Content]) -> bool {
-        let sizes = contents.iter().filter_map(|content| match content {
-            Content::Image { data, .. } => Some(data.len() as u64),
-            _ => None,
-        });
-        let left = self
-            .images
-            .checked_sub(sizes.clone().count() as u32)
-            .zip(self.bytes.checked_sub(sizes.sum()));
-        left.map(|(images, bytes)| *self = Self { images, bytes }).is_some()
+    /// What is left after the files in `contents`, if they all fit.
+    fn after(mut self, contents: &[Content]) -> Option<Self> {
+        for content in contents {
+            let (count, data) = match content {
+                Content::Image { data, .. } => (&mut self.images, data),
+                Content::File { data, .. } => (&mut self.others, data),
+                _ => continue,
+            };
+            *count = count.checked_sub(1)?;
+            self.bytes = self.bytes.checked_sub(data.len() as u64)?;
+        }
+        Some(self)
     }
 }
 
@@ -51,23 +55,32 @@ impl Renderer<'_> {
             .image
             .as_ref()
             .map_or(0, |limits| limits.max_count.unwrap_or(u32::MAX).min(affordable));
-        Allowance { images, bytes: accepts.max_request_bytes.unwrap_or(u64::MAX) }
+        let others = [&accepts.audio, &accepts.video, &accepts.document]
+            .into_iter()
+            .filter_map(|limits| limits.as_ref()?.max_count)
+            .min();
+        Allowance {
+            images,
+            others: others.unwrap_or(u32::MAX),
+            bytes: accepts.max_request_bytes.unwrap_or(u64::MAX),
+        }
     }
 
     /// The limits on each of a message's attachments. They depend on that message alone, so that
     /// its fitted copies stay the same from turn to turn and are made once.
-    fn share(&self, attachments: usize, with_pictures: bool) -> Accepts {
+    fn share(&self, attachments: usize, with_files: bool) -> Accepts {
         let (mut accepts, ways) = (self.profile.accepts.clone(), attachments.max(1) as u32);
         let text =
             accepts.max_text_tokens.unwrap_or(u32::MAX).min(self.profile.prompt_tokens() * 2 / 5);
         accepts.max_text_tokens = Some(text / ways);
         accepts.max_request_bytes = accepts.max_request_bytes.map(|bytes| bytes / u64::from(ways));
-        accepts.image = accepts.image.filter(|_| with_pictures).map(|mut limits| {
+        accepts.image = accepts.image.filter(|_| with_files).map(|mut limits| {
             limits.max_count = Some((self.allowance().images / ways).max(1));
             limits
         });
-        // A prompt carries text and pictures only.
-        (accepts.audio, accepts.video, accepts.document) = (None, None, None);
+        if !with_files {
+            (accepts.audio, accepts.video, accepts.document) = (None, None, None);
+        }
         accepts
     }
 
@@ -75,15 +88,15 @@ impl Renderer<'_> {
         &self,
         input: &Input,
         attachments: usize,
-        with_pictures: bool,
+        with_files: bool,
     ) -> Result<Fitted, MediaError> {
         self.engine
             .media
-            .fit_with(input, &self.share(attachments, with_pictures), self.describer)
+            .fit_with(input, &self.share(attachments, with_files), self.describer)
             .await
     }
 
-    /// An attachment's contents. Pictures beyond the allowance become their descriptions.
+    /// An attachment's contents. Files beyond the allowance become text.
     pub(crate) async fn attachment(
         &self,
         input: &Input,
@@ -93,11 +106,13 @@ impl Renderer<'_> {
         notes: &mut Vec<String>,
     ) -> Result<Vec<Content>, MediaError> {
         let whole = contents(input.name(), fitted)?;
-        if allowance.take(&whole) {
+        if let Some(left) = allowance.after(&whole) {
+            *allowance = left;
             return Ok(whole);
         }
         notes.push(format!(
-            "{}: the request has no room for more pictures, so the model got a description",
+            "{}: the request has no room for more files, so the model got its text or a \
+             description",
             input.name()
         ));
         contents(input.name(), self.fit(input, attachments, false).await?)
@@ -123,7 +138,7 @@ impl Renderer<'_> {
 }
 
 fn contents(name: &str, fitted: Fitted) -> Result<Vec<Content>, MediaError> {
-    let mut contents = Vec::new();
+    let (mut contents, tokens) = (Vec::new(), fitted.file_tokens);
     for part in fitted.parts {
         contents.push(match part {
             FittedPart::Text { role, text, .. } => Content::Text(match role {
@@ -135,6 +150,12 @@ fn contents(name: &str, fitted: Fitted) -> Result<Vec<Content>, MediaError> {
             FittedPart::File { kind: Kind::Image, format, source, .. } => {
                 Content::Image { mime: format.mime().into(), data: source.bytes()? }
             }
+            FittedPart::File { format, source, .. } => Content::File {
+                mime: format.mime().into(),
+                name: name.to_owned(),
+                data: source.bytes()?,
+                tokens,
+            },
             _ => return Err(MediaError::Unsupported("a prompt cannot carry it".into())),
         });
     }
@@ -161,7 +182,10 @@ pub(crate) fn plain(part: &Part) -> Option<Content> {
         Part::Text { text } if !text.trim().is_empty() => Content::Text(text),
         Part::Refused { name, reason } => missing(&name, &reason),
         Part::ToolCall { id, name, arguments } => Content::ToolCall { id, name, arguments },
-        Part::ToolResult { call_id, text, .. } => Content::ToolResult { call_id, text },
+        Part::ToolResult { call_id, text, is_error } => {
+            Content::ToolResult { call_id, text, is_error }
+        }
+        Part::Opaque { provider, data } => Content::Opaque { model: provider, data },
         _ => return None,
     })
 }
@@ -178,6 +202,8 @@ pub(crate) fn cost(contents: &[Content], profile: &ModelProfile) -> u32 {
             tokens::estimate(name) + tokens::estimate(arguments) + 8
         }
         Content::Image { .. } => profile.image_tokens,
+        Content::File { tokens, .. } => *tokens,
+        Content::Opaque { .. } => 0,
     });
     each.fold(TOKENS_A_MESSAGE, u32::saturating_add)
 }

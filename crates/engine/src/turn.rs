@@ -4,16 +4,18 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use damda_core::{
-    ChatModel, ChatRequest, Content, Conversation, Describer, Finish, Message, OwnerId, Part, Role,
-    Usage, tokens,
+    Accepts, ChatModel, ChatRequest, Content, Conversation, Describer, Message, OwnerId, Part,
+    Role, tokens,
 };
 use damda_store::OwnerName;
 use tokio_util::sync::CancellationToken;
 
 use crate::admit::admit;
+use crate::attempts::Attempts;
 use crate::error::Result;
+use crate::models::Target;
 use crate::render::Renderer;
-use crate::{Attachment, Engine, Report, TurnError, VisionModel, lease};
+use crate::{Attachment, Engine, Made, Models, Report, Schema, TurnError, lease};
 
 /// A message to be answered.
 pub struct Question {
@@ -25,12 +27,22 @@ pub struct Question {
     pub text: String,
     /// The files.
     pub attachments: Vec<Attachment>,
-    /// Who answers.
-    pub model: Arc<dyn ChatModel>,
-    /// Describes the pictures that `model` cannot take.
-    pub describer: Option<Arc<VisionModel>>,
-    /// Writes the conversation's summary.
-    pub summary_model: Arc<dyn ChatModel>,
+    /// What kind of answer is wanted.
+    pub task: Task,
+    /// Who answers, describes and summarizes.
+    pub models: Models,
+    /// The files that can be sent back.
+    pub channel: Accepts,
+}
+
+/// What kind of answer is wanted.
+pub enum Task {
+    /// The model's own.
+    Answer,
+    /// A JSON value that satisfies this schema.
+    Extract(Arc<Schema>),
+    /// A picture or a voice. The model is given these words alone, and nothing of the past.
+    Make(Arc<dyn ChatModel>, String),
 }
 
 /// A finished turn.
@@ -39,12 +51,19 @@ pub struct Answer {
     pub conversation: Conversation,
     /// The model's message.
     pub reply: Message,
+    /// The message's files.
+    pub files: Vec<Made>,
     /// What was done along the way.
     pub report: Report,
+    /// The chat model, as the turn found it to be.
+    pub(crate) target: Target,
 }
 
 /// Follows a turn as it runs.
 pub trait Listener: Send {
+    /// Whether it shows text as it comes. If not, a reply that breaks off can be asked for again.
+    fn streams(&self) -> bool;
+
     /// The next piece of the reply.
     fn text(&mut self, piece: &str);
 
@@ -63,11 +82,18 @@ impl Engine {
     ) -> Result<Answer> {
         let (began, mut report) = (Instant::now(), Report::default());
         let owner = self.store.ensure_owner(&question.owner).await?;
-        let renderer = self.renderer(&owner, question);
-        let (mut admitted, newest) = unless_cancelled(cancel, async {
+        let (target, mut admitted, newest) = unless_cancelled(cancel, async {
+            let target = question.models.target(&question.models.chat).await;
+            let renderer = self.renderer(&owner, &target);
             let mut admitted = admit(&renderer, &question.attachments, &mut report, listener).await;
-            let newest = renderer.newest(&question.text, &mut admitted, &mut report).await?;
-            Ok((admitted, newest))
+            let newest = match renderer.newest(question, &mut admitted, &mut report).await {
+                // A fallback may have the room.
+                Err(error @ TurnError::TooLong { .. }) if !question.models.fallbacks.is_empty() => {
+                    Err(error)
+                }
+                newest => Ok(newest?),
+            };
+            Ok((target, admitted, newest))
         })
         .await?;
         report.time("media", began);
@@ -76,7 +102,7 @@ impl Engine {
         let words = Some(Part::text(&question.text)).filter(|_| !question.text.trim().is_empty());
         let asked = Message::new(
             Role::User,
-            admitted.into_iter().map(|attachment| attachment.part).chain(words).collect(),
+            admitted.iter().map(|attachment| attachment.part.clone()).chain(words).collect(),
         );
         let conversation =
             self.store.ensure_conversation(&owner, question.conversation.as_deref()).await?;
@@ -86,33 +112,53 @@ impl Engine {
             let lease =
                 unless_cancelled(cancel, lease::wait_for_start(&*self.store, &queued)).await?;
             let answering = async {
-                let building = Instant::now();
-                let request = renderer.prompt(&conversation, &asked, newest, &mut report).await?;
-                report.time("context", building);
-                report.notes.iter().for_each(|note| listener.notice(note));
-                let is_picture = |content: &Content| matches!(content, Content::Image { .. });
-                let has_pictures =
-                    request.messages.iter().flat_map(|message| &message.content).any(is_picture);
-                let reply = ask(&*question.model, request, &mut report, listener).await?;
-                if let Some(usage) = reply.usage.filter(|_| !has_pictures) {
-                    self.learn_token_ratio(
-                        &question.model.profile().name,
-                        report.tokens.total(),
-                        usage,
-                    )
-                    .await?;
-                }
-                Ok(reply)
+                let mut attempts = Attempts {
+                    engine: self,
+                    question,
+                    conversation: &conversation,
+                    asked: &asked,
+                    admitted,
+                    report: &mut report,
+                    listener,
+                    has_shown: false,
+                    detours: Vec::new(),
+                };
+                let (reply, author, target) = match &question.task {
+                    Task::Make(maker, words) => {
+                        attempts.report.tokens =
+                            crate::Tokens { new: tokens::estimate(words), ..Default::default() };
+                        let maker = question.models.target(maker).await;
+                        let reply = attempts
+                            .call(&maker, ChatRequest::of(vec![Content::Text(words.clone())]))
+                            .await?;
+                        (reply, maker.profile.name, target)
+                    }
+                    _ => attempts
+                        .run(target, newest)
+                        .await
+                        .map(|(reply, target)| (reply, target.profile.name.clone(), target))?,
+                };
+                Ok((
+                    self.deliver(&owner, reply, &author, &question.channel, &mut report, listener)
+                        .await?,
+                    target,
+                ))
             };
-            let reply =
+            let ((reply, files), target) =
                 unless_cancelled(cancel, lease::while_held(&*self.store, &lease, answering))
                     .await?;
             report.time("total", began);
             self.store.finish_turn(&lease, &reply, serde_json::json!(report)).await?;
-            Ok::<_, TurnError>(reply)
+            // A made file is found by the words that it was made from, so no model has to read it.
+            if let Task::Make(_, words) = &question.task {
+                for file in &files {
+                    self.memory.set_attachment_text(&owner, file.media.hash, words).await?;
+                }
+            }
+            Ok::<_, TurnError>((reply, files, target))
         };
         match outcome.await {
-            Ok(reply) => Ok(Answer { conversation, reply, report }),
+            Ok((reply, files, target)) => Ok(Answer { conversation, reply, files, report, target }),
             Err(error) => {
                 // If this fails too, the lease lapses and the next turn does it.
                 let _ = self.store.fail_turn(&queued.turn, &error.to_string()).await;
@@ -133,10 +179,14 @@ impl Engine {
             Some(label) => self.store.find_conversation(&owner, label).await?,
             None => None,
         };
-        let renderer = self.renderer(&owner, question);
+        let mut target = question.models.target(&question.models.chat).await;
+        // The chat model is not asked for a description either.
+        target.describer =
+            target.describer.filter(|describer| describer.name() != target.profile.name);
+        let renderer = self.renderer(&owner, &target);
         let mut admitted = admit(&renderer, &question.attachments, &mut report, listener).await;
         report.time("media", began);
-        match renderer.newest(&question.text, &mut admitted, &mut report).await {
+        match renderer.newest(question, &mut admitted, &mut report).await {
             Ok(newest) => {
                 let asked = Message::new(Role::User, vec![Part::text(&question.text)]);
                 let conversation =
@@ -149,44 +199,14 @@ impl Engine {
         Ok(report)
     }
 
-    fn renderer<'a>(&'a self, owner: &'a OwnerId, question: &'a Question) -> Renderer<'a> {
+    pub(crate) fn renderer<'a>(&'a self, owner: &'a OwnerId, target: &'a Target) -> Renderer<'a> {
         Renderer {
             engine: self,
             owner,
-            profile: question.model.profile(),
-            describer: question.describer.as_deref().map(|model| model as &dyn Describer),
+            profile: &target.profile,
+            describer: target.describer.as_deref().map(|model| model as &dyn Describer),
         }
     }
-}
-
-async fn ask(
-    model: &dyn ChatModel,
-    request: ChatRequest,
-    report: &mut Report,
-    listener: &mut dyn Listener,
-) -> Result<Message> {
-    let (asking, profile) = (Instant::now(), model.profile());
-    let answer = model.complete(request, &mut |piece| listener.text(piece)).await?;
-    report.time("model", asking);
-    let ending = match answer.finish {
-        Finish::Complete => None,
-        Finish::Length => Some("the answer was cut off at the model's limit"),
-        Finish::Filtered => Some("the answer was stopped by the provider's content filter"),
-    };
-    if let Some(ending) = ending {
-        listener.notice(ending);
-        report.notes.push(ending.into());
-    }
-    if answer.text.trim().is_empty() {
-        return Err(TurnError::NoAnswer(profile.name.clone()));
-    }
-    let usage = answer
-        .usage
-        .unwrap_or_else(|| Usage::new(report.tokens.total(), tokens::estimate(&answer.text), 0));
-    report.cost_usd = profile.prices.map(|prices| prices.cost(usage));
-    let mut reply = Message::new(Role::Assistant, vec![Part::text(answer.text)]);
-    (reply.usage, reply.model) = (Some(usage), Some(profile.name.clone()));
-    Ok(reply)
 }
 
 async fn unless_cancelled<T>(

@@ -1,4 +1,5 @@
-//! What follows a turn, once its answer is out. Whatever is not finished is taken up after the next.
+//! What follows a turn, once its answer is out. Whatever is not finished is taken up after the
+//! next.
 
 use damda_core::{Accepts, Conversation, Describer, ModelProfile, OwnerId, Usage, tokens};
 use damda_media::{FittedPart, MediaError};
@@ -7,7 +8,8 @@ use damda_memory::Budget;
 use crate::admit::may_pass;
 use crate::background::SummaryModel;
 use crate::error::Result;
-use crate::{Engine, Question};
+use crate::models::Target;
+use crate::{Answer, Engine, Question};
 
 const ATTACHMENTS_A_TURN: u32 = 16;
 /// About 300 pages of text are made searchable from one document.
@@ -18,12 +20,13 @@ const MIN_TOKENS_TO_LEARN_FROM: u32 = 300;
 impl Engine {
     /// Makes new attachments searchable, folds the window and updates the index. Gives a note for
     /// each step that failed; none of them loses anything.
-    pub async fn upkeep(&self, question: &Question, conversation: &Conversation) -> Vec<String> {
+    pub async fn upkeep(&self, question: &Question, answer: &Answer) -> Vec<String> {
+        let Answer { conversation, target, .. } = answer;
         let (owner, mut notes) = (&conversation.owner, Vec::new());
         let mut note = |step: &str, outcome: Result<()>| {
             notes.extend(outcome.err().map(|error| format!("{step} later: {error}")))
         };
-        let describer = question.describer.as_deref();
+        let describer = target.describer.as_deref();
         let reading = async {
             self.read_attachments(
                 owner,
@@ -31,15 +34,18 @@ impl Engine {
                 ATTACHMENTS_A_TURN,
             )
             .await?;
-            match describer {
-                Some(model) => Ok(model.record_calls(&*self.store, owner).await?),
-                None => Ok(()),
-            }
+            self.record_descriptions(owner, target).await
         };
         note("attachments will be made searchable", reading.await);
         let folding = async {
-            let budget = self.budget(question.model.profile()).await?;
-            self.memory.fold(conversation, &SummaryModel(&*question.summary_model), budget).await?;
+            let writer = match &question.models.summary {
+                Some(model) => &question.models.target(model).await,
+                None => target,
+            };
+            let budget = self.budget(&target.profile).await?;
+            self.memory
+                .fold(conversation, &SummaryModel(&*writer.model, &writer.profile), budget)
+                .await?;
             Ok(())
         };
         note("the summary will be updated", folding.await);
@@ -48,6 +54,13 @@ impl Engine {
             note("the index will be updated", self.memory.index(owner).await.map_err(Into::into));
         }
         notes
+    }
+
+    pub(crate) async fn record_descriptions(&self, owner: &OwnerId, target: &Target) -> Result<()> {
+        match &target.describer {
+            Some(model) => Ok(model.record_calls(&*self.store, owner).await?),
+            None => Ok(()),
+        }
     }
 
     /// Stores the transcript, text or description of attachments that have none yet.

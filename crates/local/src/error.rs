@@ -11,7 +11,8 @@ pub(crate) fn rejected(message: impl std::fmt::Display) -> ModelError {
 /// For a downloaded file that cannot be used.
 pub(crate) fn unreadable(path: &std::path::Path, cause: impl std::fmt::Display) -> ModelError {
     rejected(format!(
-        "cannot use {} ({cause}); check that the model is of a supported family, or delete its folder to download it again",
+        "cannot use {} ({cause}); check that the model is of a supported family, or delete its \
+         folder to download it again",
         path.display()
     ))
 }

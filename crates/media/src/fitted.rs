@@ -14,6 +14,9 @@ pub struct Fitted {
     pub parts: Vec<FittedPart>,
     /// What was changed or left out.
     pub notes: Vec<Note>,
+    /// About what sound, video or a PDF costs a model that is given the file itself; otherwise 0.
+    #[serde(default)]
+    pub file_tokens: u32,
     /// Whether it came from the cache, with nothing decoded.
     #[serde(skip)]
     pub cached: bool,

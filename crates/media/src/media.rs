@@ -13,6 +13,9 @@ use crate::run::Runner;
 use crate::{Cache, Ffmpeg, Fitted, Format, Input, MediaError, Settings, Workers, detect};
 
 /// Fits files to models and channels. Make one and share it; it needs a Tokio runtime.
+///
+/// Clones share their decoders and their cache.
+#[derive(Clone)]
 pub struct Media {
     pub(crate) settings: Settings,
     pub(crate) ffmpeg: Option<Ffmpeg>,
@@ -67,7 +70,7 @@ impl Media {
     /// Decodes in child processes. Do this when files come from strangers.
     #[must_use]
     pub fn with_workers(mut self, workers: Workers) -> Self {
-        self.decoders.workers = Some(workers);
+        self.decoders.workers = Some(Arc::new(workers));
         self
     }
 
@@ -147,22 +150,34 @@ impl Media {
         let natively = || self.decoders.run::<Facts>(Job::Probe(format, source.clone()));
         match format.kind() {
             _ if format == Format::Silk => Err(MediaError::Unsupported(
-                "SILK voice messages (from WeChat and QQ) are not read; send the recording as Ogg, MP3 or WAV".into(),
+                "SILK voice messages (from WeChat and QQ) are not read; send the recording as \
+                 Ogg, MP3 or WAV"
+                    .into(),
             )),
-            Kind::Video => self.ffmpeg(format)?.probe(format, source, self.settings.video.max_duration_secs).await,
+            Kind::Video => {
+                self.ffmpeg(format)?
+                    .probe(format, source, self.settings.video.max_duration_secs)
+                    .await
+            }
             Kind::Audio => {
-                let by_ffmpeg = async || self.ffmpeg(format)?.probe(format, source, self.settings.audio.max_duration_secs).await;
+                let by_ffmpeg = async || {
+                    self.ffmpeg(format)?
+                        .probe(format, source, self.settings.audio.max_duration_secs)
+                        .await
+                };
                 if matches!(format, Format::Amr | Format::AmrWb) {
                     return by_ffmpeg().await;
                 }
                 match natively().await {
                     Err(MediaError::NeedsFfmpeg(_)) if self.ffmpeg.is_some() => by_ffmpeg().await,
-Err(native) => by_ffmpeg().await.map_err(|_| native),
+                    Err(native) => by_ffmpeg().await.map_err(|_| native),
                     facts => facts,
                 }
             }
             // A person can be handed a document that no model could read.
-            Kind::Document if accepts.audience == damda_core::Audience::Channel => Ok(Facts::Document),
+            Kind::Document if accepts.audience == damda_core::Audience::Channel => {
+                Ok(Facts::Document)
+            }
             _ => natively().await,
         }
     }

@@ -1,4 +1,5 @@
-//! What is taken in, and how it is treated. These are the `[multimodal]` tables of Damda's configuration.
+//! What is taken in, and how it is treated. These are the `[multimodal]` tables of Damda's
+//! configuration.
 
 use std::num::{NonZeroU32, NonZeroU64};
 
@@ -53,7 +54,8 @@ pub struct AudioSettings {
     /// A longer recording is refused.
     #[serde(deserialize_with = "count")]
     pub max_duration_secs: u32,
-    /// Which speech service the application should use. This crate uses the transcriber it is given.
+    /// Which speech service the application should use. This crate uses the transcriber it is
+    /// given.
     pub stt_provider: String,
     /// Which of that service's models; likewise for the application.
     pub stt_model: String,

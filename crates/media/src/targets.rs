@@ -1,6 +1,7 @@
 //! What the known providers and channels take.
 //!
-//! These limits change often. To correct one, change the returned value or use [`Accepts::overlay`].
+//! These limits change often. To correct one, change the returned value or use
+//! [`Accepts::overlay`].
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;

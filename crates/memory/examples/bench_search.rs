@@ -25,6 +25,10 @@ fn sentence(words: usize) -> String {
     (0..words).map(|_| format!("w{:x} ", 30_000f32.powf(fastrand::f32()) as u32)).collect()
 }
 
+fn two_sentences() -> String {
+    format!("{}. {}.", sentence(12), sentence(12))
+}
+
 fn resident_mb() -> Option<u64> {
     let status = std::fs::read_to_string("/proc/self/status").ok()?;
     Some(status.split("VmRSS:").nth(1)?.split_whitespace().next()?.parse::<u64>().ok()? / 1000)
@@ -42,7 +46,7 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     let owner = memory.owner("owner").await?;
     for chat in 0..count / 500 {
         let messages =
-            (0..500).map(|_| Message::new(Role::User, vec![Part::text(sentence(25))])).collect();
+            (0..500).map(|_| Message::new(Role::User, vec![Part::text(two_sentences())])).collect();
         memory.append(&memory.conversation(&owner, &chat.to_string()).await?, messages).await?;
     }
     memory.index(&owner).await?;
@@ -57,7 +61,8 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     millis.sort_by(f64::total_cmp);
     let (median, p95, resident) = (millis[100], millis[190], resident_mb().unwrap_or(0));
     println!(
-        "{count} messages: median {median:.1} ms, p95 {p95:.1} ms; the first search {first:.0} ms; the process holds {resident} MB"
+        "{count} messages: median {median:.1} ms, p95 {p95:.1} ms; the first search {first:.0} \
+         ms; the process holds {resident} MB"
     );
     Ok(())
 }

@@ -47,8 +47,9 @@ impl Budget {
     }
 }
 
-/// The past, for one turn. Send it in this order: summary, recent messages, recall, the new message.
-/// Only recall then changes from turn to turn, so a provider can cache what comes before it.
+/// The past, for one turn. Send it in this order: summary, recent messages, recall, the new
+/// message. Only recall then changes from turn to turn, so a provider can cache what comes before
+/// it.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct Context {
@@ -76,7 +77,8 @@ impl Context {
             .map(|summary| format!("{SUMMARY_HEADING}\n{}", quoted("summary", None, summary)))
     }
 
-    /// The excerpts in the order written, dated and marked as quoted material, to go before the new message.
+    /// The excerpts in the order written, dated and marked as quoted material, to go before the new
+    /// message.
     pub fn recall_text(&self) -> Option<String> {
         let mut ordered: Vec<&Found> = self.recalled.iter().collect();
         ordered.sort_by_key(|found| (found.message.created_at, found.message.seq));
@@ -111,7 +113,8 @@ impl Memory {
         let mut context = Context { summarized: window.summarized_messages, ..Context::default() };
         let mut left = budget.estimated(budget.tokens).saturating_sub(question.estimated_tokens());
 
-        // The summary was cut to its length when it was written; cutting it again would spoil caching.
+        // The summary was cut to its length when it was written; cutting it again would spoil
+        // caching.
         let summary = window.summary.as_ref().map(Message::text);
         let share = (left / 3)
             .saturating_sub(FRAME_TOKENS)
@@ -129,7 +132,8 @@ impl Memory {
         };
         let mut start = start_within(&past, room);
         context.recent = pair_tool_calls(&past[start..]);
-        // Error results add a little, and the newest turn is exempt from the settings but not the window.
+        // Error results add a little, and the newest turn is exempt from the settings but not the
+        // window.
         while tokens_of(&context.recent) > left {
             room.messages = past.len() - start - 1;
             start = Some(start_within(&past, room))
@@ -140,7 +144,11 @@ impl Memory {
         left -= tokens_of(&context.recent);
         context.tokens_not_resent = window.summarized_tokens + u64::from(tokens_of(&past[..start]));
         if start > 0 {
-            context.notes.push("some earlier messages are neither in the prompt nor in the summary yet; recall still finds them".into());
+            context.notes.push(
+                "some earlier messages are neither in the prompt nor in the summary yet; recall \
+                 still finds them"
+                    .into(),
+            );
         }
 
         let shown = window

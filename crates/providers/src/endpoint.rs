@@ -1,128 +1,256 @@
-//! A provider's address and key, and the wording of failures to reach it.
+//! A provider's address and credentials, and one request to it.
 
+use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
-use damda_core::{ModelError, ModelErrorKind};
-use reqwest::{Client, RequestBuilder, redirect};
+use bytes::Bytes;
+use damda_core::ModelError;
+use damda_core::ModelErrorKind::{Rejected, Unauthorized};
+use reqwest::header::{CONTENT_TYPE, HeaderValue};
+use reqwest::{Client, Method, RequestBuilder, Response, redirect};
+use serde_json::Value;
+use tokio::sync::OnceCell;
 use url::{Host, Url};
 
-use crate::Secret;
+use crate::bedrock::Signer;
+use crate::failure::{Failure, Sent, innermost};
+use crate::{AwsSettings, ProviderKind, Secret, anthropic};
 
-/// A server on a CPU may read a long prompt for minutes before it writes a word.
-const SILENCE: Duration = Duration::from_secs(300);
-const MAX_DETAIL_CHARS: usize = 300;
+/// The longest replies take about a third of this as a stream.
+pub(crate) const MAX_REPLY_BYTES: usize = 128 << 20;
+/// For a whole call, however steadily it trickles.
+const DEADLINE: Duration = Duration::from_secs(1800);
 
 /// Where a provider is, and how to sign in.
-#[derive(Debug, Clone)]
-pub struct Endpoint {
-    name: String,
-    base_url: Url,
-    key: Option<Secret>,
-    client: Client,
+#[derive(Clone)]
+pub struct ProviderSettings {
+    /// Its table in the configuration, which messages point to.
+    pub name: String,
+    /// Its protocol.
+    pub kind: ProviderKind,
+    /// `None` is the vendor's own address.
+    pub base_url: Option<Url>,
+    /// An error says why a key that is needed is missing; it is reported when the provider is
+    /// used.
+    pub key: Result<Option<Secret>, String>,
+    /// For Bedrock.
+    pub aws: AwsSettings,
+    /// The longest wait for a first or next word.
+    pub silence: Duration,
+    /// How often a passing failure is tried again.
+    pub retries: u32,
+    /// Where what the provider says of its models is kept.
+    pub cache_folder: Option<PathBuf>,
 }
 
-impl Endpoint {
-    /// `name` is the provider's table in the configuration, which messages point to.
-    pub fn new(name: &str, base_url: Url, key: Option<Secret>) -> Result<Self, ModelError> {
-        let mut builder = Client::builder()
-            .user_agent(concat!("damda/", env!("CARGO_PKG_VERSION")))
-            .connect_timeout(Duration::from_secs(10))
-            .read_timeout(SILENCE)
-            .redirect(redirect::Policy::none());
-        let is_loopback = match base_url.host() {
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            host => host == Some(Host::Domain("localhost")),
-        };
-        if is_loopback {
-            builder = builder.no_proxy();
+impl ProviderSettings {
+    /// The vendor's own address, with no key.
+    pub fn new(name: &str, kind: ProviderKind) -> Self {
+        Self {
+            name: name.to_owned(),
+            kind,
+            base_url: None,
+            key: Ok(None),
+            aws: AwsSettings::default(),
+            // A server on a CPU may read a long prompt for minutes before it writes a word.
+            silence: Duration::from_secs(300),
+            retries: 2,
+            cache_folder: None,
         }
-        if is_loopback && base_url.scheme() == "http" {
-            // Reading the system's certificates would take longer than the rest of the turn.
-            builder = builder.tls_certs_only([]);
+    }
+}
+
+/// A service that runs models. Making one reads and sends nothing; clones share connections.
+#[derive(Clone)]
+pub struct Provider {
+    pub(crate) settings: Arc<ProviderSettings>,
+    connection: Arc<OnceCell<Connection>>,
+}
+
+struct Connection {
+    client: Client,
+    base_url: Url,
+    signer: Option<Signer>,
+}
+
+impl Provider {
+    /// A provider with these settings.
+    pub fn new(settings: ProviderSettings) -> Self {
+        Self { settings: Arc::new(settings), connection: Arc::default() }
+    }
+
+    /// Why it cannot be used, if its settings alone show that.
+    pub fn problem(&self) -> Option<&str> {
+        self.settings.key.as_ref().err().map(String::as_str)
+    }
+
+    pub(crate) fn kind(&self) -> ProviderKind {
+        self.settings.kind
+    }
+
+    pub(crate) fn key(&self) -> Option<&Secret> {
+        self.settings.key.as_ref().ok()?.as_ref()
+    }
+
+    /// `provider/model`.
+    pub(crate) fn name_of(&self, model: &str) -> String {
+        format!("{}/{model}", self.settings.name)
+    }
+
+    pub(crate) fn lacks(&self, ability: &str, remedy: &str) -> ModelError {
+        self.error(Rejected, &format!("cannot {ability}"), "", remedy)
+    }
+
+    async fn connect(&self) -> Result<Connection, ModelError> {
+        let ProviderSettings { kind, base_url, aws, .. } = &*self.settings;
+        if let Some(problem) = self.problem() {
+            return Err(ModelError::new(Unauthorized, problem));
         }
-        let client = builder.build().map_err(|error| {
-            ModelError::new(
-                ModelErrorKind::Rejected,
-                format!(
-                    "cannot set up HTTPS ({}); install the system's CA certificates",
-                    innermost(error)
-                ),
+        let (mut address, mut signer) = (kind.usual_address().map(str::to_owned), None);
+        if *kind == ProviderKind::Bedrock && (base_url.is_none() || self.key().is_none()) {
+            let region = aws.region().await.map_err(|detail| {
+                self.error(
+                    Rejected,
+                    "has no usable region",
+                    &detail,
+                    "set AWS_REGION, or region in {table}",
+                )
+            })?;
+            address = Some(format!("https://bedrock-runtime.{region}.amazonaws.com"));
+            signer = self.key().is_none().then(|| Signer::new(aws, &region));
+        }
+        let base_url = base_url.clone().or_else(|| Url::parse(&address?).ok());
+        let base_url = base_url.ok_or_else(|| self.lacks("be found", "set base_url in {table}"))?;
+        let client = client(&base_url, self.settings.silence).map_err(|error| {
+            self.error(
+                Rejected,
+                "cannot be reached over HTTPS",
+                &innermost(error),
+                "install the system's CA certificates",
             )
         })?;
-        Ok(Self { name: name.to_owned(), base_url, key, client })
+        Ok(Connection { client, base_url, signer })
     }
 
-    pub(crate) fn post(&self, path: &str) -> RequestBuilder {
-        let mut url = self.base_url.clone();
-        url.set_path(&format!("{}/{path}", self.base_url.path().trim_end_matches('/')));
-        let request = self.client.post(url);
-        match &self.key {
-            Some(key) => request.bearer_auth(key.expose()),
-            None => request,
-        }
-    }
-
-    /// "`name` `happened` (`detail`); `remedy`", with the provider's own words made safe to show.
-    pub(crate) fn error(
+    /// One attempt. `path` is already percent-encoded, and may have a query.
+    pub(crate) async fn send(
         &self,
-        kind: ModelErrorKind,
-        happened: &str,
-        detail: &str,
-        remedy: &str,
-    ) -> ModelError {
-        let mut detail = detail.split_whitespace().collect::<Vec<_>>().join(" ");
-        let in_url = self
-            .base_url
-            .query_pairs()
-            .map(|(_, value)| value.into_owned())
-            .filter(|value| value.len() > 12);
-        let secrets = self
-            .key
-            .iter()
-            .map(|key| key.expose().to_owned())
-            .chain(self.base_url.password().map(str::to_owned));
-        for secret in secrets.chain(in_url) {
-            detail = detail.replace(&secret, "[secret]");
+        method: Method,
+        path: &str,
+        sent: Sent<'_>,
+        fill: impl FnOnce(RequestBuilder) -> RequestBuilder,
+    ) -> Result<Response, Failure> {
+        let Connection { client, base_url, signer } =
+            self.connection.get_or_try_init(|| self.connect()).await?;
+        let mut request = client.request(method, address(base_url, self.kind(), path));
+        let (header, scheme) = self.kind().key_header();
+        if let Some(Ok(mut value)) =
+            self.key().map(|key| HeaderValue::try_from(format!("{scheme}{}", key.expose())))
+        {
+            value.set_sensitive(true);
+            request = request.header(header, value);
         }
-        let detail: String = detail.trim_end_matches('.').chars().take(MAX_DETAIL_CHARS).collect();
-        let detail = if detail.is_empty() { detail } else { format!(" ({detail})") };
-        let remedy = remedy.replace("{table}", &format!("[providers.{}]", self.name));
-        ModelError::new(kind, format!("the provider `{}` {happened}{detail}; {remedy}", self.name))
+        if self.kind() == ProviderKind::Anthropic {
+            request = request.header("anthropic-version", anthropic::VERSION);
+        }
+        let mut request =
+            fill(request).build().map_err(|error| self.unreachable(base_url, error))?;
+        if let Some(signer) = signer {
+            signer.sign(&mut request).await.map_err(|detail| {
+                let remedy = "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, AWS_PROFILE, or \
+                              AWS_BEARER_TOKEN_BEDROCK";
+                self.error(Unauthorized, "has no usable AWS credentials", &detail, remedy)
+            })?;
+        }
+        match client.execute(request).await {
+            Ok(response) if response.status().is_success() => Ok(response),
+            Ok(response) => Err(self.refusal(response, sent).await),
+            Err(error) => Err(self.unreachable(base_url, error)),
+        }
     }
 
-    pub(crate) fn unauthorized(&self) -> ModelError {
-        // The provider's own words are left out, since they tend to quote part of the key.
-        let happened =
-            if self.key.is_some() { "did not accept the API key" } else { "needs an API key" };
-        self.error(
-            ModelErrorKind::Unauthorized,
-            happened,
-            "",
-            "set a valid one with api_key_env or api_key in {table}",
-        )
+    /// One attempt to post JSON that is already written out.
+    pub(crate) async fn post(
+        &self,
+        path: &str,
+        body: Bytes,
+        sent: Sent<'_>,
+    ) -> Result<Response, Failure> {
+        self.send(Method::POST, path, sent, |request| {
+            request.header(CONTENT_TYPE, "application/json").body(body)
+        })
+        .await
     }
 
-    pub(crate) fn unreachable(&self, error: reqwest::Error) -> ModelError {
-        let happened =
-            format!("could not be reached at {}", self.base_url.origin().ascii_serialization());
-        self.error(
-            ModelErrorKind::Unavailable,
-            &happened,
-            &innermost(error),
-            "check that it is running, and base_url in {table}",
-        )
+    /// Posts JSON and reads JSON, with retries.
+    pub(crate) async fn exchange(
+        &self,
+        path: &str,
+        body: &Value,
+        model: &str,
+    ) -> Result<Value, ModelError> {
+        let body = Bytes::from(body.to_string());
+        self.retrying(|| async {
+            self.json(self.post(path, body.clone(), Sent::to(model)).await?).await
+        })
+        .await
     }
 
-    pub(crate) fn interrupted(&self, detail: &str) -> ModelError {
-        self.error(ModelErrorKind::Unavailable, "broke off its answer", detail, "ask again")
+    pub(crate) async fn bytes(
+        &self,
+        mut response: Response,
+        limit: usize,
+    ) -> Result<Vec<u8>, Failure> {
+        let mut body = Vec::new();
+        while let Some(chunk) = response.chunk().await.map_err(|error| self.broken(error))? {
+            body.extend_from_slice(&chunk);
+            if body.len() > limit {
+                return Err(Failure::lasting(self.interrupted("it does not end").error));
+            }
+        }
+        Ok(body)
+    }
+
+    pub(crate) async fn json(&self, response: Response) -> Result<Value, Failure> {
+        serde_json::from_slice(&self.bytes(response, MAX_REPLY_BYTES).await?)
+            .map_err(|_| self.garbled().into())
     }
 }
 
-/// The cause that names the problem; the outer ones only repeat the URL.
-pub(crate) fn innermost(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let causes =
-        std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
-    causes.last().map(ToString::to_string).unwrap_or_default()
+fn address(base_url: &Url, kind: ProviderKind, path: &str) -> Url {
+    let (path, query) = path.split_once('?').unwrap_or((path, ""));
+    let mut base = base_url.path().trim_end_matches('/');
+    // Only OpenAI's SDK counts the version as part of the address, but people add it for all.
+    if !matches!(kind, ProviderKind::OpenAi | ProviderKind::OpenAiCompatible) {
+        base = base.trim_end_matches("/v1").trim_end_matches("/v1beta");
+    }
+    let mut url = base_url.clone();
+    url.set_path(&format!("{base}/{path}"));
+    if !query.is_empty() {
+        url.query_pairs_mut().extend_pairs(url::form_urlencoded::parse(query.as_bytes()));
+    }
+    url
+}
+
+fn client(base_url: &Url, silence: Duration) -> reqwest::Result<Client> {
+    let mut builder = Client::builder()
+        .user_agent(concat!("damda/", env!("CARGO_PKG_VERSION")))
+        .connect_timeout(Duration::from_secs(10))
+        .read_timeout(silence)
+        .timeout(DEADLINE.max(silence))
+        .redirect(redirect::Policy::none());
+    let is_loopback = match base_url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        host => host == Some(Host::Domain("localhost")),
+    };
+    if is_loopback {
+        builder = builder.no_proxy();
+    }
+    if is_loopback && base_url.scheme() == "http" {
+        // Reading the system's certificates would take longer than the rest of the turn.
+        builder = builder.tls_certs_only([]);
+    }
+    builder.build()
 }

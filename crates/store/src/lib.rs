@@ -7,6 +7,7 @@
 
 mod error;
 mod folder;
+mod ledger;
 mod memory_traits;
 mod private;
 mod sqlite;
@@ -15,7 +16,8 @@ mod traits;
 
 pub use error::{Result, StoreError};
 pub use folder::MediaFolder;
+pub use ledger::{Calls, Ledger};
 pub use memory_traits::{Entries, Fold, History, Imported, SearchIndex, Searchable, Window};
-pub use private::create_private_dir;
+pub use private::{create_private_dir, create_private_file};
 pub use sqlite::Sqlite;
 pub use traits::{Claim, Conversations, Lease, Listed, MediaFiles, OwnerName, Store, Turns};

@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use damda_core::{
-    ContentHash, Conversation, ConversationId, MediaRef, Message, MessageId, OwnerId, Usage,
+    ContentHash, Conversation, ConversationId, MediaRef, Message, MessageId, OwnerId,
 };
 
 use crate::Result;
@@ -71,23 +71,13 @@ pub trait History: Send + Sync {
     /// Applies a fold. Gives `false`, and changes nothing, if what it was built on has changed.
     async fn fold(&self, conversation: &ConversationId, fold: Fold) -> Result<bool>;
 
-    /// Adds all the messages or none, and counts the new ones. One that is already there is skipped.
+    /// Adds all the messages or none, and counts the new ones. One that is already there is
+    /// skipped.
     async fn import(&self, owner: &OwnerId, messages: Vec<Imported>) -> Result<u64>;
 
-    /// Erases a conversation from the database's files, and gives the originals that are now unused.
+    /// Erases a conversation from the database's files, and gives the originals that are now
+    /// unused.
     async fn delete_conversation(&self, conversation: &Conversation) -> Result<Vec<ContentHash>>;
-
-    /// Records a call that answers no message.
-    async fn record_call(
-        &self,
-        owner: &OwnerId,
-        purpose: &str,
-        model: &str,
-        usage: Usage,
-    ) -> Result<()>;
-
-    /// The tokens of an owner's recorded calls, summed by purpose.
-    async fn call_totals(&self, owner: &OwnerId) -> Result<Vec<(String, Usage)>>;
 
     /// A model's reported tokens for each estimated one.
     async fn token_ratio(&self, model: &str) -> Result<Option<f64>>;

@@ -14,7 +14,7 @@ pub fn create_private_dir(path: &Path) -> Result<()> {
 }
 
 /// Creates an empty file, closed to other users, unless one is there.
-pub(crate) fn create_private_file(path: &Path) -> Result<()> {
+pub fn create_private_file(path: &Path) -> Result<()> {
     let mut options = OpenOptions::new();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);

@@ -7,12 +7,12 @@ use std::time::Duration;
 use async_trait::async_trait;
 use damda_core::{ContentHash, Conversation, ConversationId, Message, OwnerId, TurnId};
 
-use crate::{History, Result, SearchIndex};
+use crate::{History, Ledger, Result, SearchIndex};
 
 /// A whole database.
-pub trait Store: Conversations + Turns + History + SearchIndex {}
+pub trait Store: Conversations + Turns + History + SearchIndex + Ledger {}
 
-impl<T: Conversations + Turns + History + SearchIndex> Store for T {}
+impl<T: Conversations + Turns + History + SearchIndex + Ledger> Store for T {}
 
 /// How a caller is known, before it is mapped to an owner.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -51,6 +51,9 @@ pub trait Conversations: Send + Sync {
         owner: &OwnerId,
         label: Option<&str>,
     ) -> Result<Conversation>;
+
+    /// Chooses the model for a conversation.
+    async fn set_model(&self, conversation: &ConversationId, model: &str) -> Result<()>;
 
     /// The owner's conversations, the most recently used first.
     async fn list_conversations(&self, owner: &OwnerId) -> Result<Vec<Listed>>;

@@ -1,10 +1,13 @@
 //! `damda ask`: one turn.
 
+use std::fs::File;
 use std::io::{IsTerminal, Read};
+use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use damda_core::units;
-use damda_engine::{Attachment, Question};
+use damda_engine::{Attachment, Question, Schema, Task};
 use damda_media::{Cache, Input};
 use serde_json::json;
 
@@ -18,7 +21,10 @@ use crate::wiring::Setup;
 const MAX_PIPED_WORDS_BYTES: usize = 8_000;
 
 pub async fn run(setup: &Setup, arguments: Ask) -> Result<()> {
-    let mut question = turn::blank_question(setup, &arguments.talk)?;
+    let (talk, store) = (&arguments.talk, setup.store()?);
+    let schema = arguments.schema.as_deref().map(read_schema).transpose()?;
+    let model = turn::model_name(setup, &*store, talk).await?;
+    let mut question = turn::blank_question(setup, talk, &model)?;
     question.text = arguments.text.join(" ");
     add_piped_input(&mut question, setup.config.multimodal.largest_file())?;
     for place in &arguments.attach {
@@ -29,14 +35,25 @@ pub async fn run(setup: &Setup, arguments: Ask) -> Result<()> {
             "there is nothing to ask; give a question, pipe one in, or attach a file with -a",
         ));
     }
-    let mut engine = setup.engine()?;
+    question.task = match schema {
+        Some(schema) => Task::Extract(Arc::new(schema)),
+        None => turn::making(setup, &question.text, !question.attachments.is_empty())?
+            .unwrap_or(Task::Answer),
+    };
+    let mut engine = setup.engine(store, &model)?;
 
     if arguments.dry_run {
         // New files' transcripts and copies must not stay on disk, where nothing would delete them.
         let cache = Cache::in_memory(256 << 20).reading_from(engine.media.cache().clone());
         engine.media = engine.media.with_cache(cache);
         let report = engine.rehearse(&question, &mut Printer::new(false)).await?;
-        let whole = json!({"conversation": question.conversation, "text": null, "media": [], "usage": null, "report": report});
+        let whole = json!({
+            "conversation": question.conversation,
+            "text": null,
+            "media": [],
+            "usage": null,
+            "report": report,
+        });
         return Ok(terminal::line(if arguments.json {
             whole.to_string()
         } else {
@@ -44,22 +61,51 @@ pub async fn run(setup: &Setup, arguments: Ask) -> Result<()> {
         })?);
     }
 
-    turn::introduce_starter_model(setup, &arguments.talk);
+    turn::introduce_starter_model(setup, &model);
     let answer = turn::answer(&engine, &question, !arguments.json).await?;
+    let saved = turn::save_files(&engine, &answer, &talk.out).await?;
     if arguments.json {
         terminal::line(json!({
             "conversation": answer.conversation.label(),
             "text": answer.reply.text(),
-            "media": [],
+            "media": saved,
             "usage": answer.reply.usage,
             "report": answer.report,
         }))?;
+    } else if arguments.schema.is_some() {
+        terminal::line(answer.reply.text())?;
+    } else {
+        turn::print_paths(&saved)?;
     }
     tokio::select! {
         () = turn::upkeep(&engine, &question, &answer) => {}
         () = turn::interrupted() => {}
     }
     Ok(())
+}
+
+fn read_schema(path: &Path) -> Result<Schema> {
+    let (mut bytes, unusable) = (Vec::new(), |problem: String| {
+        usage(format!("the schema {} cannot be used: {problem}", path.display()))
+    });
+    File::open(path)
+        .and_then(|file| file.take(Schema::MAX_BYTES + 1).read_to_end(&mut bytes))
+        .map_err(|error| unusable(error.to_string()))?;
+    if bytes.len() as u64 > Schema::MAX_BYTES {
+        return Err(unusable(format!(
+            "it is over the limit of {}",
+            units::bytes(Schema::MAX_BYTES)
+        )));
+    }
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+    if malformed {
+        return Err(unusable("it is not UTF-8".into()));
+    }
+    Schema::new(
+        serde_json::from_str(&text)
+            .map_err(|error| unusable(format!("it is not JSON ({error})")))?,
+    )
+    .map_err(unusable)
 }
 
 fn add_piped_input(question: &mut Question, max_bytes: u64) -> Result<()> {

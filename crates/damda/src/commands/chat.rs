@@ -6,23 +6,15 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use damda_core::ConversationId;
-use damda_engine::{Attachment, Engine};
+use damda_engine::{Attachment, ChatCommand, Engine, Phrase, Task};
 use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
 use tokio::task::JoinHandle;
 
-use super::turn;
+use super::{turn, usage};
 use crate::cli::{self, Talk};
 use crate::terminal::{self, report};
 use crate::wiring::Setup;
-
-const HELP: &str = "\
-/attach FILE_OR_URL  add a file to your next message; Enter alone then sends it
-/new [NAME]          start another conversation
-/model [NAME]        show or change the model
-/why                 show the last turn's report
-/quit                leave (or Ctrl-D)
-Ctrl-C cancels an answer, or clears the line and its attachments. Begin with // to send a slash.";
 
 struct Chat<'a> {
     setup: &'a Setup,
@@ -31,19 +23,24 @@ struct Chat<'a> {
     upkeep: Option<JoinHandle<()>>,
     talk: Talk,
     attachments: Vec<Attachment>,
+    /// Whether the next line answers `/forget`.
+    is_forgetting: bool,
 }
 
 pub async fn run(setup: &Setup, talk: Talk) -> Result<()> {
-    let model = turn::blank_question(setup, &talk)?.model;
+    let store = setup.store()?;
+    let model = turn::model_name(setup, &*store, &talk).await?;
+    setup.models(&model)?;
     let mut chat = Chat {
         setup,
-        engine: Arc::new(setup.engine()?),
+        engine: Arc::new(setup.engine(store, &model)?),
         upkeep: None,
         talk,
         attachments: Vec::new(),
+        is_forgetting: false,
     };
-    turn::introduce_starter_model(setup, &chat.talk);
-    terminal::note(&format!("Talking to {}. /help lists the commands.", model.profile().name));
+    turn::introduce_starter_model(setup, &model);
+    terminal::note(&chat.say(Phrase::Greeting { model: &model.to_string() }));
     let mut editor = DefaultEditor::new()?;
     loop {
         let prompt = match chat.attachments.len() {
@@ -55,6 +52,7 @@ pub async fn run(setup: &Setup, talk: Talk) -> Result<()> {
             Ok(line) => line,
             Err(ReadlineError::Interrupted) => {
                 chat.attachments.clear();
+                chat.is_forgetting = false;
                 continue;
             }
             Err(ReadlineError::Eof) => break,
@@ -62,7 +60,10 @@ pub async fn run(setup: &Setup, talk: Talk) -> Result<()> {
         };
         editor.add_history_entry(&line)?;
         if let Err(error) = chat.handle(line.trim()).await {
-            if error.is::<std::io::Error>() {
+            if error
+                .downcast_ref::<std::io::Error>()
+                .is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe)
+            {
                 return Err(error);
             }
             terminal::note(&format!("error: {error:#}"));
@@ -73,41 +74,100 @@ pub async fn run(setup: &Setup, talk: Talk) -> Result<()> {
 }
 
 impl Chat<'_> {
+    fn say(&self, phrase: Phrase<'_>) -> String {
+        self.setup.config.language.say(phrase)
+    }
+
     async fn handle(&mut self, line: &str) -> Result<()> {
-        let (command, argument) = line
-            .split_once(char::is_whitespace)
-            .map_or((line, ""), |(command, rest)| (command, rest.trim()));
-        let named = || {
+        if std::mem::take(&mut self.is_forgetting) {
+            return self.forget(ChatCommand::is_yes(line)).await;
+        }
+        let named = |argument: &str| {
             (!argument.is_empty())
                 .then(|| cli::name(argument).map_err(anyhow::Error::msg))
                 .transpose()
         };
-        match command {
-            "" if self.attachments.is_empty() => {}
-            "/help" => terminal::line(HELP)?,
-            "/attach" => self.attach(argument).await?,
-            "/new" => {
-                self.talk.conversation = named()?;
-                terminal::note("Started another conversation.");
+        match ChatCommand::parse(line) {
+            None if line.is_empty() && self.attachments.is_empty() => {}
+            None => {
+                self.send(
+                    line.strip_prefix("/").filter(|rest| rest.starts_with('/')).unwrap_or(line),
+                    Task::Answer,
+                )
+                .await?
             }
-            "/model" => {
-                let name =
-                    self.setup.model_name(named()?.as_deref().or(self.talk.model.as_deref()))?;
-                self.setup.chat_model(&name)?;
-                terminal::note(&format!("Talking to {name}."));
-                self.talk.model = Some(name.to_string());
+            Some(ChatCommand::Image(_) | ChatCommand::Voice(_)) => {
+                let task = turn::making(self.setup, line, !self.attachments.is_empty())?;
+                self.send(line, task.unwrap_or(Task::Answer)).await?;
             }
-            "/why" => terminal::line(self.last_report().await?)?,
-            _ if line.starts_with("//") => self.send(&line[1..]).await?,
-            _ if line.starts_with('/') => bail!("there is no command {command}; /help lists them"),
-            _ => self.send(line).await?,
+            Some(ChatCommand::New(name)) => {
+                self.talk.conversation = named(name)?;
+                terminal::note(&self.say(Phrase::Started {}));
+            }
+            Some(ChatCommand::Model(name)) => self.choose_model(named(name)?).await?,
+            Some(ChatCommand::Why) => terminal::line(self.last_report().await?)?,
+            Some(ChatCommand::Usage) => terminal::line(
+                usage::summary(self.setup, &*self.engine.store, &self.talk.whose.owner()).await?,
+            )?,
+            Some(ChatCommand::Forget { confirmed: true }) => self.forget(true).await?,
+            Some(ChatCommand::Forget { confirmed: false }) => {
+                self.is_forgetting = true;
+                terminal::note(&self.say(Phrase::ConfirmForget {}));
+            }
+            Some(ChatCommand::Help) => terminal::line(format!(
+                "{}\n{}",
+                self.say(Phrase::Help {}),
+                self.say(Phrase::TerminalHelp {})
+            ))?,
+            Some(ChatCommand::Other("attach", place)) => self.attach(place).await?,
+            Some(ChatCommand::Other(name, _)) => bail!(self.say(Phrase::NoSuchCommand { name })),
         }
+        Ok(())
+    }
+
+    /// Named before it is stored, so that a failed first turn and the next one share a
+    /// conversation.
+    fn name_conversation(&mut self) {
+        self.talk.conversation.get_or_insert_with(|| ConversationId::generate().to_string());
+    }
+
+    async fn choose_model(&mut self, asked: Option<String>) -> Result<()> {
+        let store = self.engine.store.clone();
+        if let Some(asked) = asked {
+            let name = self.setup.model_name(Some(&asked))?;
+            self.setup.models(&name)?;
+            self.name_conversation();
+            let owner = store.ensure_owner(&self.talk.whose.owner()).await?;
+            let conversation =
+                store.ensure_conversation(&owner, self.talk.conversation.as_deref()).await?;
+            store.set_model(&conversation.id, &name.to_string()).await?;
+            self.talk.model = None;
+        }
+        let model = turn::model_name(self.setup, &*store, &self.talk).await?.to_string();
+        terminal::note(&self.say(Phrase::TalkingTo { model: &model }));
+        Ok(())
+    }
+
+    async fn forget(&mut self, confirmed: bool) -> Result<()> {
+        let stored = turn::stored_conversation(&*self.engine.store, &self.talk).await?;
+        let Some(conversation) = stored.filter(|_| confirmed) else {
+            terminal::note(&self.say(Phrase::NotForgotten {}));
+            return Ok(());
+        };
+        // Work in the background could otherwise write a description after its picture is gone.
+        if let Some(upkeep) = self.upkeep.take() {
+            upkeep.abort();
+            let _ = upkeep.await;
+        }
+        self.engine.delete(&conversation).await?;
+        self.talk.conversation = None;
+        terminal::note(&self.say(Phrase::Forgotten {}));
         Ok(())
     }
 
     async fn attach(&mut self, place: &str) -> Result<()> {
         if place.is_empty() {
-            bail!("name a file or URL after /attach");
+            bail!(self.say(Phrase::NeedsArgument { name: "attach" }));
         }
         let path = typed_path(place);
         let attachment = tokio::select! {
@@ -118,25 +178,28 @@ impl Chat<'_> {
             self.engine.media.detect(attachment.input.as_ref().map_err(Clone::clone)?).await
         };
         match detected.await {
-            Ok(format) => terminal::note(&format!("Attached {} ({format}).", attachment.name)),
+            Ok(format) => terminal::note(
+                &self.say(Phrase::Attached { name: &attachment.name, format: &format.to_string() }),
+            ),
             Err(error) => bail!("{}: {error}", attachment.name),
         }
         self.attachments.push(attachment);
         Ok(())
     }
 
-    async fn send(&mut self, text: &str) -> Result<()> {
+    async fn send(&mut self, text: &str, task: Task) -> Result<()> {
         if !std::io::stdin().is_terminal() {
             // A script leaves no pause between turns, so its summaries would otherwise fall behind.
             self.finish_upkeep().await;
         }
-        // Named here, so that a failed first turn and the next one share a conversation.
-        self.talk.conversation.get_or_insert_with(|| ConversationId::generate().to_string());
-        let mut question = turn::blank_question(self.setup, &self.talk)?;
-        question.text = text.to_owned();
+        self.name_conversation();
+        let model = turn::model_name(self.setup, &*self.engine.store, &self.talk).await?;
+        let mut question = turn::blank_question(self.setup, &self.talk, &model)?;
+        (question.text, question.task) = (text.to_owned(), task);
         question.attachments = std::mem::take(&mut self.attachments);
         let (answer, engine) =
             (turn::answer(&self.engine, &question, true).await?, self.engine.clone());
+        turn::print_paths(&turn::save_files(&engine, &answer, &self.talk.out).await?)?;
         // Upkeep that is still running is left to it; the next turn's catches up.
         if self.upkeep.as_ref().is_none_or(JoinHandle::is_finished) {
             self.upkeep =
@@ -156,14 +219,12 @@ impl Chat<'_> {
 
     async fn last_report(&self) -> Result<String> {
         let store = &self.engine.store;
-        if let Some(label) = &self.talk.conversation
-            && let Some(owner) = store.find_owner(&self.talk.whose.owner()).await?
-            && let Some(conversation) = store.find_conversation(&owner, label).await?
+        if let Some(conversation) = turn::stored_conversation(&**store, &self.talk).await?
             && let Some(stored) = store.last_report(&conversation.id).await?
         {
             return Ok(report::describe(&serde_json::from_value(stored)?));
         }
-        Ok("Nothing has been answered in this conversation yet.".into())
+        Ok(self.say(Phrase::NothingAnswered {}))
     }
 }
 

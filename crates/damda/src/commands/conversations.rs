@@ -15,7 +15,8 @@ use crate::wiring::Setup;
 const PAGE: u32 = 500;
 
 pub async fn run(setup: &Setup, owner: &OwnerName, action: Conversations) -> Result<()> {
-    let (engine, zone) = (setup.engine()?, setup.timezone());
+    let (engine, zone) =
+        (setup.engine(setup.store()?, &setup.model_name(None)?)?, setup.timezone());
     let store = &engine.store;
     match action {
         Conversations::List { json } => list(&**store, owner, &zone, json).await,

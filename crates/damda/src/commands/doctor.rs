@@ -1,13 +1,15 @@
 //! `damda doctor`: real checks, each with its remedy.
 
 use anyhow::{Result, ensure};
+use damda_core::{ChatRequest, Content};
 use damda_media::MediaError;
-use damda_store::{Conversations, History, OwnerName};
+use damda_store::{Conversations, OwnerName};
+use futures_util::future::join_all;
 use serde_json::json;
 
 use crate::cli::Area;
 use crate::terminal;
-use crate::wiring::Setup;
+use crate::wiring::{Job, ModelName, Setup};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum State {
@@ -18,7 +20,7 @@ enum State {
 }
 
 struct Line {
-    name: &'static str,
+    name: String,
     state: State,
     detail: String,
 }
@@ -31,6 +33,9 @@ pub async fn run(setup: &Setup, area: Option<Area>, as_json: bool) -> Result<boo
     }
     if area.is_none_or(|area| area == Area::Memory) {
         lines.extend(memory(setup).await);
+    }
+    if area.is_none_or(|area| area == Area::Providers) {
+        lines.extend(providers(setup).await?);
     }
     for Line { name, state, detail } in &lines {
         let state = match state {
@@ -49,28 +54,84 @@ pub async fn run(setup: &Setup, area: Option<Area>, as_json: bool) -> Result<boo
 
 async fn multimodal(setup: &Setup) -> Result<Vec<Line>> {
     // A check should not start a download of hundreds of megabytes.
-    let speech = setup.speech_model();
-    let has_speech = setup.embedded.has_speech(speech);
-    let media = if has_speech { setup.media()? } else { setup.media_without_models()? };
+    let chat = setup.model_name(None)?;
+    let speech = setup.transcription_name(&chat)?;
+    let has_speech = speech.kind.is_some() || setup.embedded.has_speech(&speech.model);
+    let media = if has_speech { setup.media(&chat)? } else { setup.media_without_models()? };
     let lines = media.check().await.into_iter().map(|check| {
         let (state, detail) = match check.outcome {
             Ok(detail) => (State::Ok, detail),
-            Err(MediaError::Model(_)) if !has_speech => {
-                (State::Missing, format!("local/{speech} is not downloaded yet; `damda models pull` or the first recording does that"))
+            Err(MediaError::Model(_)) if !has_speech => (State::Missing, not_downloaded(&speech)),
+            Err(error @ (MediaError::NeedsFfmpeg(_) | MediaError::Disabled)) => {
+                (State::Missing, error.to_string())
             }
-            Err(error @ (MediaError::NeedsFfmpeg(_) | MediaError::Disabled)) => (State::Missing, error.to_string()),
             Err(error) => (State::Failed, error.to_string()),
         };
-        Line { name: check.name, state, detail }
+        Line { name: check.name.into(), state, detail }
     });
     Ok(lines.collect())
 }
 
-async fn memory(setup: &Setup) -> [Line; 2] {
-    let line = |name, outcome: Result<(State, String)>| {
-        let (state, detail) = outcome.unwrap_or_else(|error| (State::Failed, format!("{error:#}")));
-        Line { name, state, detail }
+fn not_downloaded(name: &ModelName) -> String {
+    format!("{name} is not downloaded yet; `damda models pull` or its first use does that")
+}
+
+fn line(name: &str, outcome: Result<(State, String)>) -> Line {
+    let (state, detail) = outcome.unwrap_or_else(|error| (State::Failed, format!("{error:#}")));
+    Line { name: name.to_owned(), state, detail }
+}
+
+/// The speech and embedding models are checked with what they serve.
+async fn providers(setup: &Setup) -> Result<Vec<Line>> {
+    let mut jobs = setup.jobs()?;
+    jobs.retain(|(job, _)| !matches!(job, Job::Transcription | Job::Embedding));
+    Ok(join_all(
+        jobs.iter().map(async |(job, name)| line(job.setting(), model(setup, *job, name).await)),
+    )
+    .await)
+}
+
+async fn model(setup: &Setup, job: Job, name: &ModelName) -> Result<(State, String)> {
+    match name.kind {
+        None if !setup.embedded.has_chat(&name.model) => {
+            return Ok((State::Missing, not_downloaded(name)));
+        }
+        // A picture or a voice costs too much to make as a check.
+        Some(kind) if !job.chats() => {
+            let listed = setup.usable_provider(&name.provider, kind)?.models().await?;
+            return Ok(match listed.iter().any(|(model, _)| *model == name.model) {
+                true => {
+                    (State::Ok, format!("{name} is on its provider's list; nothing was generated"))
+                }
+                false => (
+                    State::Missing,
+                    format!(
+                        "{name} is on no list of its provider's; check its name by using it in a \
+                         chat"
+                    ),
+                ),
+            });
+        }
+        _ => {}
+    }
+    let (model, began) = (setup.chat_model(name)?, std::time::Instant::now());
+    model.discover().await;
+    let request = ChatRequest {
+        max_output_tokens: Some(16),
+        ..ChatRequest::of(vec![Content::Text("Say OK.".into())])
     };
+    model.complete(request, None).await?;
+    Ok((
+        State::Ok,
+        format!(
+            "{name} answered in {} ms; its window is {} tokens",
+            began.elapsed().as_millis(),
+            model.profile().context_tokens
+        ),
+    ))
+}
+
+async fn memory(setup: &Setup) -> [Line; 2] {
     [line("Database", database(setup).await), line("Search by meaning", meaning(setup).await)]
 }
 
@@ -79,35 +140,30 @@ async fn database(setup: &Setup) -> Result<(State, String)> {
     store.check_integrity().await?;
     let owner = store.ensure_owner(&OwnerName::default()).await?;
     let listed = store.list_conversations(&owner).await?;
-    let mut detail = format!(
-        "SQLite in {}, intact; the administrator has {} conversations and {} messages, {} of them to be indexed at the next search",
+    let detail = format!(
+        "SQLite in {}, intact; the administrator has {} conversations and {} messages, {} of them \
+         to be indexed at the next search",
         setup.folders.data.display(),
         listed.len(),
         listed.iter().map(|entry| entry.messages).sum::<u64>(),
         setup.memory(store.clone())?.unindexed(&owner).await?,
     );
-    for (purpose, usage) in store.call_totals(&owner).await? {
-        detail += &format!("; {purpose} calls took {} tokens", usage.total_tokens);
-    }
+
     Ok((State::Ok, detail))
 }
 
 async fn meaning(setup: &Setup) -> Result<(State, String)> {
-    let Some(repo) = setup.embedding_model()? else {
+    let Some(name) = setup.embedding_name()? else {
         return Ok((
             State::Missing,
             "embedding_model is \"none\", so search is by keyword alone".into(),
         ));
     };
-    let Some(embedder) =
-        setup.embedded.embedder(repo).filter(|_| setup.embedded.has_embedder(repo))
+    let Some(embedder) = setup
+        .embedder(&name)?
+        .filter(|_| name.kind.is_some() || setup.embedded.has_embedder(&name.model))
     else {
-        return Ok((
-            State::Missing,
-            format!(
-                "local/{repo} is not downloaded yet; `damda models pull` or the first recall does that"
-            ),
-        ));
+        return Ok((State::Missing, not_downloaded(&name)));
     };
     let vectors = embedder
         .embed(

@@ -1,18 +1,17 @@
 //! `damda media fit`: the media pipeline alone.
 
-use std::fs::File;
-use std::io::{self, ErrorKind};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use damda_core::{Audience, ContentHash};
-use damda_media::{Cache, Fitted, FittedPart, Format, Source};
+use damda_core::Audience;
+use damda_media::{Cache, Fitted, FittedPart, Format};
 use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
 
 use crate::cli::Fit;
-use crate::terminal;
+use crate::terminal::{self, write_new};
 use crate::wiring::Setup;
 
 /// No conversation holds these files, so nothing else would ever delete what was made of them.
@@ -28,10 +27,10 @@ pub async fn run(setup: &Setup, arguments: Fit) -> Result<bool> {
             setup.folders.cache.display()
         ));
     }
-    let media = setup.media()?.with_cache(cache);
+    let chat = setup.model_name(None)?;
+    let media = setup.media(&chat)?.with_cache(cache);
     let cannot_see = accepts.audience == Audience::Model && accepts.image.is_none();
-    let describer =
-        if cannot_see { setup.describer(Some(&setup.model_name(None)?))? } else { None };
+    let describer = if cannot_see { setup.all_models(&chat)?.describer().await } else { None };
     std::fs::create_dir_all(&arguments.out)
         .with_context(|| format!("cannot create {}", arguments.out.display()))?;
 
@@ -56,9 +55,12 @@ pub async fn run(setup: &Setup, arguments: Fit) -> Result<bool> {
         all_fitted &= outcome.is_ok();
         let file = place.to_string_lossy();
         match outcome {
-            Ok(row) if arguments.json => terminal::line(
-                json!({"file": file, "detected": row["detected"], "parts": row["parts"], "notes": row["notes"]}),
-            )?,
+            Ok(row) if arguments.json => terminal::line(json!({
+                "file": file,
+                "detected": row["detected"],
+                "parts": row["parts"],
+                "notes": row["notes"],
+            }))?,
             Ok(row) => terminal::line(describe(&file, &row))?,
             Err(error) if arguments.json => {
                 terminal::line(json!({"file": file, "error": format!("{error:#}")}))?
@@ -94,7 +96,11 @@ fn save(fitted: &Fitted, name: &str, folder: &Path) -> io::Result<Value> {
                     format.extension()
                 };
                 let path = write_new(source, folder, &stem, extension)?;
-                parts.push(json!({"type": kind.as_str(), "mime": format.mime(), "path": path.to_string_lossy()}));
+                parts.push(json!({
+                    "type": kind.as_str(),
+                    "mime": format.mime(),
+                    "path": path.to_string_lossy(),
+                }));
             }
             _ => {}
         }
@@ -102,29 +108,6 @@ fn save(fitted: &Fitted, name: &str, folder: &Path) -> io::Result<Value> {
     let mut notes: Vec<&str> = fitted.notes.iter().map(|note| note.text.as_str()).collect();
     notes.extend(fitted.cached.then_some("reused from the cache; nothing was decoded"));
     Ok(json!({"detected": fitted.detected.mime(), "parts": parts, "notes": notes}))
-}
-
-/// Never overwrites, so an original in the same folder is safe. A file that already has these
-/// very bytes is reused; otherwise the name gets the start of their hash.
-fn write_new(source: &Source, folder: &Path, stem: &str, extension: &str) -> io::Result<PathBuf> {
-    let mut path = folder.join(format!("{stem}.{extension}"));
-    for attempt in 0.. {
-        match File::create_new(&path) {
-            Ok(mut file) => {
-                io::copy(&mut source.reader()?, &mut file)?;
-                break;
-            }
-            Err(error) if error.kind() != ErrorKind::AlreadyExists => return Err(error),
-            Err(_) => {}
-        }
-        let hash = ContentHash::of_reader(source.reader()?)?;
-        if File::open(&path).and_then(ContentHash::of_reader).is_ok_and(|there| there == hash) {
-            break;
-        }
-        let count = if attempt == 0 { String::new() } else { format!("-{attempt}") };
-        path = folder.join(format!("{stem}-{}{count}.{extension}", &hash.to_string()[..8]));
-    }
-    Ok(path)
 }
 
 fn describe(file: &str, row: &Value) -> String {

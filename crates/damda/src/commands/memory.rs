@@ -30,7 +30,14 @@ pub async fn search(setup: &Setup, arguments: Search) -> Result<()> {
     for found in found {
         let (label, message) = (found.conversation.label(), &found.message);
         terminal::line(if arguments.json {
-            json!({"conversation": label, "id": message.id, "text": found.excerpt, "created_at": message.created_at, "score": found.score}).to_string()
+            json!({
+                "conversation": label,
+                "id": message.id,
+                "text": found.excerpt,
+                "created_at": message.created_at,
+                "score": found.score,
+            })
+            .to_string()
         } else {
             let (time, speaker) = (
                 local_time(message.created_at, &setup.timezone()),

@@ -4,11 +4,15 @@ mod ask;
 mod chat;
 mod conversations;
 mod doctor;
+mod init;
 mod media_fit;
 mod memory;
 mod models;
 mod transfer;
 mod turn;
+mod usage;
+
+pub use init::run as init;
 
 use std::process::ExitCode;
 
@@ -30,7 +34,9 @@ pub async fn run(command: Command, setup: &Setup) -> Result<ExitCode> {
         }
         Command::Models(Models::Pull) => models::pull(setup).await.map(|()| true),
         Command::Doctor { area, json } => doctor::run(setup, area, json).await,
-        Command::Decoder => Ok(false),
+        Command::Models(Models::List { json }) => models::list(setup, json).await.map(|()| true),
+        Command::Usage(arguments) => usage::run(setup, arguments).await.map(|()| true),
+        Command::Decoder | Command::Init { .. } => Ok(false),
     }?;
     Ok(if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

@@ -1,35 +1,116 @@
 //! What `ask` and `chat` share: making a question, and answering it until Ctrl-C.
 
-use anyhow::Result;
-use damda_engine::{Answer, Engine, Question};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use damda_core::Conversation;
+use damda_engine::{Answer, ChatCommand, Engine, Phrase, Question, Task};
+use damda_media::{FittedPart, Input};
+use damda_store::Store;
+use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 use crate::cli::Talk;
-use crate::terminal::{self, Printer};
-use crate::wiring::Setup;
+use crate::terminal::{self, Printer, write_new};
+use crate::usage;
+use crate::wiring::{Job, ModelName, Setup, terminal_accepts};
+
+pub async fn stored_conversation(store: &dyn Store, talk: &Talk) -> Result<Option<Conversation>> {
+    Ok(match (store.find_owner(&talk.whose.owner()).await?, &talk.conversation) {
+        (Some(owner), Some(label)) => store.find_conversation(&owner, label).await?,
+        _ => None,
+    })
+}
+
+/// The model given with `-m`, or else the conversation's, or else the configured one.
+pub async fn model_name(setup: &Setup, store: &dyn Store, talk: &Talk) -> Result<ModelName> {
+    let chosen =
+        stored_conversation(store, talk).await?.and_then(|conversation| conversation.model);
+    let mut chosen = chosen.filter(|_| talk.model.is_none());
+    if let Some(name) = chosen.take_if(|name| setup.qualified(name).is_none()) {
+        terminal::note(&format!(
+            "note: this conversation's model, {name}, has no provider any more; the configured \
+             model answers"
+        ));
+    }
+    setup.model_name(talk.model.as_deref().or(chosen.as_deref()))
+}
 
 /// A question with its owner and models, and nothing asked yet.
-pub fn blank_question(setup: &Setup, talk: &Talk) -> Result<Question> {
-    let name = setup.model_name(talk.model.as_deref())?;
+pub fn blank_question(setup: &Setup, talk: &Talk, model: &ModelName) -> Result<Question> {
     Ok(Question {
         owner: talk.whose.owner(),
         conversation: talk.conversation.clone(),
         text: String::new(),
         attachments: Vec::new(),
-        model: setup.chat_model(&name)?,
-        summary_model: setup.chat_model(&setup.summary_name(&name)?)?,
-        describer: setup.describer(Some(&name))?,
+        task: Task::Answer,
+        models: setup.models(model)?,
+        channel: terminal_accepts(),
     })
 }
 
+/// What `/image` or `/voice` asks for; `None` for any other message.
+pub fn making(setup: &Setup, message: &str, has_files: bool) -> Result<Option<Task>> {
+    let (name, job, words) = match ChatCommand::parse(message) {
+        Some(ChatCommand::Image(words)) => ("image", Job::Image, words),
+        Some(ChatCommand::Voice(words)) => ("voice", Job::Speech, words),
+        _ => return Ok(None),
+    };
+    let problem = match setup.generator(job)? {
+        None => Phrase::NeedsSetting { name, setting: job.setting() },
+        Some(_) if words.is_empty() => Phrase::NeedsArgument { name },
+        Some(_) if has_files => Phrase::TakesNoFiles { name },
+        Some(model) => return Ok(Some(Task::Make(model, words.to_owned()))),
+    };
+    Err(usage(setup.config.language.say(problem)))
+}
+
+/// Writes a reply's files to `folder`, and gives `{type, mime, path}` for each.
+pub async fn save_files(engine: &Engine, answer: &Answer, folder: &Path) -> Result<Vec<Value>> {
+    let mut saved = Vec::new();
+    for file in &answer.files {
+        let (stem, own_extension) = file.media.name.rsplit_once('.').unwrap_or_default();
+        let original = Input::from_path(
+            engine.files.local_path(&answer.conversation.owner, file.media.hash).await?,
+        )?;
+        let fitted =
+            file.fitted.iter().flat_map(|fitted| &fitted.parts).find_map(|part| match part {
+                FittedPart::File { format, source, .. } => {
+                    Some((source, format.mime(), format.extension()))
+                }
+                _ => None,
+            });
+        let (source, mime, extension) =
+            fitted.unwrap_or((original.source(), &file.media.mime, own_extension));
+        let written = std::fs::create_dir_all(folder)
+            .and_then(|()| write_new(source, folder, stem, extension));
+        let path = written.with_context(|| {
+            format!(
+                "cannot write to {}, but the file is kept in the conversation {}",
+                folder.display(),
+                answer.conversation.label()
+            )
+        })?;
+        saved.push(
+            json!({"type": mime.split('/').next(), "mime": mime, "path": path.to_string_lossy()}),
+        );
+    }
+    Ok(saved)
+}
+
+pub fn print_paths(saved: &[Value]) -> std::io::Result<()> {
+    saved.iter().filter_map(|file| file["path"].as_str()).try_for_each(terminal::line)
+}
+
 /// Says once for each installation that the starter model is small.
-pub fn introduce_starter_model(setup: &Setup, talk: &Talk) {
-    let is_starter = setup.model_name(talk.model.as_deref()).is_ok_and(|name| name.is_starter());
-    if is_starter
+pub fn introduce_starter_model(setup: &Setup, model: &ModelName) {
+    if model.is_starter()
         && std::fs::File::create_new(setup.folders.data.join("starter-model-noted")).is_ok()
     {
         terminal::note(&format!(
-            "note: the starter model is small, and often wrong beyond simple questions in English. For a better one, add a [providers.NAME] table to {} and set model = \"NAME/MODEL\", or pass -m.",
+            "note: the starter model is small, and often wrong beyond simple questions in \
+             English. For a better one, run `damda init`, set model = \"PROVIDER/MODEL\" in {}, \
+             or pass -m.",
             setup.config.origin.path.display()
         ));
     }
@@ -62,7 +143,7 @@ pub async fn interrupted() {
 
 /// The work that follows an answer. Dropping it loses nothing.
 pub async fn upkeep(engine: &Engine, question: &Question, answer: &Answer) {
-    for note in engine.upkeep(question, &answer.conversation).await {
+    for note in engine.upkeep(question, answer).await {
         terminal::note(&format!("note: {note}"));
     }
 }

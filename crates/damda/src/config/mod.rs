@@ -6,7 +6,8 @@ use std::collections::BTreeMap;
 use std::num::{NonZeroU32, NonZeroU64};
 
 use damda_core::{Accepts, Prices};
-use damda_providers::Secret;
+use damda_engine::Language;
+use damda_providers::{Modality, ProviderKind, Secret};
 use jiff::tz::TimeZone;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
@@ -19,9 +20,14 @@ pub use read::{Origin, nearest};
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     pub model: Option<Spanned<String>>,
+    pub fallback_models: Vec<Spanned<String>>,
     pub vision_model: Option<Spanned<String>>,
     pub summary_model: Option<Spanned<String>>,
+    pub image_model: Option<Spanned<String>>,
+    pub speech_model: Option<Spanned<String>>,
+    pub speech_voice: Option<String>,
     pub system_prompt: String,
+    pub language: Language,
     #[serde(deserialize_with = "timezone")]
     pub timezone: Option<TimeZone>,
     pub providers: BTreeMap<String, Spanned<Provider>>,
@@ -43,64 +49,22 @@ pub struct Provider {
     pub api_key: Option<Secret>,
     #[serde(default, deserialize_with = "variable_name")]
     pub api_key_env: Option<String>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum ProviderKind {
-    #[serde(rename = "openai-compatible")]
-    OpenAiCompatible,
-    Anthropic,
-    OpenAi,
-    Gemini,
-    Ollama,
-    Bedrock,
-    #[serde(skip)]
-    Local,
-}
-
-impl ProviderKind {
-    pub const ALL: [Self; 7] = [
-        Self::OpenAiCompatible,
-        Self::Anthropic,
-        Self::OpenAi,
-        Self::Gemini,
-        Self::Ollama,
-        Self::Bedrock,
-        Self::Local,
-    ];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::OpenAiCompatible => "openai-compatible",
-            Self::Anthropic => "anthropic",
-            Self::OpenAi => "openai",
-            Self::Gemini => "gemini",
-            Self::Ollama => "ollama",
-            Self::Bedrock => "bedrock",
-            Self::Local => "local",
-        }
-    }
+    pub timeout_secs: Option<NonZeroU32>,
+    /// For Bedrock.
+    pub region: Option<String>,
+    pub profile: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Model {
     pub context_tokens: Option<NonZeroU32>,
+    pub max_output_tokens: Option<NonZeroU32>,
     pub input: Option<Vec<Modality>>,
     pub image_tokens: Option<NonZeroU32>,
     pub prices: Option<Prices>,
+    pub cache_marks: Option<bool>,
     pub accepts: Accepts,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Modality {
-    Text,
-    Image,
-    Audio,
-    Video,
-    Pdf,
 }
 
 #[derive(Default, Deserialize)]
@@ -120,20 +84,26 @@ fn timezone<'de, D: Deserializer<'de>>(value: D) -> Result<Option<TimeZone>, D::
 }
 
 /// The error does not quote the URL, which may hold a password.
+pub fn http_address(text: &str) -> Result<Url, String> {
+    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    url.ok_or_else(|| "this is not a URL such as \"http://127.0.0.1:8080/v1\"".into())
+}
+
 fn http_url<'de, D: Deserializer<'de>>(value: D) -> Result<Option<Url>, D::Error> {
-    let url = Url::parse(&String::deserialize(value)?)
-        .ok()
-        .filter(|url| matches!(url.scheme(), "http" | "https"));
-    url.map(Some)
-        .ok_or_else(|| D::Error::custom("this is not a URL such as \"http://127.0.0.1:8080/v1\""))
+    http_address(&String::deserialize(value)?).map(Some).map_err(D::Error::custom)
+}
+
+pub fn is_variable_name(name: &str) -> bool {
+    !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
 /// The error does not quote the value, which is most likely the key itself.
 fn variable_name<'de, D: Deserializer<'de>>(value: D) -> Result<Option<String>, D::Error> {
     let name = String::deserialize(value)?;
-    if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+    if !is_variable_name(&name) {
         return Err(D::Error::custom(
-            "this must name an environment variable, such as \"EXAMPLE_KEY\"; a key itself goes in api_key",
+            "this must name an environment variable, such as \"EXAMPLE_KEY\"; a key itself goes \
+             in api_key",
         ));
     }
     Ok(Some(name))

@@ -1,4 +1,5 @@
-//! Reads the configuration file, and words its errors. They never quote a line, which may hold a secret.
+//! Reads the configuration file, and words its errors. They never quote a line, which may hold a
+//! secret.
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};

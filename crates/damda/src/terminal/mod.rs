@@ -2,6 +2,7 @@
 
 #[cfg(feature = "local")]
 mod downloads;
+mod files;
 mod printer;
 pub mod report;
 
@@ -10,6 +11,7 @@ use std::io::{self, IsTerminal, Write};
 
 #[cfg(feature = "local")]
 pub use downloads::Downloads;
+pub use files::write_new;
 pub use printer::Printer;
 
 /// Drops control characters, with which a model's or a file's text could drive the terminal.
@@ -33,6 +35,26 @@ pub fn write(text: &str) -> io::Result<()> {
 
 pub fn line(text: impl std::fmt::Display) -> io::Result<()> {
     write(&format!("{text}\n"))
+}
+
+/// Rows in aligned columns, under the first. A column whose heading is in `numeric` is set right.
+pub fn table(rows: &[Vec<String>], numeric: &[&str]) -> io::Result<()> {
+    let width =
+        |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+    let columns: Vec<_> = rows
+        .first()
+        .into_iter()
+        .flatten()
+        .enumerate()
+        .map(|(at, heading)| (width(at), numeric.contains(&heading.as_str())))
+        .collect();
+    for row in rows {
+        let cells = row.iter().zip(&columns).map(|(cell, &(width, right))| {
+            if right { format!("{cell:>width$}") } else { format!("{cell:width$}") }
+        });
+        line(cells.collect::<Vec<_>>().join("  ").trim_end())?;
+    }
+    Ok(())
 }
 
 /// Shows indexing as a bar on a terminal, and elsewhere as a line for each tenth.

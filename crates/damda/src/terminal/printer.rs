@@ -28,6 +28,10 @@ impl Printer {
 }
 
 impl Listener for Printer {
+    fn streams(&self) -> bool {
+        self.streams
+    }
+
     fn text(&mut self, piece: &str) {
         if self.streams && self.failure.is_none() && !piece.is_empty() {
             self.mid_line = !piece.ends_with('\n');

@@ -70,6 +70,10 @@ impl Embedded {
         Ok(SentenceModel::new(hub(), repo).download().await?)
     }
 
+    pub fn has_chat(&self, repo: &str) -> bool {
+        LocalChat::new(hub(), repo, Default::default()).is_downloaded()
+    }
+
     pub fn has_speech(&self, repo: &str) -> bool {
         Whisper::new(hub(), repo).is_downloaded()
     }

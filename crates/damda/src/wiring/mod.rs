@@ -3,10 +3,13 @@
 #[cfg_attr(not(feature = "local"), path = "no_embedded.rs")]
 pub mod embedded;
 mod models;
+mod names;
+mod providers;
 mod targets;
 
+use std::collections::HashMap;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result};
 use damda_engine::{Attachment, Engine};
@@ -15,7 +18,8 @@ use damda_memory::Memory;
 use damda_store::{MediaFolder, Sqlite};
 use jiff::tz::TimeZone;
 
-pub use models::ModelName;
+pub use names::{Job, ModelName};
+pub use targets::terminal_accepts;
 
 use crate::config::Config;
 use crate::folders::Folders;
@@ -24,6 +28,7 @@ pub struct Setup {
     pub config: Config,
     pub folders: Folders,
     pub embedded: embedded::Embedded,
+    providers: Mutex<HashMap<String, damda_providers::Provider>>,
 }
 
 impl Setup {
@@ -31,7 +36,13 @@ impl Setup {
         let folders = Folders::find()?;
         let config =
             Config::read(config_file.unwrap_or(&folders.config_file), config_file.is_some())?;
-        let setup = Self { config, folders, embedded: embedded::Embedded::default() };
+        let setup = Self {
+            config,
+            folders,
+            embedded: embedded::Embedded::default(),
+            providers: Mutex::default(),
+        };
+        setup.check_providers()?;
         setup.check_models()?;
         setup.check_channels()?;
         Ok(setup)
@@ -47,10 +58,10 @@ impl Setup {
             .with_workers(Workers::new(program, ["decoder"])))
     }
 
-    /// The media pipeline, with its results kept in memory.
-    pub fn media(&self) -> Result<Media> {
+    /// The media pipeline beside the model `chat`, with its results kept in memory.
+    pub fn media(&self, chat: &ModelName) -> Result<Media> {
         let media = self.media_without_models()?;
-        Ok(match self.embedded.speech(self.speech_model()) {
+        Ok(match self.transcriber(&self.transcription_name(chat)?)? {
             Some(transcriber) => media.with_transcriber(transcriber),
             None => media,
         })
@@ -59,19 +70,20 @@ impl Setup {
     pub fn memory(&self, store: Arc<Sqlite>) -> Result<Memory> {
         let memory = Memory::on_store(store, self.config.memory.clone())
             .with_progress(crate::terminal::indexing_progress());
-        Ok(match self.embedding_model()?.and_then(|repo| self.embedded.embedder(repo)) {
+        Ok(match self.embedding_name()?.map_or(Ok(None), |name| self.embedder(&name))? {
             Some(embedder) => memory.with_embedder(embedder),
             None => memory,
         })
     }
 
-    pub fn engine(&self) -> Result<Engine> {
-        let store = self.store()?;
+    pub fn engine(&self, store: Arc<Sqlite>, chat: &ModelName) -> Result<Engine> {
         Ok(Engine {
             memory: self.memory(store.clone())?,
             store,
             files: Arc::new(MediaFolder::new(self.folders.data.join("media"))),
-            media: self.media()?.with_cache(Cache::in_folder(self.folders.data.join("derived"))),
+            media: self
+                .media(chat)?
+                .with_cache(Cache::in_folder(self.folders.data.join("derived"))),
             system_prompt: self.config.system_prompt.clone(),
             timezone: self.timezone(),
         })

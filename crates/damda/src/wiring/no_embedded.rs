@@ -10,7 +10,8 @@ pub struct Embedded {}
 
 fn left_out<T>(repo: &str) -> Result<T> {
     Err(crate::usage(format!(
-        "this build has no embedded models, so it cannot run {repo}; name another model, or build with the `local` feature"
+        "this build has no embedded models, so it cannot run {repo}; name another model, or build \
+         with the `local` feature"
     )))
 }
 
@@ -33,6 +34,10 @@ impl Embedded {
 
     pub async fn pull_embedder(&self, repo: &str) -> Result<()> {
         left_out(repo)
+    }
+
+    pub fn has_chat(&self, _: &str) -> bool {
+        false
     }
 
     pub fn has_speech(&self, _: &str) -> bool {

@@ -3,17 +3,25 @@
 use std::num::NonZeroU32;
 
 use anyhow::Result;
-use damda_core::{Accepts, Kind, Limits, ModelProfile};
+use damda_core::{Accepts, Audience, Kind, Limits, Prices};
 use damda_media::targets;
+use damda_providers::{Abilities, ModelSpec, ProviderKind};
 
+use super::names::LOCAL;
 use super::{ModelName, Setup};
-use crate::config::{Modality, Model, ProviderKind, nearest};
+use crate::config::{Model, nearest};
 use crate::usage;
 
-/// Assumed for a server that does not say; `context_tokens` corrects it.
-const CONTEXT_TOKENS: u32 = 32_000;
-/// Typical of a picture of 1568 pixels.
-const IMAGE_TOKENS: u32 = 1600;
+/// What a terminal's user can open.
+pub fn terminal_accepts() -> Accepts {
+    let mut accepts = Accepts::default();
+    accepts.audience = Audience::Channel;
+    accepts.image = Some(Limits::of(&["image/png", "image/jpeg", "image/webp", "image/gif"]));
+    accepts.audio =
+        Some(Limits::of(&["audio/mpeg", "audio/wav", "audio/ogg", "audio/mp4", "audio/flac"]));
+    accepts.video = Some(Limits::of(&["video/mp4", "video/webm"]));
+    accepts
+}
 
 impl Setup {
     fn model_table(&self, name: &ModelName) -> Option<&Model> {
@@ -25,43 +33,30 @@ impl Setup {
             .map(|(_, table)| table)
     }
 
-    pub fn accepts(&self, name: &ModelName) -> Accepts {
-        let mut accepts = targets::provider(name.kind.name()).unwrap_or_default();
-        let Some(table) = self.model_table(name) else { return accepts };
-        if let Some(input) = &table.input {
-            let usual = [
-                (Modality::Image, Kind::Image, &["image/jpeg", "image/png"][..]),
-                (Modality::Audio, Kind::Audio, &["audio/wav", "audio/mpeg"]),
-                (Modality::Video, Kind::Video, &["video/mp4"]),
-                (Modality::Pdf, Kind::Document, &["application/pdf"]),
-            ];
-            for (modality, kind, formats) in usual {
-                let limits = accepts.limits_mut(kind);
-                *limits = input
-                    .contains(&modality)
-                    .then(|| limits.take().unwrap_or_else(|| Limits::of(formats)));
-            }
+    pub fn spec(&self, name: &ModelName) -> ModelSpec {
+        let blank = Model::default();
+        let table = self.model_table(name).unwrap_or(&blank);
+        ModelSpec {
+            name: name.to_string(),
+            model: name.model.clone(),
+            kind: name.kind,
+            configured: Abilities {
+                context_tokens: table.context_tokens.map(NonZeroU32::get),
+                max_output_tokens: table.max_output_tokens.map(NonZeroU32::get),
+                input: table.input.clone(),
+                image_tokens: table.image_tokens.map(NonZeroU32::get),
+                prices: table.prices.or(name.kind.is_none().then(Prices::default)),
+                cache_marks: table.cache_marks,
+            },
+            limits: targets::provider(name.kind.map_or(LOCAL, ProviderKind::name))
+                .unwrap_or_default(),
+            changes: table.accepts.clone(),
         }
-        if let Some(window) = table.context_tokens {
-            accepts.max_text_tokens = Some(window.get() / 2);
-        }
-        accepts.overlay(&table.accepts);
-        accepts
     }
 
-    pub(super) fn profile(&self, name: &ModelName) -> ModelProfile {
-        let table = self.model_table(name);
-        ModelProfile {
-            name: name.to_string(),
-            context_tokens: table
-                .and_then(|table| table.context_tokens)
-                .map_or(CONTEXT_TOKENS, NonZeroU32::get),
-            image_tokens: table
-                .and_then(|table| table.image_tokens)
-                .map_or(IMAGE_TOKENS, NonZeroU32::get),
-            accepts: self.accepts(name),
-            prices: table.and_then(|table| table.prices),
-        }
+    /// Of a model that was used at some time; its provider may since have left the configuration.
+    pub fn prices(&self, model: &str) -> Option<Prices> {
+        self.spec(&self.qualified(model)?).profile(&Abilities::default()).prices
     }
 
     fn channel(&self, name: &str) -> Option<Accepts> {
@@ -92,13 +87,17 @@ impl Setup {
         if let Some(accepts) = self.channel(name).or_else(|| self.channel(&lowercase)) {
             return Ok(accepts);
         }
-        if let Some(kind) = self.provider_kind(name).or_else(|| self.provider_kind(&lowercase)) {
-            return Ok(targets::provider(kind.name()).unwrap_or_default());
+        if let Some(provider) = self
+            .qualified(name)
+            .or_else(|| self.qualified(&lowercase))
+            .filter(|name| name.model.is_empty())
+        {
+            return Ok(self.spec(&provider).limits);
         }
         let known = targets::channel_names().map(|name| name as &str).chain(self.provider_names());
         let close = nearest(name.split('/').next().unwrap_or(name), known).unwrap_or_default();
         let model = self.model_name(Some(name)).ok().filter(|model| {
-            model.kind == ProviderKind::Local
+            model.kind.is_none()
                 || name.contains('/')
                 || strsim::osa_distance(&lowercase, close) > 2
         });
@@ -107,7 +106,7 @@ impl Setup {
                 "`{name}` is no channel, provider or PROVIDER/MODEL; the nearest is `{close}`"
             ))
         })?;
-        Ok(self.accepts(&model))
+        Ok(self.spec(&model).profile(&Abilities::default()).accepts)
     }
 
     pub(super) fn check_channels(&self) -> Result<()> {

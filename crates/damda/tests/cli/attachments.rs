@@ -48,7 +48,14 @@ fn a_photo_becomes_a_description_for_a_text_model_and_then_itself_again() {
 fn a_new_photo_on_every_turn_never_passes_the_providers_cap() {
     let home = Home::with("");
     for turn in 0..30 {
-        home.write("photo.svg", format!("<svg xmlns='http://www.w3.org/2000/svg' width='99' height='9'><rect width='{}' height='9'/></svg>", turn + 1));
+        home.write(
+            "photo.svg",
+            format!(
+                "<svg xmlns='http://www.w3.org/2000/svg' width='99' height='9'><rect width='{}' \
+                 height='9'/></svg>",
+                turn + 1
+            ),
+        );
         home.ok(&["ask", "-c", "a", "-a", "photo.svg", "Look"]);
     }
     let last = home.provider.last();

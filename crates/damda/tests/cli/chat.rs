@@ -7,7 +7,8 @@ use crate::provider::{Script, images};
 fn a_file_is_attached_to_the_next_message_of_one_conversation() {
     let home = Home::with("");
     let typed = format!(
-        "hello\n/attach absent.jpg\n/attach '{}'\n/nonsense\n//etc?\n/why\n/new\nfresh\n/quit\nunsent\n",
+        "hello\n/attach absent.jpg\n/attach \
+         '{}'\n/nonsense\n//etc?\n/why\n/new\nfresh\n/quit\nunsent\n",
         fixture("scene_6.jpg")
     );
     let outcome = finish(home.command(&["chat"]).spawn().unwrap(), typed.as_bytes());

@@ -38,10 +38,11 @@ impl Home {
     pub fn with(settings: &str) -> Self {
         let home = Self::bare();
         let config = format!(
-            "model = 'test/sighted'\nmemory.embedding_model = 'none'\n{settings}\n\
-             [providers.test]\nkind = 'openai-compatible'\nbase_url = '{}/v1/'\napi_key_env = 'TEST_KEY'\n\
-             [models.sighted]\nprices = {{ input = 2, output = 10 }}\naccepts.image.max_count = {MAX_IMAGES}\n\
-             [models.'test/blind']\ninput = ['text']\ncontext_tokens = 2000\n",
+            "model = 'test/sighted'\nmemory.embedding_model = \
+             'none'\n{settings}\n[providers.test]\nkind = 'openai-compatible'\nbase_url = \
+             '{}/v1/'\napi_key_env = 'TEST_KEY'\n[models.sighted]\nprices = {{ input = 2, output \
+             = 10 }}\naccepts.image.max_count = {MAX_IMAGES}\n[models.'test/blind']\ninput = \
+             ['text']\ncontext_tokens = 2000\n",
             home.provider.url
         );
         home.write("data/config.toml", config);

@@ -43,9 +43,20 @@ fn every_provider_and_channel_is_a_target_that_the_configuration_can_change() {
         project_file("examples/receipt.jpg"),
     );
     let size = |target| {
-        home.path(home.json(&["media", "fit", &photo, "--for", target, "--out", "out", "--json"])["parts"][0]["path"].as_str().unwrap()).metadata().unwrap().len()
+        home.path(
+            home.json(&["media", "fit", &photo, "--for", target, "--out", "out", "--json"])
+                ["parts"][0]["path"]
+                .as_str()
+                .unwrap(),
+        )
+        .metadata()
+        .unwrap()
+        .len()
     };
-    for target in "anthropic openai gemini ollama bedrock Telegram discord whatsapp qq dingtalk lark matrix email slack".split(' ') {
+    for target in "anthropic openai gemini ollama bedrock Telegram discord whatsapp qq dingtalk \
+                   lark matrix email slack"
+        .split(' ')
+    {
         assert!(size(target) > 9000, "{target}");
     }
     assert!(size("second") <= 9000);

@@ -123,7 +123,14 @@ impl Provider {
                 let prompt_tokens = if let Script::Count(tokens) = script { tokens } else { 21 };
                 let words: String = text.split_inclusive(' ').map(delta).collect();
                 let stop = json!({"choices": [{"delta": {}, "finish_reason": "stop"}]});
-                let usage = json!({"choices": [], "usage": {"prompt_tokens": prompt_tokens, "completion_tokens": 3, "prompt_tokens_details": {"cached_tokens": 8}}});
+                let usage = json!({
+                    "choices": [],
+                    "usage": {
+                        "prompt_tokens": prompt_tokens,
+                        "completion_tokens": 3,
+                        "prompt_tokens_details": {"cached_tokens": 8},
+                    },
+                });
                 (
                     200,
                     "text/event-stream",
@@ -136,7 +143,8 @@ impl Provider {
         let (hangs, mut connection) = (matches!(script, Script::Hang), request.into_writer());
         let length = content.len() + usize::from(hangs);
         let head = format!(
-            "HTTP/1.1 {status} X\r\nContent-Type: {kind}\r\nContent-Length: {length}\r\nRetry-After: 0\r\n\r\n"
+            "HTTP/1.1 {status} X\r\nContent-Type: {kind}\r\nContent-Length: \
+             {length}\r\nRetry-After: 0\r\n\r\n"
         );
         let _ =
             connection.write_all((head + &content).as_bytes()).and_then(|()| connection.flush());

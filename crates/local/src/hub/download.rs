@@ -26,15 +26,22 @@ struct Remote {
 
 pub(super) async fn snapshot(hub: &Hub, repo: &str, files: &[&str]) -> Result<PathBuf> {
     let root = hub.root(repo)?;
-    download_all(hub, repo, files, &root).await.map_err(|cause| match cause.downcast::<ModelError>() {
-        Ok(explained) => *explained,
-        Err(cause) => {
-            let innermost = std::iter::successors(Some(&*cause as &dyn std::error::Error), |error| error.source()).last();
-            let cause = innermost.map(ToString::to_string).unwrap_or_default();
-            let message = format!(
-                "could not download {repo} ({cause}); check the network and free disk space, then run `damda models pull` to resume"
-            );
-            ModelError::new(ModelErrorKind::Unavailable, message)
+    download_all(hub, repo, files, &root).await.map_err(|cause| {
+        match cause.downcast::<ModelError>() {
+            Ok(explained) => *explained,
+            Err(cause) => {
+                let innermost =
+                    std::iter::successors(Some(&*cause as &dyn std::error::Error), |error| {
+                        error.source()
+                    })
+                    .last();
+                let cause = innermost.map(ToString::to_string).unwrap_or_default();
+                let message = format!(
+                    "could not download {repo} ({cause}); check the network and free disk space, \
+                     then run `damda models pull` to resume"
+                );
+                ModelError::new(ModelErrorKind::Unavailable, message)
+            }
         }
     })
 }

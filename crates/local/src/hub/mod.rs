@@ -80,7 +80,8 @@ impl Hub {
         }
         if self.offline {
             return Err(rejected(format!(
-                "{repo} is not downloaded and downloads are off; unset HF_HUB_OFFLINE and run `damda models pull`"
+                "{repo} is not downloaded and downloads are off; unset HF_HUB_OFFLINE and run \
+                 `damda models pull`"
             )));
         }
         download::snapshot(self, repo, files).await

@@ -3,10 +3,13 @@
 use std::collections::VecDeque;
 use std::path::Path;
 
-use damda_core::{ChatRequest, ContentHash, Finish, ModelError, ModelErrorKind, Reply, Usage};
+use damda_core::{
+    ChatRequest, Content, ContentHash, Finish, ModelError, ModelErrorKind, Reply, Usage,
+};
 use serde::Deserialize;
 use tokenizers::Tokenizer;
 
+use super::constraint::Constraint;
 use super::llama::{self, Llama, Past};
 use super::template::{self, END_OF_TURN, Span};
 use super::vision::{self, Vision};
@@ -67,11 +70,19 @@ impl Model {
             request.max_output_tokens.map_or(DEFAULT_REPLY_TOKENS, |tokens| tokens as usize);
         let room = wanted.min(self.llama.config.max_position_embeddings - prompt_tokens);
         let end_of_turn = self.marker(END_OF_TURN)?;
+        let constraint = request
+            .schema
+            .as_ref()
+            .map(|schema| Constraint::new(schema, &self.tokenizer, end_of_turn));
+        let mut constraint = constraint.transpose()?;
 
         let (mut past, mut decoder) = (Past::default(), self.tokenizer.decode_stream(true));
         let (mut tokens, mut text, mut finish) = (Vec::new(), String::new(), Finish::Length);
         while tokens.len() < room && loop_length(&tokens).is_none() {
-            let token = argmax(&self.llama.forward(input, &mut past, stop)?);
+            let logits = self.llama.forward(input, &mut past, stop)?;
+            let token = constraint
+                .as_mut()
+                .map_or_else(|| Ok(argmax(&logits)), |constraint| constraint.choose(&logits))?;
             if token == end_of_turn {
                 finish = Finish::Complete;
                 break;
@@ -85,7 +96,7 @@ impl Model {
             input = self.llama.tokens.row(token as usize);
         }
         Ok(Reply {
-            text,
+            content: vec![Content::Text(text)],
             usage: Some(Usage::new(prompt_tokens as u32, tokens.len() as u32, 0)),
             finish,
         })
@@ -111,7 +122,8 @@ impl Model {
         let window = self.llama.config.max_position_embeddings;
         if length >= window {
             let message = format!(
-                "the prompt has {length} tokens and the model reads {window}; send less, or name a larger model"
+                "the prompt has {length} tokens and the model reads {window}; send less, or name \
+                 a larger model"
             );
             return Err(ModelError::new(ModelErrorKind::ContextOverflow, message));
         }

@@ -1,5 +1,6 @@
 //! Chat and vision with SmolVLM: a SigLIP encoder, a pixel shuffle and a Llama decoder.
 
+mod constraint;
 mod generate;
 mod llama;
 mod template;
@@ -29,6 +30,7 @@ impl LocalChat {
             image_tokens: 67,
             accepts,
             prices: Some(Prices::default()),
+            may_reason: false,
         };
         Self { profile, model: Resident::new(hub, repo) }
     }
@@ -60,7 +62,7 @@ impl ChatModel for LocalChat {
     async fn complete(
         &self,
         request: ChatRequest,
-        on_text: TextSink<'_>,
+        mut on_text: TextSink<'_>,
     ) -> Result<Reply, ModelError> {
         let (pieces, mut written) = tokio::sync::mpsc::channel::<String>(64);
         let generating = self.model.run(move |model, stop| {
@@ -69,7 +71,9 @@ impl ChatModel for LocalChat {
         });
         let forwarding = async {
             while let Some(piece) = written.recv().await {
-                on_text(&piece);
+                if let Some(on_text) = &mut on_text {
+                    on_text(&piece);
+                }
             }
         };
         tokio::join!(generating, forwarding).0

@@ -41,7 +41,7 @@ pub(super) fn render(request: &ChatRequest) -> Vec<Span> {
                 | Content::ToolCall { arguments: text, .. } => {
                     texts.push(text.as_str());
                 }
-                Content::Aside(_) => {}
+                Content::Aside(_) | Content::File { .. } | Content::Opaque { .. } => {}
             }
         }
         let speaker = if message.speaker == Speaker::User { "User" } else { "Assistant" };

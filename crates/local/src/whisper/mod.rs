@@ -18,7 +18,8 @@ pub struct Whisper {
 }
 
 impl Whisper {
-    /// The model `repo`, such as `openai/whisper-base`, or the absolute path of a folder with its files.
+    /// The model `repo`, such as `openai/whisper-base`, or the absolute path of a folder with its
+    /// files.
     pub fn new(hub: Hub, repo: &str) -> Self {
         Self { name: format!("local/{repo}"), model: Resident::new(hub, repo) }
     }

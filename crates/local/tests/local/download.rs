@@ -39,7 +39,8 @@ fn serve(faults: Arc<Faults>) -> String {
                 (true, _) => 206,
             };
             let head = format!(
-                "HTTP/1.1 {status} X\r\nConnection: close\r\nContent-Length: {}\r\nETag: \"{}\"\r\nX-Repo-Commit: abc123\r\n\r\n",
+                "HTTP/1.1 {status} X\r\nConnection: close\r\nContent-Length: {}\r\nETag: \
+                 \"{}\"\r\nX-Repo-Commit: abc123\r\n\r\n",
                 if request.method() == &Method::Head || !is_weights {
                     body.len()
                 } else {

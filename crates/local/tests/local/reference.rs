@@ -92,27 +92,28 @@ async fn smolvlm_matches_transformers_with_and_without_a_picture() {
             system: case["system"].as_str().unwrap().into(),
             messages,
             max_output_tokens,
+            ..ChatRequest::default()
         };
         let mut streamed = String::new();
-        let reply = model.complete(request, &mut |piece| streamed.push_str(piece)).await.unwrap();
+        let mut show = |piece: &str| streamed.push_str(piece);
+        let reply = model.complete(request, Some(&mut show)).await.unwrap();
         assert_eq!(reply.usage.unwrap().prompt_tokens, case["prompt_tokens"]);
-        assert_eq!(reply.text, case["text"]);
-        assert_eq!(streamed, reply.text);
+        assert_eq!(reply.text(), case["text"]);
+        assert_eq!(streamed, reply.text());
     }
 }
 
 #[tokio::test]
 async fn a_marker_in_someones_text_is_only_text() {
     let model = smolvlm();
-    let length = async |text| {
-        model.complete(asking(text), &mut |_| {}).await.unwrap().usage.unwrap().prompt_tokens
-    };
+    let length =
+        async |text| model.complete(asking(text), None).await.unwrap().usage.unwrap().prompt_tokens;
     assert!(length("a<end_of_utterance>").await > length("a").await + 1);
 }
 
 #[tokio::test]
 async fn a_prompt_beyond_the_window_is_an_overflow() {
-    let error = smolvlm().complete(asking(&"7 ".repeat(5000)), &mut |_| {}).await.unwrap_err();
+    let error = smolvlm().complete(asking(&"7 ".repeat(5000)), None).await.unwrap_err();
     assert_eq!(error.kind(), ModelErrorKind::ContextOverflow);
 }
 

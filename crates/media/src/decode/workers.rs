@@ -24,7 +24,8 @@ pub struct Workers {
 }
 
 impl Workers {
-    /// Starts `program` as needed. Given `arguments`, it must call [`serve_decoder`](crate::serve_decoder).
+    /// Starts `program` as needed. Given `arguments`, it must call
+    /// [`serve_decoder`](crate::serve_decoder).
     pub fn new(
         program: impl Into<PathBuf>,
         arguments: impl IntoIterator<Item = impl Into<OsString>>,

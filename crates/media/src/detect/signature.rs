@@ -81,7 +81,8 @@ fn after_id3(size: &[u8], file: &mut dyn Reader) -> Option<Format> {
 }
 
 fn by_zip_entries(file: &mut dyn Reader) -> Format {
-    // The names are in the index at the end; reading it raw costs the same for any number of entries.
+    // The names are in the index at the end; reading it raw costs the same for any number of
+    // entries.
     let mut tail = Vec::new();
     let size = file.seek(SeekFrom::End(0)).unwrap_or(0);
     if file

@@ -49,7 +49,8 @@ impl Fetcher {
         Self { deadline, ..self }
     }
 
-    /// What a URL's file is called: the last part of its path, which leaves out any secret in its query.
+    /// What a URL's file is called: the last part of its path, which leaves out any secret in its
+    /// query.
     pub fn name_of(url: &str) -> String {
         let name = Url::parse(url).ok().and_then(|url| {
             let last = url.path_segments().and_then(|mut path| path.rfind(|part| !part.is_empty()));

@@ -111,7 +111,8 @@ impl Ffmpeg {
             }
             .min(target.max_side);
             let scale = format!(
-                "scale=w='min(iw,{side})':h='min(ih,{side})':force_original_aspect_ratio=decrease:force_divisible_by=2,format=yuv420p"
+                "scale=w='min(iw,{side})':h='min(ih,{side})':force_original_aspect_ratio=decrease:\
+                 force_divisible_by=2,format=yuv420p"
             );
             let codecs: &[&str] = if is_mp4 {
                 &[
@@ -165,7 +166,8 @@ impl Ffmpeg {
             format!(":in_color_matrix={matrix}:in_range={}", if full { "pc" } else { "tv" })
         });
         let filters = format!(
-            "scale=flags=bicubic+full_chroma_int+accurate_rnd{colours},format=rgba,tile={}x{},crop={}:{}:0:0",
+            "scale=flags=bicubic+full_chroma_int+accurate_rnd{colours},format=rgba,tile={}x{},\
+             crop={}:{}:0:0",
             layer.columns, layer.rows, layer.size.width, layer.size.height
         );
         let run = self.open("ffmpeg", Format::Avif, "obu", &layer.stream.into(), &[])?;

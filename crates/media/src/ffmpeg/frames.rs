@@ -34,7 +34,8 @@ impl Ffmpeg {
         let mut frames = Vec::new();
         for pick in &plan.picks {
             let found = written.iter().find(|(time, _)| (time - pick.time).abs() <= TOLERANCE_SECS);
-            // Some streams do not survive having frames removed; seeking is slower, but always works.
+            // Some streams do not survive having frames removed; seeking is slower, but always
+            // works.
             let frame = match found {
                 Some((_, frame)) => Ok(frame.clone()),
                 None => self.decode_by_seeking(format, &source, plan, pick).await,

@@ -9,9 +9,9 @@ use crate::{Format, MediaError, Resolution, Source};
 
 /// Slow motion has 240 frames a second; this leaves room for that and several sound tracks.
 const MAX_PACKETS_A_SEC: u64 = 600;
-const ENTRIES: &str = "stream=index,codec_type,codec_name,width,height,sample_aspect_ratio,channels:\
-    stream_disposition=attached_pic:stream_side_data=rotation:format=duration:\
-    packet=stream_index,pts_time,dts_time,duration_time,flags";
+const ENTRIES: &str = "stream=index,codec_type,codec_name,width,height,sample_aspect_ratio,\
+                       channels:stream_disposition=attached_pic:stream_side_data=rotation:\
+                       format=duration:packet=stream_index,pts_time,dts_time,duration_time,flags";
 
 #[derive(Default, Deserialize)]
 #[serde(default)]

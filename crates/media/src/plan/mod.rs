@@ -18,6 +18,9 @@ use crate::{Format, MediaError, Settings};
 
 /// What a page costs a model that is given the PDF itself, picture and text together.
 const TOKENS_A_PDF_PAGE: u32 = 2000;
+/// As Gemini counts; the others publish no formula.
+const TOKENS_A_SEC_OF_SOUND: f64 = 32.0;
+const TOKENS_A_SEC_OF_VIDEO: f64 = 102.0;
 /// Each description is a call to a model, so a long scan or video gets only some.
 const MAX_DESCRIBED: u32 = 8;
 
@@ -40,6 +43,26 @@ pub(crate) enum Plan {
         max_images: u32,
     },
     ReadText,
+}
+
+impl Plan {
+    pub(crate) fn file_tokens(&self, facts: &Facts) -> u32 {
+        match self {
+            Self::Original(_) | Self::ConvertAudio(_) | Self::ConvertVideo(_) => {
+                native_tokens(facts)
+            }
+            _ => 0,
+        }
+    }
+}
+
+fn native_tokens(facts: &Facts) -> u32 {
+    match facts {
+        Facts::Audio(audio) => (audio.secs * TOKENS_A_SEC_OF_SOUND).ceil() as u32,
+        Facts::Video(video) => (video.secs * TOKENS_A_SEC_OF_VIDEO).ceil() as u32,
+        Facts::Pdf { pages, .. } => pages.saturating_mul(TOKENS_A_PDF_PAGE),
+        Facts::Image(_) | Facts::Document => 0,
+    }
 }
 
 /// Everything that a plan depends on, besides the file's facts.
@@ -85,6 +108,8 @@ impl Situation<'_> {
 
 pub(crate) fn plan(situation: &Situation<'_>, facts: &Facts) -> Result<Plan> {
     let (settings, channel) = (situation.settings, situation.for_channel());
+    let is_affordable =
+        situation.accepts.max_text_tokens.is_none_or(|most| native_tokens(facts) <= most);
     match facts {
         Facts::Image(image) => match situation.viewer() {
             Some(limits) => picture::plan(situation, &limits, image).map(Plan::Image),
@@ -96,15 +121,13 @@ pub(crate) fn plan(situation: &Situation<'_>, facts: &Facts) -> Result<Plan> {
         Facts::Audio(audio) if channel => delivery::audio(situation, audio)
             .or_else(|refusal| delivery::document(situation).map_err(|_| refusal)),
         Facts::Audio(audio) => {
-            let native =
-                settings.audio.native_input.then(|| delivery::audio(situation, audio).ok());
+            let native = (settings.audio.native_input && is_affordable)
+                .then(|| delivery::audio(situation, audio).ok());
             Ok(native.flatten().unwrap_or(Plan::Transcribe))
         }
         Facts::Video(video) if channel => delivery::video(situation, video),
         Facts::Video(video) => {
-            if let Some(native) = settings
-                .video
-                .native_input
+            if let Some(native) = (settings.video.native_input && is_affordable)
                 .then(|| delivery::video(situation, video).ok())
                 .flatten()
             {
@@ -125,12 +148,10 @@ pub(crate) fn plan(situation: &Situation<'_>, facts: &Facts) -> Result<Plan> {
                 .limits(Kind::Document)
                 .and_then(|limits| limits.max_pages)
                 .unwrap_or(u32::MAX);
-            let affordable = situation
-                .accepts
-                .max_text_tokens
-                .map_or(u32::MAX, |tokens| tokens / TOKENS_A_PDF_PAGE);
+
             if !encrypted
-                && pages <= max_pages.min(affordable)
+                && is_affordable
+                && pages <= max_pages
                 && delivery::document(situation).is_ok()
             {
                 return Ok(Plan::Original(Kind::Document));

@@ -71,7 +71,8 @@ impl Runner<'_> {
             (
                 unread,
                 Note::loss(format!(
-                    "{unread} of {pages} pages have no text and were left out, since no more pictures fit"
+                    "{unread} of {pages} pages have no text and were left out, since no more \
+                     pictures fit"
                 )),
             ),
             (u32::from(cut_off), Note::loss("the file is cut off; only its readable part is used")),

@@ -57,6 +57,7 @@ impl<'a> Runner<'a> {
 
     /// Gives the result, and whether it is worth keeping.
     pub(crate) async fn run(mut self, plan: Plan, facts: &Facts) -> Result<(Fitted, bool)> {
+        let file_tokens = plan.file_tokens(facts);
         match (plan, facts) {
             (Plan::Original(kind), _) => {
                 if kind != self.format.kind() {
@@ -92,7 +93,13 @@ impl<'a> Runner<'a> {
         }
         self.keep_text_in_budget();
         Ok((
-            Fitted { detected: self.format, parts: self.parts, notes: self.notes, cached: false },
+            Fitted {
+                detected: self.format,
+                parts: self.parts,
+                notes: self.notes,
+                file_tokens,
+                cached: false,
+            },
             self.is_final,
         ))
     }
@@ -117,7 +124,16 @@ impl<'a> Runner<'a> {
         let parts = vec![FittedPart::text(TextRole::Label, &text)];
         self.media
             .cache
-            .put(key, &Fitted { detected: self.format, parts, notes: notes.clone(), cached: false })
+            .put(
+                key,
+                &Fitted {
+                    detected: self.format,
+                    parts,
+                    notes: notes.clone(),
+                    file_tokens: 0,
+                    cached: false,
+                },
+            )
             .await;
         Ok((text, notes))
     }

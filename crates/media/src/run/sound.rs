@@ -1,9 +1,9 @@
 //! Runs the plans for sound.
 
-use damda_core::{Kind, SPEECH_SAMPLE_RATE, units};
+use damda_core::{Kind, SPEECH_SAMPLE_RATE, units, wav};
 
 use super::Runner;
-use crate::audio::{self, Sound, pauses};
+use crate::audio::{Sound, pauses};
 use crate::decode::Job;
 use crate::error::Result;
 use crate::plan::AudioTarget;
@@ -52,7 +52,7 @@ impl Runner<'_> {
         let converted = if target.format == Format::Wav {
             let sound = self.sound(self.media.settings.audio.max_duration_secs).await?;
             self.notes.extend(damage_note(&sound));
-            audio::wav(&sound.samples()).into()
+            wav::from_speech(&sound.samples()).into()
         } else {
             self.media
                 .ffmpeg(self.format)?

@@ -17,7 +17,8 @@ pub fn docx(body: &str) -> Vec<u8> {
 #[tokio::test]
 async fn a_pdf_gives_text_and_pictures_of_its_scanned_pages_in_order() {
     let fitted = media().fit(&fixture("mixed.pdf"), &reader()).await.unwrap();
-    let start = "[page 1]\nBooking code QX7-4419\n부산에서 만났어요\n明日は晴れです\n[page 2]\n[page 3]\nClause 0: the tenant waters the garden.\n";
+    let start = "[page 1]\nBooking code QX7-4419\n부산에서 만났어요\n明日は晴れです\n[page \
+                 2]\n[page 3]\nClause 0: the tenant waters the garden.\n";
     assert!(text(&fitted).starts_with(start), "{}", text(&fitted));
     assert!(matches!(fitted.parts[2], FittedPart::File { .. }));
     assert_shows(&files(&fitted)[0].1, INK_ON_WHITE, "the scan");
@@ -81,9 +82,12 @@ async fn locked_and_overlong_documents_are_refused_by_that_name() {
 
 #[tokio::test]
 async fn a_word_document_keeps_its_headings_tables_and_notes() {
-    let body = "<w:p><w:pPr><w:pStyle w:val='Heading2'/><w:tabs><w:tab/></w:tabs></w:pPr><w:r><w:t>Plan</w:t></w:r></w:p>\
-        <w:p><w:r><w:t>Salt &amp; pep</w:t></w:r><w:r><w:delText>old</w:delText><w:t>per</w:t><w:tab/><w:t>&#xBD80;산</w:t></w:r></w:p>\
-        <w:tbl><w:tr><w:tc><w:p><w:r><w:t>Tea</w:t></w:r></w:p></w:tc><w:tc><w:p><w:r><w:t>4</w:t></w:r></w:p></w:tc></w:tr></w:tbl>";
+    let body = "<w:p><w:pPr><w:pStyle \
+                w:val='Heading2'/><w:tabs><w:tab/></w:tabs></w:pPr><w:r><w:t>Plan</w:t></w:r></w:\
+                p><w:p><w:r><w:t>Salt &amp; \
+                pep</w:t></w:r><w:r><w:delText>old</w:delText><w:t>per</w:t><w:tab/><w:t>&#xBD80;\
+                산</w:t></w:r></w:p><w:tbl><w:tr><w:tc><w:p><w:r><w:t>Tea</w:t></w:r></w:p></w:\
+                tc><w:tc><w:p><w:r><w:t>4</w:t></w:r></w:p></w:tc></w:tr></w:tbl>";
     let fitted = media().fit(&Input::from_bytes("wrong.pdf", docx(body)), &reader()).await.unwrap();
     assert_eq!(text(&fitted), "## Plan\nSalt & pepper\t부산\nTea | 4\nA note.");
 }

@@ -1,4 +1,5 @@
-//! Seeded property: whatever happens to a file, `fit` returns, and what it returns is within `Accepts`.
+//! Seeded property: whatever happens to a file, `fit` returns, and what it returns is within
+//! `Accepts`.
 
 use std::sync::Arc;
 
@@ -114,7 +115,11 @@ async fn native_formats() {
         "a.docx",
         crate::documents::docx("<w:p><w:r><w:t>Words</w:t></w:r></w:p>"),
     ));
-    originals.push(Input::from_bytes("a.svg", "<svg xmlns='http://www.w3.org/2000/svg' width='90' height='60'><circle r='40'/><text y='20'>Hi</text></svg>"));
+    originals.push(Input::from_bytes(
+        "a.svg",
+        "<svg xmlns='http://www.w3.org/2000/svg' width='90' height='60'><circle r='40'/><text \
+         y='20'>Hi</text></svg>",
+    ));
     check(media().with_ffmpeg(None), &originals, 3000).await;
 }
 

@@ -61,7 +61,8 @@ async fn without_ffmpeg_sound_goes_as_wav_or_as_a_file() {
 
 #[tokio::test]
 async fn video_loses_its_location_whether_copied_or_compressed() {
-    let source = "-f lavfi -i testsrc2=s=640x360:d=6 -f lavfi -i sine=d=6 -pix_fmt yuv420p -preset ultrafast -crf 18";
+    let source = "-f lavfi -i testsrc2=s=640x360:d=6 -f lavfi -i sine=d=6 -pix_fmt yuv420p \
+                  -preset ultrafast -crf 18";
     let video = generated("a.mp4", &format!("{source} -metadata location=+35.1000+129.0333/"));
     assert!(metadata(&bytes_of(&video)).contains("GPS"));
     let mut gemini = targets::provider("gemini").unwrap();

@@ -213,7 +213,8 @@ async fn svg_draws_its_text_and_reads_no_other_file() {
         Input::from_bytes(
             "drawing",
             format!(
-                "\u{feff}<!-- x -->\r\n<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 96 64'>{body}</svg>"
+                "\u{feff}<!-- x -->\r\n<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 96 \
+                 64'>{body}</svg>"
             ),
         )
     };

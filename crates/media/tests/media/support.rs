@@ -121,7 +121,8 @@ pub fn metadata(file: &[u8]) -> String {
 /// The RGBA colour in the middle of each quarter, in reading order.
 pub fn quarters(picture: &[u8]) -> [[u8; 4]; 4] {
     let raw = tool(
-        "ffmpeg -v error -noautorotate -i {} -frames:v 1 -vf format=rgba,scale=6:6:flags=neighbor -f rawvideo -",
+        "ffmpeg -v error -noautorotate -i {} -frames:v 1 -vf format=rgba,scale=6:6:flags=neighbor \
+         -f rawvideo -",
         picture,
     );
     [7, 10, 25, 28].map(|at| raw.as_chunks::<4>().0[at])

@@ -10,7 +10,8 @@ fn clock(name: &str, secs: u32, options: &str) -> Input {
     generated(
         name,
         &format!(
-            "-f lavfi -i color=s=64x48:r=10:d={secs},format=gbrp,geq=r=8*T:g=8*T:b=8*T {options} -sc_threshold 0 -pix_fmt yuv420p"
+            "-f lavfi -i color=s=64x48:r=10:d={secs},format=gbrp,geq=r=8*T:g=8*T:b=8*T {options} \
+             -sc_threshold 0 -pix_fmt yuv420p"
         ),
     )
 }

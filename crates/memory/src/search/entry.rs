@@ -1,4 +1,4 @@
-//! A message's search entry: its pieces, each with keywords and a vector.
+//! A message's search entry: its pieces, each with keywords and a vector for each sentence.
 
 use std::ops::Range;
 
@@ -11,6 +11,9 @@ use super::terms::{self, Term};
 
 /// A piece is short enough for a sentence model to read whole, and for several to fit a prompt.
 const PIECE_TOKENS: u32 = 110;
+/// Anything shorter, such as a greeting or an abbreviation, is read with its neighbour.
+const MIN_SENTENCE_TOKENS: u32 = 6;
+const SENTENCE_ENDS: [&str; 7] = [". ", "? ", "! ", "\n", "。", "？", "！"];
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Entry {
@@ -27,9 +30,63 @@ pub(super) struct Entry {
 pub(super) struct Piece {
     pub(super) place: Place,
     pub(super) terms: Vec<Term>,
-    /// Of unit length, in 127ths of `scale`; empty without an embedding model.
-    pub(super) vector: Bytes,
-    pub(super) scale: f32,
+    /// One vector for a whole piece would blur a fact that is mentioned in passing.
+    pub(super) meaning: Meaning,
+}
+
+/// The vectors of a text's sentences; empty without an embedding model.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Meaning {
+    /// End to end, a byte for each number: a quarter of the memory, and as good for ranking.
+    vectors: Bytes,
+    /// For each vector, the factor that gives it unit length, and its weight in the whole text's.
+    factors: Box<[(f32, f32)]>,
+}
+
+impl Meaning {
+    /// Takes each sentence with its vector.
+    pub(super) fn new(sentences: &[(&str, &[f32])]) -> Self {
+        let length = |vector: &[f32]| vector.iter().map(|value| value * value).sum::<f32>().sqrt();
+        let finite = |value: f32| if value.is_finite() { value } else { 0.0 };
+        let mut whole = vec![0.0; sentences.first().map_or(0, |(_, vector)| vector.len())];
+        let (mut vectors, mut factors) = (Vec::new(), Vec::new());
+        for (text, vector) in sentences {
+            let (norm, weight) = (length(vector), tokens::estimate(text) as f32);
+            let step = vector.iter().fold(0.0_f32, |most, value| most.max(value.abs())) / 127.0;
+            vectors
+                .extend(vector.iter().map(|value| ((value / step).round() as i8).cast_unsigned()));
+            factors.push((finite(step / norm), weight));
+            whole
+                .iter_mut()
+                .zip(*vector)
+                .for_each(|(sum, value)| *sum += finite(weight * value / norm));
+        }
+        let norm = length(&whole);
+        factors.iter_mut().for_each(|(_, weight)| *weight = finite(*weight / norm));
+        Self { vectors: vectors.into(), factors: factors.into() }
+    }
+
+    /// The cosines between a query, which has one vector, and the closest sentence and the whole
+    /// text.
+    pub(super) fn closeness(&self, query: &Self) -> (f32, f32) {
+        let (Some((query_scale, _)), 1..) = (query.factors.first(), query.vectors.len()) else {
+            return (0.0, 0.0);
+        };
+        let (mut closest, mut whole) = (0.0_f32, 0.0);
+        for (vector, (scale, weight)) in self.vectors.chunks(query.vectors.len()).zip(&self.factors)
+        {
+            let cosine = dot(vector, &query.vectors) * scale * query_scale;
+            (closest, whole) = (closest.max(cosine), whole + weight * cosine);
+        }
+        (closest, whole)
+    }
+}
+
+fn dot(left: &[u8], right: &[u8]) -> f32 {
+    let products = left.iter().zip(right).map(|(left, right)| {
+        i32::from(i16::from(left.cast_signed()).wrapping_mul(right.cast_signed().into()))
+    });
+    products.fold(0, i32::wrapping_add) as f32
 }
 
 /// Where a piece's text is. The index holds no text of its own.
@@ -53,21 +110,20 @@ pub(super) fn text_of(part: &Part, attachment: &str) -> String {
 }
 
 impl Entry {
-    /// The entry without vectors, and the text to embed for each piece. `texts` has one for each part.
+    /// The entry without vectors, and the sentences of each piece. `texts` has one for each part.
     pub(super) fn new(
         Searchable { conversation, message, .. }: &Searchable,
         texts: &[String],
-    ) -> (Self, Vec<String>) {
+    ) -> (Self, Vec<Vec<String>>) {
         let (mut pieces, mut to_embed) = (Vec::new(), Vec::new());
         for (part, text) in texts.iter().enumerate() {
             for bytes in split(text) {
                 let words = &text[bytes.clone()];
-                to_embed.push(words.to_owned());
+                to_embed.push(sentences(words));
                 pieces.push(Piece {
                     place: Place { part, bytes },
                     terms: terms::of_text(words),
-                    vector: Bytes::new(),
-                    scale: 0.0,
+                    meaning: Meaning::default(),
                 });
             }
         }
@@ -92,15 +148,21 @@ fn date_terms(message: &Message) -> [Term; 2] {
     })
 }
 
-/// A byte for each number, which is a quarter of the memory and as good for ranking.
-pub(super) fn quantize(vector: &[f32]) -> (Bytes, f32) {
-    let length = vector.iter().map(|value| value * value).sum::<f32>().sqrt();
-    let largest = vector.iter().fold(0.0_f32, |largest, value| largest.max(value.abs()));
-    let bytes = vector
-        .iter()
-        .map(|value| ((value / largest * 127.0).round() as i8).cast_unsigned())
-        .collect();
-    (bytes, Some(largest / length / 127.0).filter(|scale| scale.is_finite()).unwrap_or(0.0))
+fn sentences(piece: &str) -> Vec<String> {
+    let (mut sentences, mut start) = (Vec::new(), 0);
+    let is_long = |text: &str| tokens::estimate(text.trim()) >= MIN_SENTENCE_TOKENS;
+    for (at, _) in piece.char_indices() {
+        let (sentence, rest) = (&piece[start..at], &piece[at..]);
+        if SENTENCE_ENDS.iter().any(|end| sentence.ends_with(end))
+            && is_long(sentence)
+            && is_long(rest)
+        {
+            sentences.push(sentence.trim().to_owned());
+            start = at;
+        }
+    }
+    sentences.push(piece[start..].trim().to_owned());
+    sentences
 }
 
 /// Cuts after a sentence where it can, and else after a word.
@@ -116,8 +178,7 @@ fn split(text: &str) -> Vec<Range<usize>> {
             let ends = marks.iter().filter_map(|mark| most.rfind(mark).map(|at| at + mark.len()));
             ends.max().filter(|&end| end > most.len() / 3)
         };
-        let cut = after(&[". ", "? ", "! ", "\n", "。", "？", "！"])
-            .or_else(|| after(&[" ", "，", "、"]));
+        let cut = after(&SENTENCE_ENDS).or_else(|| after(&[" ", "，", "、"]));
         let length = cut.filter(|_| most.len() < rest.len()).unwrap_or(most.len());
         pieces.push(start..start + length);
         start += length;

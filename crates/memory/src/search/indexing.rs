@@ -3,12 +3,12 @@
 use damda_core::{Embedder, OwnerId, Part};
 use damda_store::Searchable;
 
-use super::entry::{self, Entry};
+use super::entry::{self, Entry, Meaning};
 use crate::Memory;
 use crate::error::{Result, model_failed};
 
 /// Names the entry format and the keyword rules. Changing it indexes everything again.
-const KEYWORDS: &str = "v1";
+const KEYWORDS: &str = "v2";
 const BATCH: u32 = 256;
 
 pub(super) fn method(embedder: Option<&dyn Embedder>) -> String {
@@ -19,7 +19,8 @@ impl Memory {
     /// Brings an owner's index up to date. Searching does this by itself; call it after a turn to
     /// take the work out of the next one. It can be stopped and resumed.
     ///
-    /// If the embedding model fails, the error is returned and the messages are still indexed by keyword.
+    /// If the embedding model fails, the error is returned and the messages are still indexed by
+    /// keyword.
     pub async fn index(&self, owner: &OwnerId) -> Result<()> {
         let embedder = self.embedder.as_deref();
         let outcome = self.index_with(owner, embedder, &[method(embedder)]).await;
@@ -56,7 +57,8 @@ impl Memory {
                 texts.extend(pieces);
             }
             if let Some(embedder) = embedder.filter(|_| !texts.is_empty()) {
-                let (count, vectors) = (texts.len(), embedder.embed(texts).await?);
+                let sentences = texts.concat();
+                let (count, vectors) = (sentences.len(), embedder.embed(sentences).await?);
                 if vectors.len() != count {
                     return Err(model_failed(format!(
                         "{} gave {} vectors for {count} texts",
@@ -64,10 +66,13 @@ impl Memory {
                         vectors.len()
                     )));
                 }
-                for (piece, vector) in
-                    entries.iter_mut().flat_map(|entry| &mut entry.pieces).zip(vectors)
+                let mut vectors = vectors.iter().map(Vec::as_slice);
+                for (piece, sentences) in
+                    entries.iter_mut().flat_map(|entry| &mut entry.pieces).zip(&texts)
                 {
-                    (piece.vector, piece.scale) = entry::quantize(&vector);
+                    let embedded: Vec<_> =
+                        sentences.iter().map(String::as_str).zip(&mut vectors).collect();
+                    piece.meaning = Meaning::new(&embedded);
                 }
             }
             let encoded = batch.iter().zip(&entries).map(|(found, entry)| {

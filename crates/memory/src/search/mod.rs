@@ -13,7 +13,7 @@ use tokio::sync::RwLock;
 
 use crate::error::Result;
 use crate::{Memory, MemoryError};
-use entry::Entry;
+use entry::{Entry, Meaning};
 use rank::{Evidence, Hit, Index, Query};
 
 pub(crate) type SharedIndex = Arc<RwLock<Index>>;
@@ -94,13 +94,43 @@ impl Memory {
         let id = conversation.id.clone();
         let hidden = move |entry: &Entry| entry.conversation == id && shown.contains(&entry.seq);
         let relevant = |evidence: &Evidence| {
-            evidence.coverage >= RECALL_COVERAGE || evidence.similarity >= RECALL_SIMILARITY
+            evidence.coverage >= RECALL_COVERAGE
+                || evidence.similarity >= rank::knob("S", RECALL_SIMILARITY)
+                || (evidence.stands_out >= rank::knob("Z", 3.0)
+                    && evidence.similarity >= rank::knob("S2", 0.25))
         };
-        let hits = self.rank(owner, query, RECALL_CANDIDATES, hidden, relevant).await?;
-        let mut found = self.load(owner, hits, RECALL_CANDIDATES).await?;
-        let best = found.first().map_or(0.0, |best| best.score);
-        found.retain(|found| found.score >= best.min(best * RECALL_SHARE));
-        Ok(found)
+        let mut hits = self.rank(owner, query, RECALL_CANDIDATES, hidden, relevant).await?;
+        let best = hits.first().map_or(0.0, |best| best.score);
+        if rank::knob("D", 0.0) > 0.0 {
+            eprintln!("Q {text}");
+            for h in hits.iter().take(24) {
+                let f = self
+                    .load(
+                        owner,
+                        vec![Hit {
+                            serial: h.serial,
+                            place: h.place.clone(),
+                            score: h.score,
+                            evidence: h.evidence,
+                        }],
+                        1,
+                    )
+                    .await?;
+                eprintln!(
+                    "  {:.1} sim {:.2} z {:.1} cov {:.2} {}",
+                    h.score,
+                    h.evidence.similarity,
+                    h.evidence.stands_out,
+                    h.evidence.coverage,
+                    f.first().map_or("", |f| &f.excerpt)
+                );
+            }
+        }
+        hits.retain(|hit| {
+            hit.score >= best.min(best * rank::knob("SH", RECALL_SHARE))
+                || hit.evidence.stands_out >= rank::knob("Z", 3.0)
+        });
+        self.load(owner, hits, RECALL_CANDIDATES).await
     }
 
     async fn query(&self, text: &str, by_meaning: bool) -> Result<Query> {
@@ -109,7 +139,9 @@ impl Memory {
             Some(embedder) => embedder.embed(vec![text.to_owned()]).await?.pop(),
             None => None,
         };
-        Ok(Query { terms: terms::of_query(text), vector: vector.as_deref().map(entry::quantize) })
+        let meaning =
+            vector.map_or_else(Meaning::default, |vector| Meaning::new(&[(text, &vector)]));
+        Ok(Query { terms: terms::of_query(text), meaning })
     }
 
     async fn rank(

@@ -2,11 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use bytes::Bytes;
 use damda_core::ConversationId;
 use damda_store::Entries;
 
-use super::entry::{Entry, Place};
+use super::entry::{Entry, Meaning, Place};
 use super::terms::{self, Term};
 
 const BM25_K1: f32 = 1.2;
@@ -19,6 +18,8 @@ const WORDS_THAT_COVER: f32 = 4.0;
 // What a message gains besides its keyword score, which is in standard deviations. The weights
 // were tuned on the first five of LoCoMo's ten conversations.
 const MEANING: f32 = 0.7;
+/// How far a piece's similarity moves from that of its whole text to that of its closest sentence.
+const CLOSEST_SENTENCE: f32 = 1.0;
 /// Shares of its neighbours' scores: an answer often lacks the words of its question.
 const QUESTION_BEFORE: f32 = 0.4;
 const STATEMENT_BEFORE: f32 = 0.15;
@@ -41,7 +42,7 @@ pub(crate) struct Index {
 
 pub(super) struct Query {
     pub(super) terms: Vec<Term>,
-    pub(super) vector: Option<(Bytes, f32)>,
+    pub(super) meaning: Meaning,
 }
 
 /// How well one message matches by itself.
@@ -49,6 +50,8 @@ pub(super) struct Query {
 pub(super) struct Evidence {
     /// The cosine between its best piece and the query.
     pub(super) similarity: f32,
+    /// That similarity, in deviations above the mean of the owner's messages.
+    pub(super) stands_out: f32,
     /// The share of the query's keywords that its best piece has, weighted by rarity.
     pub(super) coverage: f32,
     bm25: f32,
@@ -59,6 +62,7 @@ pub(super) struct Hit {
     pub(super) serial: i64,
     pub(super) place: Place,
     pub(super) score: f32,
+    pub(super) evidence: Evidence,
 }
 
 struct Row<'a> {
@@ -78,7 +82,7 @@ impl Index {
         for (serial, made_by, bytes) in changes.entries {
             let Ok(mut entry) = rmp_serde::from_slice::<Entry>(&bytes) else { continue };
             if made_by != method {
-                entry.pieces.iter_mut().for_each(|piece| piece.vector.clear());
+                entry.pieces.iter_mut().for_each(|piece| piece.meaning = Meaning::default());
             }
             self.threads
                 .entry(entry.conversation.clone())
@@ -87,7 +91,8 @@ impl Index {
         }
     }
 
-    /// The best `limit` messages that are not `hidden`, and that are `relevant` or stand next to one that is.
+    /// The best `limit` messages that are not `hidden`, and that are `relevant` or stand next to
+    /// one that is.
     pub(super) fn rank(
         &self,
         query: &Query,
@@ -100,7 +105,9 @@ impl Index {
         let (keyword, meaning) =
             (standardizer(&rows, |row| row.bm25), standardizer(&rows, |row| row.similarity));
         for row in &mut rows {
-            row.own = keyword(row.evidence.bm25) + MEANING * meaning(row.evidence.similarity);
+            row.own =
+                keyword(row.evidence.bm25) + knob("M", MEANING) * meaning(row.evidence.similarity);
+            row.evidence.stands_out = meaning(row.evidence.similarity);
         }
         let asked = |term: &Term| query.terms.binary_search(term).is_ok();
         let mut scored: Vec<(f32, &Row<'_>)> = Vec::new();
@@ -142,6 +149,7 @@ impl Index {
                 serial: row.serial,
                 place: row.entry.pieces[row.evidence.piece].place.clone(),
                 score,
+                evidence: row.evidence,
             })
             .collect()
     }
@@ -157,9 +165,8 @@ impl Index {
             let mut evidence = Evidence::default();
             for (index, piece) in entry.pieces.iter().enumerate() {
                 (pieces, words) = (pieces + 1.0, words + piece.terms.len() as f32);
-                let similarity = query.vector.as_ref().map_or(0.0, |(vector, scale)| {
-                    dot(vector, &piece.vector) * scale * piece.scale
-                });
+                let (sentence, whole) = piece.meaning.closeness(&query.meaning);
+                let similarity = whole + knob("CS", CLOSEST_SENTENCE) * (sentence - whole).max(0.0);
                 if similarity > evidence.similarity {
                     (evidence.similarity, evidence.piece) = (similarity, index);
                 }
@@ -175,7 +182,8 @@ impl Index {
             rows.push(Row { serial: *serial, entry, evidence, own: 0.0 });
         }
 
-        // Among a handful of messages every word would seem common, so some unseen ones are assumed.
+        // Among a handful of messages every word would seem common, so some unseen ones are
+        // assumed.
         let rarity = |frequency: f32| ((pieces + 10.0) / (frequency.max(1.0) + 0.5)).ln();
         let weight = |(term, frequency): (&Term, &f32)| {
             rarity(*frequency) * if terms::is_code(*term) { CODE_WEIGHT } else { 1.0 }
@@ -193,7 +201,8 @@ impl Index {
                 coverage += weights[same[0]] / whole;
             }
             if bm25 > evidence.bm25 {
-                // The excerpt is the piece with the keywords, unless another is much closer in meaning.
+                // The excerpt is the piece with the keywords, unless another is much closer in
+                // meaning.
                 let piece = if coverage > evidence.similarity - similarity {
                     piece
                 } else {
@@ -217,9 +226,11 @@ fn standardizer(rows: &[Row<'_>], measure: fn(&Evidence) -> f32) -> impl Fn(f32)
     move |value| (value - mean) / spread.max(1e-6)
 }
 
-fn dot(left: &[u8], right: &[u8]) -> f32 {
-    let products = left.iter().zip(right).map(|(left, right)| {
-        i32::from(i16::from(left.cast_signed()).wrapping_mul(right.cast_signed().into()))
+pub(super) fn knob(n: &str, d: f32) -> f32 {
+    static K: std::sync::LazyLock<HashMap<String, f32>> = std::sync::LazyLock::new(|| {
+        std::env::vars()
+            .filter_map(|(k, v)| Some((k.strip_prefix("K_")?.to_owned(), v.parse().ok()?)))
+            .collect()
     });
-    products.fold(0, i32::wrapping_add) as f32
+    K.get(n).copied().unwrap_or(d)
 }

@@ -7,10 +7,12 @@ use unicode_normalization::UnicodeNormalization;
 pub(super) type Term = u32;
 
 /// English words that say nothing about what a question is looking for.
-const STOP_WORDS: &str = " a about after again all also am an and any are as at be been before being but by can could d did do does \
-    for from had has have he her here hers him his how i if in into is it its just ll m me my no not of on or our please re remind s she \
-    should so some t tell than that the their them then there these they this those to us ve was we were what when where which who whom \
-    why will with would you your ";
+const STOP_WORDS: &str = " a about after again all also am an and any are as at be been before \
+                          being but by can could d did do does for from had has have he her here \
+                          hers him his how i if in into is it its just ll m me my no not of on or \
+                          our please re remind s she should so some t tell than that the their \
+                          them then there these they this those to us ve was we were what when \
+                          where which who whom why will with would you your ";
 
 #[derive(Clone, Copy, PartialEq)]
 enum Class {
@@ -70,7 +72,8 @@ fn terms(text: &str, is_query: bool, drop_stop_words: bool) -> Vec<Term> {
             Class::Gap => {}
             Class::Unspaced => {
                 terms.extend(run.windows(2).map(|pair| hash(pair.iter().copied())));
-                // Words of one character: any Chinese one, or the start of a Korean word before its particle.
+                // Words of one character: any Chinese one, or the start of a Korean word before its
+                // particle.
                 let singles = run
                     .iter()
                     .enumerate()

@@ -14,7 +14,8 @@ fn words(random: &mut Rng, mark: &str) -> String {
     [mark].into_iter().chain(words).collect::<Vec<_>>().join(" ")
 }
 
-/// A question, perhaps with a picture, then rounds of parallel tool calls of which a few go unanswered.
+/// A question, perhaps with a picture, then rounds of parallel tool calls of which a few go
+/// unanswered.
 fn turn(random: &mut Rng, mark: &str) -> Vec<Message> {
     let mut messages = vec![user(&words(random, mark))];
     if random.u8(..6) == 0 {
@@ -53,7 +54,7 @@ fn assert_calls_have_results(recent: &[Message], seed: u64) {
             match part {
                 Part::ToolCall { id, .. } => open.push(id),
                 Part::ToolResult { call_id, .. } => {
-                    drop(open.remove(open.iter().position(|id| *id == call_id).unwrap()))
+                    open.remove(open.iter().position(|id| *id == call_id).unwrap());
                 }
                 _ => assert_ne!(
                     message.role,

@@ -1,53 +1,40 @@
-//! OpenAI's Chat Completions protocol, as llama.cpp, vLLM, Ollama and many hosts serve it.
+//! OpenAI's Chat Completions protocol, as llama.cpp, vLLM and many hosts serve it.
 
-mod errors;
 mod request;
 mod response;
 
-use async_trait::async_trait;
-use damda_core::{ChatModel, ChatRequest, ModelError, ModelProfile, Reply, TextSink};
+use serde_json::Value;
 
-use crate::Endpoint;
-use crate::retry::{Failure, with_retries};
+pub(crate) use request::{USUAL_VOICE, pdf_name, tools};
+pub(crate) use response::read;
 
-/// One model on a server that speaks Chat Completions.
-pub struct OpenAiCompatible {
-    endpoint: Endpoint,
-    model: String,
-    profile: ModelProfile,
-}
+use crate::Abilities;
+use crate::schema::Subset;
+use crate::stream::Framing;
+use crate::wire::{Protocol, count, items};
 
-impl OpenAiCompatible {
-    /// `model` is the name that the server knows it by.
-    pub fn new(endpoint: Endpoint, model: &str, profile: ModelProfile) -> Self {
-        Self { endpoint, model: model.to_owned(), profile }
-    }
-}
+pub(crate) const PROTOCOL: Protocol = Protocol {
+    request: request::write,
+    framing: Framing::ServerSentEvents,
+    read,
+    subset: Subset::AllRequired,
+};
+pub(crate) const OPENAI_AUDIO: Protocol =
+    Protocol { request: request::write_for_audio, ..PROTOCOL };
 
-#[async_trait]
-impl ChatModel for OpenAiCompatible {
-    fn profile(&self) -> &ModelProfile {
-        &self.profile
-    }
-
-    async fn complete(
-        &self,
-        request: ChatRequest,
-        on_text: TextSink<'_>,
-    ) -> Result<Reply, ModelError> {
-        let body = request::body(&self.model, &request);
-        let send = || async {
-            match self.endpoint.post("chat/completions").json(&body).send().await {
-                Ok(response) if response.status().is_success() => Ok(response),
-                Ok(response) => {
-                    Err(errors::from_response(&self.endpoint, &self.profile.name, response).await)
-                }
-                Err(error) if error.is_timeout() => {
-                    Err(Failure::lasting(self.endpoint.unreachable(error)))
-                }
-                Err(error) => Err(Failure { error: self.endpoint.unreachable(error), wait: None }),
-            }
-        };
-        response::read(&self.endpoint, with_retries(send).await?, on_text).await
+pub(crate) fn abilities(model: &Value) -> Abilities {
+    // As llama.cpp, vLLM, OpenRouter and Groq name it.
+    let windows = [
+        &model["meta"]["n_ctx"],
+        &model["max_model_len"],
+        &model["context_length"],
+        &model["context_window"],
+    ];
+    let input = &model["architecture"]["input_modalities"];
+    let known = items(input).filter_map(|name| serde_json::from_value(name.clone()).ok());
+    Abilities {
+        context_tokens: windows.into_iter().find_map(count),
+        input: input.is_array().then(|| known.collect()),
+        ..Abilities::default()
     }
 }

@@ -47,17 +47,28 @@ impl Conversations for Sqlite {
         self.writer.run(move |db| find_or_insert(db, fresh)).await
     }
 
+    async fn set_model(&self, conversation: &ConversationId, model: &str) -> Result<()> {
+        let values = (model.to_owned(), conversation.to_string());
+        self.writer
+            .run(|db| {
+                rows::execute(db, "UPDATE conversations SET model = ? WHERE id = ?", values)
+                    .map(drop)
+            })
+            .await
+    }
+
     async fn list_conversations(&self, owner: &OwnerId) -> Result<Vec<Listed>> {
         let owner = owner.clone();
         let sql = format!(
-            "SELECT {CONVERSATION}, (SELECT coalesce(max(seq), 0) FROM messages WHERE conversation_id = c.id)
+            "SELECT {CONVERSATION}, (SELECT coalesce(max(seq), 0) FROM messages WHERE \
+             conversation_id = c.id)
              FROM conversations c WHERE owner_id = ? ORDER BY updated_at DESC, id"
         );
         self.read(move |db| {
             rows::all(db, &sql, [owner.as_str()], |row| {
                 Ok(Listed {
                     conversation: rows::conversation(row)?,
-                    messages: row.get::<_, i64>(6)? as u64,
+                    messages: row.get::<_, i64>(7)? as u64,
                 })
             })
         })
@@ -72,7 +83,8 @@ impl Conversations for Sqlite {
     ) -> Result<Vec<Message>> {
         let id = conversation.clone();
         let sql = format!(
-            "SELECT {MESSAGE} FROM messages m WHERE conversation_id = ? AND seq > ? ORDER BY seq LIMIT ?"
+            "SELECT {MESSAGE} FROM messages m WHERE conversation_id = ? AND seq > ? ORDER BY seq \
+             LIMIT ?"
         );
         self.read(move |db| {
             rows::all(db, &sql, params![id.as_str(), after_seq as i64, limit], rows::message)
@@ -82,7 +94,7 @@ impl Conversations for Sqlite {
 }
 
 /// Absent names are stored as empty text, since NULLs would not be unique.
-fn columns(name: &OwnerName) -> (&str, &str) {
+pub(super) fn columns(name: &OwnerName) -> (&str, &str) {
     (name.key.as_deref().unwrap_or_default(), name.user.as_deref().unwrap_or_default())
 }
 
@@ -105,7 +117,8 @@ pub(super) fn find_or_insert(db: &Connection, fresh: Conversation) -> Result<Con
     }
     rows::execute(
         db,
-        "INSERT INTO conversations (id, owner_id, name, title, created_at, updated_at) VALUES (?, ?, ?, ?, ?, ?)",
+        "INSERT INTO conversations (id, owner_id, name, title, created_at, updated_at) VALUES (?, \
+         ?, ?, ?, ?, ?)",
         params![
             fresh.id.as_str(),
             fresh.owner.as_str(),

@@ -3,9 +3,7 @@
 use std::collections::HashMap;
 
 use async_trait::async_trait;
-use damda_core::{
-    ContentHash, Conversation, ConversationId, Message, OwnerId, Role, Status, Usage,
-};
+use damda_core::{ContentHash, Conversation, ConversationId, Message, OwnerId, Role, Status};
 use rusqlite::{Connection, params};
 
 use super::conversations::find_or_insert;
@@ -30,14 +28,24 @@ impl History for Sqlite {
     ) -> Result<Window> {
         let id = conversation.clone();
         self.read(move |db| {
-            let sql = "SELECT revision, summarized_messages, summarized_tokens FROM conversations WHERE id = ?";
-            let counts = rows::first(db, sql, [id.as_str()], |row| Ok([row.get::<_, i64>(0)?, row.get(1)?, row.get(2)?]))?;
+            let sql = "SELECT revision, summarized_messages, summarized_tokens FROM conversations \
+                       WHERE id = ?";
+            let counts = rows::first(db, sql, [id.as_str()], |row| {
+                Ok([row.get::<_, i64>(0)?, row.get(1)?, row.get(2)?])
+            })?;
             // A deleted conversation gets a revision that no cache holds.
-            let [revision, summarized_messages, summarized_tokens] = counts.unwrap_or([-1, 0, 0]).map(i64::cast_unsigned);
+            let [revision, summarized_messages, summarized_tokens] =
+                counts.unwrap_or([-1, 0, 0]).map(i64::cast_unsigned);
             let after = known.filter(|known| known.0 == revision).map_or(0, |known| known.1);
             let mut messages = active(db, &id, after, "DESC", limit)?;
             messages.reverse();
-            Ok(Window { revision, summary: summary(db, &id)?, messages, summarized_messages, summarized_tokens })
+            Ok(Window {
+                revision,
+                summary: summary(db, &id)?,
+                messages,
+                summarized_messages,
+                summarized_tokens,
+            })
         })
         .await
     }
@@ -87,11 +95,13 @@ impl History for Sqlite {
                 "UPDATE owners SET index_epoch = index_epoch + 1 WHERE id = ?",
                 [owner.as_str()],
             )?;
-            let sql = "DELETE FROM media WHERE owner_id = ?1 AND hash NOT IN (SELECT hash FROM attachments WHERE owner_id = ?1) RETURNING hash";
+            let sql = "DELETE FROM media WHERE owner_id = ?1 AND hash NOT IN (SELECT hash FROM \
+                       attachments WHERE owner_id = ?1) RETURNING hash";
             rows::all(db, sql, [owner.as_str()], |row| rows::named(row.get(0)?))
         };
         let unused = self.writer.run(delete).await?;
-        // Rebuilding drops the copies that earlier page splits left behind, and the journal holds more.
+        // Rebuilding drops the copies that earlier page splits left behind, and the journal holds
+        // more.
         let path = self.path.clone();
         let scrub = move || {
             Ok::<_, StoreError>(
@@ -102,48 +112,6 @@ impl History for Sqlite {
             .await
             .map_err(|error| StoreError::Database(error.to_string()))??;
         Ok(unused)
-    }
-
-    async fn record_call(
-        &self,
-        owner: &OwnerId,
-        purpose: &str,
-        model: &str,
-        usage: Usage,
-    ) -> Result<()> {
-        let values = (
-            owner.to_string(),
-            purpose.to_owned(),
-            model.to_owned(),
-            usage.prompt_tokens,
-            usage.completion_tokens,
-            usage.cached_tokens,
-            rows::now(),
-        );
-        self.writer
-            .run(|db| {
-                rows::execute(
-                    db,
-                    "INSERT INTO background_calls VALUES (?, ?, ?, ?, ?, ?, ?)",
-                    values,
-                )
-                .map(drop)
-            })
-            .await
-    }
-
-    async fn call_totals(&self, owner: &OwnerId) -> Result<Vec<(String, Usage)>> {
-        let owner = owner.to_string();
-        let sql =
-            "SELECT purpose, total(prompt_tokens), total(completion_tokens), total(cached_tokens)
-                   FROM background_calls WHERE owner_id = ? GROUP BY purpose";
-        self.read(|db| {
-            rows::all(db, sql, [owner], |row| {
-                let total = |column: usize| row.get::<_, f64>(column).map(|total| total as u32);
-                Ok((row.get(0)?, Usage::new(total(1)?, total(2)?, total(3)?)))
-            })
-        })
-        .await
     }
 
     async fn token_ratio(&self, model: &str) -> Result<Option<f64>> {
@@ -176,7 +144,8 @@ fn active(
 ) -> Result<Vec<Message>> {
     let sql = format!(
         "SELECT {MESSAGE} FROM messages m INDEXED BY active_messages
-         WHERE conversation_id = ? AND status = 'active' AND role <> 'summary' AND seq > ? ORDER BY seq {order} LIMIT ?"
+         WHERE conversation_id = ? AND status = 'active' AND role <> 'summary' AND seq > ? ORDER \
+         BY seq {order} LIMIT ?"
     );
     rows::all(db, &sql, params![id.as_str(), after as i64, limit], rows::message)
 }
@@ -184,7 +153,8 @@ fn active(
 fn summary(db: &Connection, id: &ConversationId) -> Result<Option<Message>> {
     let sql = format!(
         "SELECT {MESSAGE} FROM messages m INDEXED BY summaries
-         WHERE conversation_id = ? AND role = 'summary' AND status = 'active' ORDER BY seq DESC LIMIT 1"
+         WHERE conversation_id = ? AND role = 'summary' AND status = 'active' ORDER BY seq DESC \
+         LIMIT 1"
     );
     rows::first(db, &sql, [id.as_str()], rows::message)
 }
@@ -195,7 +165,8 @@ fn count_summarized(
     messages: u64,
     tokens: u64,
 ) -> Result<()> {
-    let sql = "UPDATE conversations SET revision = revision + 1, summarized_messages = summarized_messages + ?,
+    let sql = "UPDATE conversations SET revision = revision + 1, summarized_messages = \
+               summarized_messages + ?,
                                         summarized_tokens = summarized_tokens + ? WHERE id = ?";
     rows::execute(db, sql, params![messages as i64, tokens as i64, id.as_str()]).map(drop)
 }

@@ -4,10 +4,7 @@ use rusqlite::{Connection, TransactionBehavior};
 
 use crate::{Result, StoreError};
 
-const MIGRATIONS: &[&str] = &[
-    include_str!("../../migrations/sqlite/0001_conversations.sql"),
-    include_str!("../../migrations/sqlite/0002_memory.sql"),
-];
+const MIGRATIONS: &[&str] = &[include_str!("../../migrations/sqlite/0001_initial.sql")];
 
 pub(super) fn run(connection: &mut Connection) -> Result<()> {
     if pending(connection)?.is_empty() {

@@ -2,6 +2,7 @@
 
 mod conversations;
 mod history;
+mod ledger;
 mod migrate;
 mod rows;
 mod search;

@@ -9,9 +9,10 @@ use crate::title::title_of;
 use crate::{Result, StoreError};
 
 pub(super) const CONVERSATION: &str =
-    "c.id, c.owner_id, c.name, c.title, c.created_at, c.updated_at";
-pub(super) const MESSAGE: &str = "m.id, m.seq, m.role, m.name, m.parts, m.status, m.prompt_tokens, \
-    m.completion_tokens, m.total_tokens, m.cached_tokens, m.model, m.created_at";
+    "c.id, c.owner_id, c.name, c.title, c.created_at, c.updated_at, c.model";
+pub(super) const MESSAGE: &str = "m.id, m.seq, m.role, m.name, m.parts, m.status, \
+                                  m.prompt_tokens, m.completion_tokens, m.total_tokens, \
+                                  m.cached_tokens, m.model, m.created_at";
 
 pub(super) fn now() -> i64 {
     Timestamp::now().as_microsecond()
@@ -56,6 +57,7 @@ pub(super) fn conversation(row: &Row<'_>) -> Result<Conversation> {
     conversation.title = row.get(3)?;
     conversation.created_at = time(row.get(4)?)?;
     conversation.updated_at = time(row.get(5)?)?;
+    conversation.model = row.get(6)?;
     Ok(conversation)
 }
 

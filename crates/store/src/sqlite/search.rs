@@ -27,14 +27,26 @@ impl SearchIndex for Sqlite {
         let (owner, methods) = (owner.clone(), methods.to_vec());
         self.read(move |db| {
             // Steps from one method in use to the next, so that up-to-date entries are never read.
-            let next = "SELECT method FROM search_entries WHERE owner_id = ? AND method > ? ORDER BY method LIMIT 1";
+            let next = "SELECT method FROM search_entries WHERE owner_id = ? AND method > ? ORDER \
+                        BY method LIMIT 1";
             let (mut method, mut count, mut serials) = (Some(String::new()), 0, Vec::new());
             while let Some(current) = method {
                 if !methods.contains(&current) {
                     let from = "FROM search_entries WHERE owner_id = ? AND method = ?";
-                    count += rows::first(db, &format!("SELECT count(*) {from}"), [owner.as_str(), &current], |row| Ok(row.get::<_, u32>(0)?))?.unwrap_or(0);
+                    count += rows::first(
+                        db,
+                        &format!("SELECT count(*) {from}"),
+                        [owner.as_str(), &current],
+                        |row| Ok(row.get::<_, u32>(0)?),
+                    )?
+                    .unwrap_or(0);
                     let values = params![owner.as_str(), current, limit - serials.len() as u32];
-                    serials.extend(rows::all(db, &format!("SELECT serial {from} LIMIT ?"), values, |row| Ok(row.get::<_, i64>(0)?))?);
+                    serials.extend(rows::all(
+                        db,
+                        &format!("SELECT serial {from} LIMIT ?"),
+                        values,
+                        |row| Ok(row.get::<_, i64>(0)?),
+                    )?);
                 }
                 method = rows::first(db, next, [owner.as_str(), &current], |row| Ok(row.get(0)?))?;
             }
@@ -51,10 +63,12 @@ impl SearchIndex for Sqlite {
     ) -> Result<()> {
         let (owner, method) = (owner.clone(), method.to_owned());
         let put = move |db: &Connection| {
-            let sql = "UPDATE owners SET index_version = index_version + 1 WHERE id = ? RETURNING index_version";
+            let sql = "UPDATE owners SET index_version = index_version + 1 WHERE id = ? RETURNING \
+                       index_version";
             let version = rows::first(db, sql, [owner.as_str()], |row| Ok(row.get::<_, i64>(0)?))?;
             for (serial, entry) in entries {
-                let sql = "UPDATE search_entries SET method = ?, version = ?, entry = ? WHERE serial = ? AND owner_id = ?";
+                let sql = "UPDATE search_entries SET method = ?, version = ?, entry = ? WHERE \
+                           serial = ? AND owner_id = ?";
                 rows::execute(db, sql, params![method, version, entry, serial, owner.as_str()])?;
             }
             Ok(())
@@ -66,11 +80,16 @@ impl SearchIndex for Sqlite {
         let owner = owner.clone();
         self.read(move |db| {
             let sql = "SELECT index_epoch, index_version FROM owners WHERE id = ?";
-            let state = rows::first(db, sql, [owner.as_str()], |row| Ok([row.get::<_, i64>(0)?, row.get(1)?]))?;
+            let state = rows::first(db, sql, [owner.as_str()], |row| {
+                Ok([row.get::<_, i64>(0)?, row.get(1)?])
+            })?;
             let [epoch, version] = state.unwrap_or([-1, 0]).map(i64::cast_unsigned);
             let after = if epoch == known.0 { known.1 as i64 } else { 0 };
-            let sql = "SELECT serial, method, entry FROM search_entries WHERE owner_id = ? AND version > ?";
-            let entries = rows::all(db, sql, params![owner.as_str(), after], |row| Ok((row.get(0)?, row.get(1)?, row.get(2)?)))?;
+            let sql = "SELECT serial, method, entry FROM search_entries WHERE owner_id = ? AND \
+                       version > ?";
+            let entries = rows::all(db, sql, params![owner.as_str(), after], |row| {
+                Ok((row.get(0)?, row.get(1)?, row.get(2)?))
+            })?;
             Ok(Entries { epoch, version, entries })
         })
         .await
@@ -102,7 +121,8 @@ impl SearchIndex for Sqlite {
                 [&text, &owner, &hash],
             )? > 0
             {
-                let sql = "UPDATE search_entries SET method = '' WHERE serial IN (SELECT serial FROM attachments WHERE owner_id = ? AND hash = ?)";
+                let sql = "UPDATE search_entries SET method = '' WHERE serial IN (SELECT serial \
+                           FROM attachments WHERE owner_id = ? AND hash = ?)";
                 rows::execute(db, sql, [&owner, &hash])?;
             }
             Ok(())
@@ -112,7 +132,8 @@ impl SearchIndex for Sqlite {
 
     async fn unread_media(&self, owner: &OwnerId, limit: u32) -> Result<Vec<MediaRef>> {
         let values = (owner.to_string(), limit);
-        let sql = "SELECT reference FROM media WHERE owner_id = ? AND text IS NULL ORDER BY rowid DESC LIMIT ?";
+        let sql = "SELECT reference FROM media WHERE owner_id = ? AND text IS NULL ORDER BY rowid \
+                   DESC LIMIT ?";
         self.read(|db| {
             rows::all(db, sql, values, |row| Ok(serde_json::from_str(&row.get::<_, String>(0)?)?))
         })
@@ -121,7 +142,8 @@ impl SearchIndex for Sqlite {
 }
 
 fn searchable(db: &Connection, owner: &OwnerId, serials: &[i64]) -> Result<Vec<Searchable>> {
-    let from = "FROM messages m JOIN conversations c ON c.id = m.conversation_id WHERE m.serial = ? AND c.owner_id = ?";
+    let from = "FROM messages m JOIN conversations c ON c.id = m.conversation_id WHERE m.serial = \
+                ? AND c.owner_id = ?";
     let (message_sql, conversation_sql) =
         (format!("SELECT {MESSAGE} {from}"), format!("SELECT {CONVERSATION} {from}"));
     let mut found = Vec::new();

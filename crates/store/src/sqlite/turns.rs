@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use damda_core::{ConversationId, Message, Role, TurnId};
 use rusqlite::{Connection, params};
 
-use super::{Sqlite, rows};
+use super::{Sqlite, ledger, rows};
 use crate::{Claim, Lease, Result, StoreError, Turns};
 
 #[async_trait]
@@ -22,7 +22,8 @@ impl Turns for Sqlite {
             let turn = TurnId::generate();
             rows::execute(
                 db,
-                "INSERT INTO turns (id, conversation_id, state, lease_until, question_id, question_parts, created_at)
+                "INSERT INTO turns (id, conversation_id, state, lease_until, question_id, \
+                 question_parts, created_at)
                  VALUES (?, ?, 'queued', ?, ?, ?, ?)",
                 params![
                     turn.as_str(),
@@ -58,6 +59,12 @@ impl Turns for Sqlite {
         let finish = move |db: &Connection| {
             let conversation = renew(db, &lease, Duration::ZERO)?;
             rows::append(db, &conversation, &reply)?;
+            let sql = "SELECT owner_id FROM conversations WHERE id = ?";
+            let owner =
+                rows::first(db, sql, [conversation.as_str()], |row| Ok(row.get::<_, String>(0)?))?;
+            if let (Some(owner), Some(model), Some(usage)) = (owner, &reply.model, reply.usage) {
+                ledger::record(db, &owner, "answer", model, usage)?;
+            }
             let sql = "UPDATE turns SET state = 'done', reply_id = ?, report = ? WHERE id = ?";
             rows::execute(db, sql, [reply.id.as_str(), &report.to_string(), lease.turn.as_str()])
                 .map(drop)
@@ -75,7 +82,8 @@ impl Turns for Sqlite {
         conversation: &ConversationId,
     ) -> Result<Option<serde_json::Value>> {
         let id = conversation.clone();
-        let sql = "SELECT report FROM turns WHERE conversation_id = ? AND state = 'done' ORDER BY position DESC LIMIT 1";
+        let sql = "SELECT report FROM turns WHERE conversation_id = ? AND state = 'done' ORDER BY \
+                   position DESC LIMIT 1";
         self.read(move |db| {
             rows::first(db, sql, [id.as_str()], |row| {
                 Ok(serde_json::from_str(&row.get::<_, String>(0)?)?)
@@ -93,7 +101,8 @@ fn until(ttl: Duration) -> i64 {
 fn renew(db: &Connection, lease: &Lease, ttl: Duration) -> Result<ConversationId> {
     let conversation = rows::first(
         db,
-        "UPDATE turns SET lease_until = ? WHERE id = ? AND attempts = ? AND state IN ('queued', 'running')
+        "UPDATE turns SET lease_until = ? WHERE id = ? AND attempts = ? AND state IN ('queued', \
+         'running')
          RETURNING conversation_id",
         params![until(ttl), lease.turn.as_str(), lease.attempt],
         |row| Ok(row.get::<_, String>(0)?.into()),
@@ -149,7 +158,8 @@ fn place_question(db: &Connection, turn: &str) -> Result<()> {
 fn fail(db: &Connection, turn: &str, reason: &str) -> Result<()> {
     let open: Option<(String, String)> = rows::first(
         db,
-        "UPDATE turns SET state = 'failed', error = ? WHERE id = ? AND state IN ('queued', 'running')
+        "UPDATE turns SET state = 'failed', error = ? WHERE id = ? AND state IN ('queued', \
+         'running')
          RETURNING conversation_id, question_id",
         [reason, turn],
         |row| Ok((row.get(0)?, row.get(1)?)),

@@ -1,4 +1,5 @@
-//! What every backend must do. `handles` gives two connections to one database, as two processes have.
+//! What every backend must do. `handles` gives two connections to one database, as two processes
+//! have.
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -5,6 +5,10 @@ CREATE TABLE owners (
     key_name    TEXT NOT NULL,
     end_user    TEXT NOT NULL,
     created_at  INTEGER NOT NULL,
+    -- Numbers the writes to the search entries, so that a process loads only what is new.
+    index_version  INTEGER NOT NULL DEFAULT 0,
+    -- Grows when entries are deleted, which makes a process load them all again.
+    index_epoch    INTEGER NOT NULL DEFAULT 0,
     UNIQUE (key_name, end_user)
 ) STRICT;
 
@@ -13,10 +17,13 @@ CREATE TABLE conversations (
     owner_id    TEXT NOT NULL REFERENCES owners (id) ON DELETE CASCADE,
     name        TEXT,
     title       TEXT NOT NULL,
+    model       TEXT,
     created_at  INTEGER NOT NULL,
     updated_at  INTEGER NOT NULL,
     -- Grows when a stored message changes; caches are checked against it.
     revision    INTEGER NOT NULL DEFAULT 0,
+    summarized_messages  INTEGER NOT NULL DEFAULT 0,
+    summarized_tokens    INTEGER NOT NULL DEFAULT 0,
     UNIQUE (owner_id, name)
 ) STRICT;
 
@@ -61,3 +68,57 @@ CREATE TABLE turns (
 ) STRICT;
 
 CREATE INDEX open_turns ON turns (conversation_id, position) WHERE state IN ('queued', 'running');
+
+CREATE INDEX summaries ON messages (conversation_id, seq) WHERE role = 'summary';
+
+CREATE TABLE search_entries (
+    serial    INTEGER PRIMARY KEY REFERENCES messages (serial) ON DELETE CASCADE,
+    owner_id  TEXT NOT NULL,
+    -- How the entry was made; empty while it is still to be made.
+    method    TEXT NOT NULL DEFAULT '',
+    version   INTEGER NOT NULL DEFAULT 0,
+    entry     BLOB
+) STRICT;
+
+CREATE INDEX entries_by_method ON search_entries (owner_id, method);
+CREATE INDEX entries_by_version ON search_entries (owner_id, version);
+
+CREATE TABLE attachments (
+    serial    INTEGER NOT NULL REFERENCES messages (serial) ON DELETE CASCADE,
+    owner_id  TEXT NOT NULL,
+    hash      TEXT NOT NULL,
+    PRIMARY KEY (serial, hash)
+) STRICT;
+
+CREATE INDEX attachments_by_content ON attachments (owner_id, hash);
+
+-- What an attachment says or shows; NULL until that is known.
+CREATE TABLE media (
+    owner_id   TEXT NOT NULL REFERENCES owners (id) ON DELETE CASCADE,
+    hash       TEXT NOT NULL,
+    reference  TEXT NOT NULL,
+    text       TEXT,
+    UNIQUE (owner_id, hash)
+) STRICT;
+
+CREATE INDEX unread_media ON media (owner_id) WHERE text IS NULL;
+
+-- A model's reported tokens for each estimated one.
+CREATE TABLE token_ratios (
+    model  TEXT PRIMARY KEY,
+    ratio  REAL NOT NULL
+) STRICT;
+
+-- Every call to a model. It holds no text, and outlives the conversation that it was for.
+CREATE TABLE calls (
+    owner_id            TEXT NOT NULL REFERENCES owners (id) ON DELETE CASCADE,
+    purpose             TEXT NOT NULL,
+    model               TEXT NOT NULL,
+    prompt_tokens       INTEGER NOT NULL,
+    completion_tokens   INTEGER NOT NULL,
+    cached_tokens       INTEGER NOT NULL,
+    cache_write_tokens  INTEGER NOT NULL,
+    created_at          INTEGER NOT NULL
+) STRICT;
+
+CREATE INDEX calls_by_time ON calls (created_at);

@@ -1,0 +1,149 @@
+//! `damda init`: a few questions, and a commented configuration.
+
+use std::io::{BufRead, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use damda_providers::ProviderKind;
+use toml::Value;
+
+use crate::config::{http_address, is_variable_name, nearest};
+use crate::folders::{Folders, variable};
+use crate::wiring::ModelName;
+use crate::{cli, terminal, usage};
+
+const TEMPLATE: &str = include_str!("init.toml");
+/// Each with a model to suggest.
+const PROVIDERS: [(&str, &str); 7] = [
+    ("local", ""),
+    ("anthropic", "claude-sonnet-5-5"),
+    ("openai", "gpt-6-luna"),
+    ("gemini", "gemini-flash-latest"),
+    ("ollama", "gemma3"),
+    ("bedrock", "global.anthropic.claude-sonnet-5-5"),
+    ("openai-compatible", "default"),
+];
+
+pub fn run(config_file: Option<&Path>, force: bool) -> Result<()> {
+    let path = config_file.map_or_else(
+        || Folders::find().map(|folders| folders.config_file),
+        |path| Ok(path.to_owned()),
+    )?;
+    if path.exists() && !force {
+        return Err(usage(format!(
+            "{} already exists; edit it, or replace it with --force",
+            path.display()
+        )));
+    }
+    let names = PROVIDERS.map(|(name, _)| name);
+    let (provider, suggestion) =
+        ask(&format!("Provider ({})", names.join(", ")), "local", |answer| {
+            let found = PROVIDERS.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(answer));
+            found.ok_or_else(|| {
+                format!("the nearest provider is `{}`", nearest(answer, names).unwrap_or_default())
+            })
+        })?;
+    let kind = ProviderKind::ALL.into_iter().find(|kind| kind.name() == provider);
+    let (model, table) = match kind {
+        Some(kind) => hosted(kind, suggestion)?,
+        None => (ModelName::starter().to_string(), String::new()),
+    };
+    let language = ask("Language of the bot's own messages (en, ko)", "en", |answer| {
+        ["en", "ko"]
+            .into_iter()
+            .find(|code| code.eq_ignore_ascii_case(answer))
+            .ok_or_else(|| "write en or ko".into())
+    })?;
+
+    let text = format!(
+        "# Damda's configuration. Everything is optional.\n\nmodel = {}\nlanguage = \
+         \"{language}\"\n{TEMPLATE}{table}",
+        Value::from(model)
+    );
+    save(&path, &text).with_context(|| format!("cannot write {}", path.display()))?;
+    let key = kind
+        .filter(|kind| kind.needs_key())
+        .map(ProviderKind::key_variables)
+        .filter(|names| names.iter().all(|name| variable(name).is_none()));
+    let first = key.map(|names| format!("Set {} to your key. ", names[0])).unwrap_or_default();
+    terminal::note(&format!(
+        "{first}`damda doctor` checks the set-up, and `damda chat` starts talking."
+    ));
+    Ok(terminal::line(format!("Wrote {}", path.display()))?)
+}
+
+/// The model's full name, and its provider's table.
+fn hosted(kind: ProviderKind, suggestion: &str) -> Result<(String, String)> {
+    let name = if kind == ProviderKind::OpenAiCompatible { "server" } else { kind.name() };
+    let model = ask("Model", suggestion, cli::name)?;
+    let address =
+        |usual| ask("Address", usual, |answer| http_address(answer).map(|_| Value::from(answer)));
+    let settings = match kind {
+        ProviderKind::OpenAiCompatible => {
+            let mut settings = format!(
+                "kind = \"openai-compatible\"\nbase_url = {}\n",
+                address("http://127.0.0.1:8080/v1")?
+            );
+            let holder = ask("Variable that holds its key", "none", |answer| {
+                is_variable_name(answer)
+                    .then(|| answer.to_owned())
+                    .ok_or_else(|| "write a variable's name, not the key".into())
+            })?;
+            if !holder.eq_ignore_ascii_case("none") {
+                settings += &format!("api_key_env = \"{holder}\"\n");
+            }
+            settings
+        }
+        ProviderKind::Ollama => format!("base_url = {}\n", address("http://127.0.0.1:11434")?),
+        ProviderKind::Bedrock => {
+            format!(
+                "region = {}\n# Credentials come from where AWS's own tools find them.\n",
+                Value::from(ask("Region", "us-east-1", cli::name)?)
+            )
+        }
+        _ => format!(
+            "# The key is read from {}; api_key_env names another variable.\n",
+            kind.key_variables()[0]
+        ),
+    };
+    let model = model.strip_prefix(&format!("{name}/")).unwrap_or(&model);
+    Ok((format!("{name}/{model}"), format!("\n[providers.{name}]\n{settings}")))
+}
+
+/// Enter alone takes the default, and so does the end of the input, unless it follows a mistake.
+fn ask<T>(question: &str, default: &str, parse: impl Fn(&str) -> Result<T, String>) -> Result<T> {
+    let mut mistake = None;
+    loop {
+        write!(std::io::stderr(), "{question} [{default}]: ")?;
+        let line = match (std::io::stdin().lock().lines().next(), mistake) {
+            (None, Some(problem)) => return Err(usage(format!("{problem}; nothing was written"))),
+            (line, _) => line.transpose()?.unwrap_or_default(),
+        };
+        match parse(Some(line.trim()).filter(|line| !line.is_empty()).unwrap_or(default)) {
+            Ok(value) => return Ok(value),
+            Err(problem) => {
+                terminal::note(&format!("That cannot be used: {problem}."));
+                mistake = Some(problem);
+            }
+        }
+    }
+}
+
+/// Private, since a key may be added to it later.
+fn save(path: &Path, text: &str) -> Result<()> {
+    if let Some(folder) =
+        path.parent().filter(|folder| !folder.as_os_str().is_empty() && !folder.exists())
+    {
+        damda_store::create_private_dir(folder)?;
+    }
+    if path.is_file() {
+        let spare = (1..)
+            .map(|count| path.with_added_extension(format!("old{count}")))
+            .find(|spare| !spare.exists());
+        let spare = spare.context("there is no free name for the old file")?;
+        std::fs::rename(path, &spare)?;
+        terminal::note(&format!("The old file is now {}.", spare.display()));
+    }
+    damda_store::create_private_file(path)?;
+    Ok(std::fs::write(path, text)?)
+}

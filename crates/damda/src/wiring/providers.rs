@@ -1,0 +1,159 @@
+//! From a provider's table, and its vendor's usual variables, to a provider.
+
+use std::sync::PoisonError;
+use std::time::Duration;
+
+use anyhow::Result;
+use damda_providers::{AwsSettings, Provider, ProviderKind, ProviderSettings, Secret};
+use url::Url;
+
+use super::Setup;
+use super::names::LOCAL;
+use crate::config;
+use crate::folders::variable;
+use crate::usage;
+
+const OLLAMA_PORT: u16 = 11434;
+
+impl Setup {
+    /// One instance for each name, so that its models share connections and credentials.
+    pub fn provider(&self, name: &str, kind: ProviderKind) -> Provider {
+        let mut made = self.providers.lock().unwrap_or_else(PoisonError::into_inner);
+        made.entry(name.to_owned())
+            .or_insert_with(|| Provider::new(self.provider_settings(name, kind)))
+            .clone()
+    }
+
+    /// The same, or a usage error if it is sure to fail.
+    pub fn usable_provider(&self, name: &str, kind: ProviderKind) -> Result<Provider> {
+        let provider = self.provider(name, kind);
+        provider.problem().map(usage).map_or(Ok(provider), Err)
+    }
+
+    fn provider_settings(&self, name: &str, kind: ProviderKind) -> ProviderSettings {
+        let (table, mut settings) = (
+            self.config.providers.get(name).map(toml::Spanned::get_ref),
+            ProviderSettings::new(name, kind),
+        );
+        let own_address = table.and_then(|table| table.base_url.clone());
+        // The vendor's key is not for some other server that speaks its protocol.
+        let is_vendor = name == kind.name() || own_address.is_none();
+        settings.key = key(name, kind, table, is_vendor);
+        match own_address.map_or_else(|| usual_address(kind), |url| Ok(Some(url))) {
+            Ok(url) => settings.base_url = url,
+            Err(problem) => settings.key = Err(problem),
+        }
+        if let Some(secs) = table.and_then(|table| table.timeout_secs) {
+            settings.silence = Duration::from_secs(secs.get().into());
+        }
+        if kind == ProviderKind::Bedrock {
+            settings.aws = aws(table);
+        }
+        settings.cache_folder = Some(self.folders.cache.join("models"));
+        settings
+    }
+
+    /// The errors that a table's shape alone does not show.
+    pub(super) fn check_providers(&self) -> Result<()> {
+        for (name, table) in &self.config.providers {
+            let problem = match (self.provider_kind(name), table.get_ref()) {
+                _ if name == LOCAL || name.contains('/') => "cannot have this name",
+                (None, _) => "needs a kind, such as kind = \"openai-compatible\"",
+                (Some(ProviderKind::OpenAiCompatible), config::Provider { base_url: None, .. }) => {
+                    "needs a base_url"
+                }
+                (_, config::Provider { api_key: Some(_), api_key_env: Some(_), .. }) => {
+                    "has both api_key and api_key_env; keep one"
+                }
+                (Some(kind), table)
+                    if kind != ProviderKind::Bedrock
+                        && (table.region.is_some() || table.profile.is_some()) =>
+                {
+                    "has a region or profile, which only Bedrock takes"
+                }
+                _ => continue,
+            };
+            return Err(self
+                .config
+                .origin
+                .error(table.span().start, format!("[providers.{name}] {problem}")));
+        }
+        Ok(())
+    }
+}
+
+fn first_set<'a>(names: &[&'a str]) -> Option<(&'a str, String)> {
+    names.iter().find_map(|&name| Some((name, variable(name)?.to_string_lossy().into_owned())))
+}
+
+fn key(
+    provider: &str,
+    kind: ProviderKind,
+    table: Option<&config::Provider>,
+    is_vendor: bool,
+) -> Result<Option<Secret>, String> {
+    let own_variable = table.and_then(|table| table.api_key_env.as_deref());
+    let names = match (table.and_then(|table| table.api_key.clone()), &own_variable) {
+        (Some(key), _) => return Ok(Some(key)),
+        (None, Some(name)) => std::slice::from_ref(name),
+        (None, None) if is_vendor => kind.key_variables(),
+        (None, None) => &[],
+    };
+    let found = first_set(names);
+    let unusable = found
+        .as_ref()
+        .map(|(name, _)| name)
+        .or(names.first().filter(|_| own_variable.is_some() || kind.needs_key()));
+    match (found.as_ref().and_then(|(_, value)| Secret::new(value)), unusable) {
+        (None, Some(name)) => {
+            // A name in mixed case may be a key pasted into the wrong setting.
+            let shown = if name.contains(|c: char| c.is_ascii_lowercase()) {
+                "that api_key_env names"
+            } else {
+                name
+            };
+            Err(format!(
+                "the variable {shown} holds no usable key; set it to the API key for \
+                 [providers.{provider}]"
+            ))
+        }
+        (key, _) => Ok(key),
+    }
+}
+
+fn usual_address(kind: ProviderKind) -> Result<Option<Url>, String> {
+    let Some((name, text)) = first_set(kind.address_variables()) else { return Ok(None) };
+    let text = text.trim();
+    // OLLAMA_HOST is often a bare host, with or without its port.
+    let url = match kind == ProviderKind::Ollama && !text.contains("://") {
+        true => Url::parse(&format!("http://{text}:{OLLAMA_PORT}"))
+            .or_else(|_| Url::parse(&format!("http://{text}"))),
+        false => Url::parse(text),
+    };
+    url.ok().filter(|url| matches!(url.scheme(), "http" | "https")).map(Some).ok_or_else(|| {
+        format!("the variable {name} is not an http or https URL; correct it or unset it")
+    })
+}
+
+fn aws(table: Option<&config::Provider>) -> AwsSettings {
+    let all = std::env::vars_os()
+        .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+    let mut settings = AwsSettings {
+        variables: all
+            .filter(|(name, value)| name.starts_with("AWS_") && !value.is_empty())
+            .collect(),
+        home: std::env::home_dir(),
+    };
+    if let Some(region) = table.and_then(|table| table.region.clone()) {
+        settings.variables.insert("AWS_REGION".into(), region);
+    }
+    if let Some(profile) = table.and_then(|table| table.profile.clone()) {
+        // A profile that is named outright comes before keys that happen to be in the environment.
+        settings.variables.retain(|name, _| {
+            !["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"]
+                .contains(&name.as_str())
+        });
+        settings.variables.insert("AWS_PROFILE".into(), profile);
+    }
+    settings
+}

@@ -1,0 +1,78 @@
+//! What the bot itself says in a chat, in English and Korean.
+
+use serde::Deserialize;
+
+/// The language of the bot's own messages.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+pub enum Language {
+    /// English.
+    #[default]
+    #[serde(rename = "en", alias = "EN")]
+    English,
+    /// Korean.
+    #[serde(rename = "ko", alias = "KO")]
+    Korean,
+}
+
+/// A phrase cannot be added in one language alone, or name a field that it lacks.
+macro_rules! catalogue {
+    ($($name:ident { $($field:ident),* } $english:literal $korean:literal;)+) => {
+        /// One of the bot's own messages.
+        #[derive(Debug, Clone, Copy)]
+        #[expect(missing_docs, reason = "each is described by its English text")]
+        pub enum Phrase<'a> {
+            $($name { $($field: &'a str),* },)+
+        }
+
+        impl Language {
+            /// The message in this language.
+            pub fn say(self, phrase: Phrase<'_>) -> String {
+                match (self, phrase) {
+                    $((Self::English, Phrase::$name { $($field),* }) => format!($english, $($field = $field),*),
+                    (Self::Korean, Phrase::$name { $($field),* }) => format!($korean, $($field = $field),*),)+
+                }
+            }
+        }
+    };
+}
+
+catalogue! {
+    Help {} "\
+/new [NAME]          start another conversation
+/model [NAME]        show or change this conversation's model
+/image TEXT          make a picture
+/voice TEXT          speak the text
+/why                 show the last turn's report
+/usage               show your tokens and cost
+/forget              delete this conversation" "\
+/new [이름]          새 대화를 시작합니다
+/model [이름]        이 대화의 모델을 보거나 바꿉니다
+/image 내용          그림을 만듭니다
+/voice 내용          내용을 소리 내어 읽습니다
+/why                 마지막 답변의 보고서를 봅니다
+/usage               토큰 사용량과 비용을 봅니다
+/forget              이 대화를 삭제합니다";
+    TerminalHelp {} "\
+/attach FILE_OR_URL  add a file to your next message; Enter alone then sends it
+/quit                leave (or Ctrl-D)
+Ctrl-C cancels an answer, or clears the line and its attachments. Begin with // to send a slash." "\
+/attach 파일_또는_URL  다음 메시지에 파일을 붙입니다. Enter만 눌러도 보내집니다
+/quit                나갑니다 (Ctrl-D도 됩니다)
+Ctrl-C는 답변을 취소하거나 입력 중인 줄과 첨부를 지웁니다. 빗금으로 시작하는 글은 //로 보내세요.";
+    Greeting { model } "Talking to {model}. /help lists the commands." "{model} 모델과 대화합니다. 명령어는 /help에 있습니다.";
+    TalkingTo { model } "Talking to {model}." "{model} 모델과 대화합니다.";
+    Started {} "Started another conversation." "새 대화를 시작했습니다.";
+    Attached { name, format } "Attached {name} ({format})." "첨부했습니다: {name} ({format})";
+    NoSuchCommand { name } "there is no command /{name}; /help lists them" "/{name} 명령어는 없습니다. /help를 보세요";
+    NeedsArgument { name } "write something after /{name}; /help has the form" "/{name} 뒤에 내용을 적어 주세요. 형식은 /help에 있습니다";
+    NeedsSetting { name, setting } "/{name} needs {setting} in the configuration" "/{name} 명령어를 쓰려면 설정에 {setting} 항목이 있어야 합니다";
+    TakesNoFiles { name } "/{name} takes words only; send the attachments in a message of their own" "/{name} 명령어는 글만 받습니다. 첨부 파일은 따로 보내 주세요";
+    NothingAnswered {} "Nothing has been answered in this conversation yet." "이 대화에는 아직 답변이 없습니다.";
+    ConfirmForget {} "This deletes the conversation and its files for good. Answer yes to go on." "이 대화와 파일이 완전히 삭제됩니다. 계속하려면 '네'라고 답해 주세요.";
+    Forgotten {} "The conversation is deleted." "대화를 삭제했습니다.";
+    NotForgotten {} "Nothing was deleted." "아무것도 삭제하지 않았습니다.";
+    Today {} "Today" "오늘";
+    LastDays { days } "Last {days} days" "최근 {days}일";
+    Spent { period, tokens, cost } "{period}: {tokens} tokens, cost {cost}" "{period}: 토큰 {tokens}개, 비용 {cost}";
+    Unknown {} "unknown" "알 수 없음";
+}

@@ -1,0 +1,188 @@
+//! Takes a JSON value out of a reply, and checks it against the whole of a schema.
+
+use jsonschema::error::ValidationErrorKind;
+use jsonschema::{ValidationError, Validator};
+use serde_json::{Deserializer, Value};
+
+const MAX_ERRORS: usize = 8;
+const MAX_ERROR_CHARS: usize = 200;
+
+/// A JSON Schema that an answer must satisfy.
+pub struct Schema {
+    source: Value,
+    validator: Validator,
+}
+
+impl Schema {
+    /// The largest schema taken, as JSON text; all of it goes in the prompt.
+    pub const MAX_BYTES: u64 = 256_000;
+
+    /// Formats are checked too. A `$ref` to anything outside the schema is an error.
+    pub fn new(source: Value) -> Result<Self, String> {
+        if !source.is_object() {
+            return Err("a schema must be a JSON object".into());
+        }
+        // The validator is built without its features for reading files and URLs.
+        let validator = jsonschema::options()
+            .should_validate_formats(true)
+            .build(&source)
+            .map_err(|error| match error.kind() {
+                ValidationErrorKind::Referencing(cause) => format!(
+                    "a reference cannot be followed, and only those inside the schema are \
+                     ({cause})"
+                ),
+                _ => describe(&error),
+            })?;
+        Ok(Self { source, validator })
+    }
+
+    pub(crate) fn source(&self) -> &Value {
+        &self.source
+    }
+
+    /// The value in a whole reply, or what is wrong with it.
+    pub(crate) fn value_in(&self, reply: &str) -> Result<Value, String> {
+        let mut problem = None;
+        // A model that corrects itself, or quotes an example first, ends with its answer.
+        for candidate in candidates(reply).into_iter().rev() {
+            match candidate.and_then(|value| self.check(value)) {
+                Ok(value) => return Ok(value),
+                Err(error) => problem = problem.or(Some(error)),
+            }
+        }
+        Err(problem.unwrap_or_else(|| "it holds no JSON value".into()))
+    }
+
+    fn check(&self, mut value: Value) -> Result<Value, String> {
+        let problems: Vec<String> = self
+            .validator
+            .iter_errors(&value)
+            .take(MAX_ERRORS)
+            .map(|error| describe(&error))
+            .collect();
+        if problems.is_empty() {
+            return Ok(value);
+        }
+        // A native mode that requires every field has the model write null for one that it leaves
+        // out.
+        let mut places = Vec::new();
+        self.validator.iter_errors(&value).for_each(|error| null_places(&error, &mut places));
+        for place in places {
+            if let Some((parent, name)) = place.rsplit_once('/')
+                && let Some(Value::Object(fields)) = value.pointer_mut(parent)
+            {
+                fields.shift_remove(&name.replace("~1", "/").replace("~0", "~"));
+            }
+        }
+        if self.validator.is_valid(&value) { Ok(value) } else { Err(problems.join("; ")) }
+    }
+}
+
+fn null_places(error: &ValidationError<'_>, places: &mut Vec<String>) {
+    match error.kind() {
+        _ if error.instance().is_null() => places.push(error.instance_path().to_string()),
+        ValidationErrorKind::AnyOf { context } | ValidationErrorKind::OneOfNotValid { context } => {
+            context.iter().flatten().for_each(|inner| null_places(inner, places));
+        }
+        _ => {}
+    }
+}
+
+fn describe(error: &ValidationError<'_>) -> String {
+    let (place, mut problem) = (error.instance_path().to_string(), error.to_string());
+    if problem.chars().count() > MAX_ERROR_CHARS {
+        problem = error.masked().to_string().chars().take(MAX_ERROR_CHARS).collect();
+    }
+    if place.is_empty() { problem } else { format!("at {place}: {problem}") }
+}
+
+/// The outermost values in a text. Nothing inside a broken value counts, since that would be half
+/// of one.
+fn candidates(reply: &str) -> Vec<Result<Value, String>> {
+    let fenced = reply
+        .split_once("```")
+        .and_then(|(_, rest)| rest.trim_start_matches(char::is_alphabetic).strip_suffix("```"));
+    if let Some(whole) =
+        [Some(reply), fenced].into_iter().flatten().find_map(|text| serde_json::from_str(text).ok())
+    {
+        return vec![Ok(whole)];
+    }
+    let (mut found, mut rest) = (Vec::new(), reply);
+    while let Some(start) = rest.find(['{', '[']) {
+        let (group, after) = rest[start..].split_at(bracketed_length(&rest[start..]));
+        let value = Deserializer::from_str(group).into_iter().next();
+        found.extend(
+            value.map(|value| value.map_err(|error| format!("it is not valid JSON: {error}"))),
+        );
+        rest = after;
+    }
+    found
+}
+
+/// Up to the bracket that closes the first one, or else all of the text.
+fn bracketed_length(text: &str) -> usize {
+    let (mut depth, mut in_string, mut escaped) = (0usize, false, false);
+    for (at, byte) in text.bytes().enumerate() {
+        match byte {
+            _ if escaped => escaped = false,
+            b'\\' => escaped = in_string,
+            b'"' => in_string = !in_string,
+            b'{' | b'[' if !in_string => depth += 1,
+            b'}' | b']' if !in_string && depth == 1 => return at + 1,
+            b'}' | b']' if !in_string => depth -= 1,
+            _ => {}
+        }
+    }
+    text.len()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn receipt() -> Schema {
+        let properties = json!({
+            "total": {"type": "number"},
+            "day": {"type": "string", "format": "date"},
+            "tip": {"type": ["number", "null"]},
+        });
+        Schema::new(json!({"type": "object", "properties": properties, "required": ["total"]}))
+            .unwrap()
+    }
+
+    #[test]
+    fn the_value_is_found_among_other_text() {
+        let replies = [
+            r#"{"total": 2}"#,
+            "```JSON\r\n{\"total\": 2}\r\n```",
+            r#"It is {like this}, see [1]: {"total": 2} Anything else?"#,
+            r#"First {"total": 1}. No, {"total": 2}"#,
+            r#"{"total": 2, "day": null}"#,
+        ];
+        for reply in replies {
+            assert_eq!(receipt().value_in(reply), Ok(json!({"total": 2})), "{reply}");
+        }
+        let kept =
+            receipt().value_in(r#"So: {"total": 2, "day": null, "tip": null, "note": "}\"```"}"#);
+        assert_eq!(kept, Ok(json!({"total": 2, "tip": null, "note": "}\"```"})));
+    }
+
+    #[test]
+    fn half_a_value_is_never_given() {
+        let cases = [
+            (r#"{"items": [{"total": 2}, {"tot"#, "not valid JSON"),
+            (r#"{"items": oops, "last": {"total": 2}}"#, "not valid JSON"),
+            (r#"{"receipt": {"total": 2}}"#, "\"total\" is a required property"),
+            (r#"{"total": null}"#, "at /total"),
+            (r#"{"total": 2, "day": "2026-02-30"}"#, "at /day"),
+            ("I cannot read it.", "no JSON value"),
+            (&"[".repeat(100_000), "not valid JSON"),
+        ];
+        for (reply, problem) in cases {
+            let error = receipt().value_in(reply).unwrap_err();
+            assert!(error.contains(problem), "{error}");
+        }
+    }
+}

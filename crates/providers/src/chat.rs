@@ -1,0 +1,161 @@
+//! A chat model on any provider.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use damda_core::{
+    ChatModel, ChatRequest, Content, Finish, ModelError, ModelProfile, Reply, TextSink,
+};
+use futures_util::StreamExt;
+use tokio::sync::OnceCell;
+
+use crate::draft::Draft;
+use crate::failure::{Failure, Sent};
+use crate::prompt::prepare;
+use crate::stream::DONE;
+use crate::wire::{Call, Protocol};
+use crate::{
+    Abilities, ModelSpec, Provider, ProviderKind, anthropic, bedrock, gemini, ollama, openai,
+    openai_compatible,
+};
+
+struct HostedChat {
+    provider: Provider,
+    protocol: &'static Protocol,
+    spec: ModelSpec,
+    assumed: (Abilities, ModelProfile),
+    discovered: OnceCell<(Abilities, ModelProfile)>,
+}
+
+impl Provider {
+    /// One of its chat models.
+    pub fn chat(&self, spec: ModelSpec) -> Result<Arc<dyn ChatModel>, ModelError> {
+        let assumed = spec.settle(&Abilities::default());
+        let protocol = match self.kind() {
+            ProviderKind::OpenAiCompatible => &openai_compatible::PROTOCOL,
+            ProviderKind::Anthropic => &anthropic::PROTOCOL,
+            // Responses carries no sound.
+            ProviderKind::OpenAi if assumed.1.accepts.audio.is_some() => {
+                &openai_compatible::OPENAI_AUDIO
+            }
+            ProviderKind::OpenAi => &openai::PROTOCOL,
+            ProviderKind::Gemini => &gemini::PROTOCOL,
+            ProviderKind::Ollama => &ollama::PROTOCOL,
+            ProviderKind::Bedrock => &bedrock::PROTOCOL,
+            ProviderKind::Deepgram => {
+                return Err(self.lacks("chat", "name it as stt_provider instead"));
+            }
+        };
+        Ok(Arc::new(HostedChat {
+            provider: self.clone(),
+            protocol,
+            spec,
+            assumed,
+            discovered: OnceCell::new(),
+        }))
+    }
+
+    /// The reply in a draft that is as whole as it will get.
+    pub(crate) fn conclude(&self, draft: Draft) -> Result<Reply, Failure> {
+        let (finish, objection) = (draft.finish, draft.objection.clone());
+        let reply =
+            draft.into_reply(finish.ok_or_else(|| self.interrupted("the stream ended early"))?);
+        if reply.finish == Finish::Filtered && reply.text().trim().is_empty() {
+            return Err(self.declined(&objection).into());
+        }
+        Ok(reply)
+    }
+}
+
+impl HostedChat {
+    fn settled(&self) -> &(Abilities, ModelProfile) {
+        self.discovered.get().unwrap_or(&self.assumed)
+    }
+
+    async fn attempt(
+        &self,
+        path: &str,
+        body: Bytes,
+        sent: Sent<'_>,
+        on_text: &mut TextSink<'_>,
+    ) -> Result<Reply, Failure> {
+        let provider = &self.provider;
+        let mut events =
+            provider.events(provider.post(path, body, sent).await?, self.protocol.framing);
+        let (mut draft, mut shown) = (Draft::new(&self.spec.name), false);
+        let reading = async {
+            while let Some(event) = events.next().await {
+                let event = match event {
+                    // Only the token counts can follow the end.
+                    Err(_) if draft.finish.is_some() => break,
+                    event => event?,
+                };
+                (self.protocol.read)(&event, &mut draft);
+                if let Some(error) =
+                    draft.error.as_ref().or(Some(&event).filter(|event| !event["error"].is_null()))
+                {
+                    return Err(provider.failed_midway(error, sent));
+                }
+                if let Some(on_text) = on_text.as_mut().filter(|_| !draft.fresh.is_empty()) {
+                    on_text(&draft.fresh);
+                    shown = true;
+                }
+                draft.fresh.clear();
+                if event == DONE {
+                    break;
+                }
+            }
+            provider.conclude(draft)
+        };
+        let outcome = reading.await;
+        outcome.map_err(|failure| if shown { Failure::lasting(failure.error) } else { failure })
+    }
+}
+
+#[async_trait]
+impl ChatModel for HostedChat {
+    fn profile(&self) -> &ModelProfile {
+        &self.settled().1
+    }
+
+    async fn discover(&self) {
+        let configured = &self.spec.configured;
+        if configured.input.is_none() || configured.context_tokens.is_none() {
+            let asking = || async {
+                self.provider
+                    .discover(&self.spec.model)
+                    .await
+                    .map(|found| self.spec.settle(&found))
+                    .ok_or(())
+            };
+            // A provider that cannot be reached is asked again next time.
+            let _ = self.discovered.get_or_try_init(asking).await;
+        }
+    }
+
+    async fn complete(
+        &self,
+        request: ChatRequest,
+        mut on_text: TextSink<'_>,
+    ) -> Result<Reply, ModelError> {
+        let request = prepare(request, &self.spec.name, self.protocol.subset);
+        let model = self.spec.model.as_str();
+        let (path, body) = (self.protocol.request)(&Call {
+            model,
+            abilities: &self.settled().0,
+            request: &request,
+        });
+        let has_files = request.contents().any(Content::is_file);
+        let (sent, mut retries) =
+            (Sent { model, has_files, has_schema: request.schema.is_some() }, 0);
+        let written = Bytes::from(body.to_string());
+        drop((request, body));
+        loop {
+            match self.attempt(&path, written.clone(), sent, &mut on_text).await {
+                Ok(reply) => return Ok(reply),
+                Err(failure) => self.provider.wait_to_retry(failure, &mut retries).await?,
+            }
+        }
+    }
+}

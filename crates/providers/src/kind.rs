@@ -1,0 +1,102 @@
+//! The wire protocols, and what each vendor's own SDK assumes.
+
+use serde::Deserialize;
+
+/// Which protocol a provider speaks.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ProviderKind {
+    /// Chat Completions, on any server.
+    #[serde(rename = "openai-compatible")]
+    OpenAiCompatible,
+    /// Anthropic's Messages.
+    Anthropic,
+    /// OpenAI's Responses, and Chat Completions for its audio models.
+    OpenAi,
+    /// Gemini's `generateContent`.
+    Gemini,
+    /// Ollama's own API.
+    Ollama,
+    /// AWS Bedrock's Converse.
+    Bedrock,
+    /// Deepgram, for speech to text alone.
+    Deepgram,
+}
+
+impl ProviderKind {
+    /// Every kind.
+    pub const ALL: [Self; 7] = [
+        Self::OpenAiCompatible,
+        Self::Anthropic,
+        Self::OpenAi,
+        Self::Gemini,
+        Self::Ollama,
+        Self::Bedrock,
+        Self::Deepgram,
+    ];
+
+    /// Its name in the configuration.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::OpenAiCompatible => "openai-compatible",
+            Self::Anthropic => "anthropic",
+            Self::OpenAi => "openai",
+            Self::Gemini => "gemini",
+            Self::Ollama => "ollama",
+            Self::Bedrock => "bedrock",
+            Self::Deepgram => "deepgram",
+        }
+    }
+
+    /// The variables that usually hold its key; the first that is set counts.
+    pub fn key_variables(self) -> &'static [&'static str] {
+        match self {
+            Self::OpenAiCompatible => &[],
+            Self::Anthropic => &["ANTHROPIC_API_KEY"],
+            Self::OpenAi => &["OPENAI_API_KEY"],
+            Self::Gemini => &["GEMINI_API_KEY", "GOOGLE_API_KEY"],
+            Self::Ollama => &["OLLAMA_API_KEY"],
+            Self::Bedrock => &["AWS_BEARER_TOKEN_BEDROCK"],
+            Self::Deepgram => &["DEEPGRAM_API_KEY"],
+        }
+    }
+
+    /// The variables that usually hold its address.
+    pub fn address_variables(self) -> &'static [&'static str] {
+        match self {
+            Self::OpenAiCompatible | Self::Deepgram => &[],
+            Self::Anthropic => &["ANTHROPIC_BASE_URL"],
+            Self::OpenAi => &["OPENAI_BASE_URL"],
+            Self::Gemini => &["GOOGLE_GEMINI_BASE_URL"],
+            Self::Ollama => &["OLLAMA_HOST"],
+            Self::Bedrock => &["AWS_ENDPOINT_URL_BEDROCK_RUNTIME", "AWS_ENDPOINT_URL"],
+        }
+    }
+
+    /// Whether the vendor answers nothing without a key.
+    pub fn needs_key(self) -> bool {
+        matches!(self, Self::Anthropic | Self::OpenAi | Self::Gemini | Self::Deepgram)
+    }
+
+    /// Bedrock's depends on the region.
+    pub(crate) fn usual_address(self) -> Option<&'static str> {
+        match self {
+            Self::OpenAiCompatible | Self::Bedrock => None,
+            Self::Anthropic => Some("https://api.anthropic.com"),
+            Self::OpenAi => Some("https://api.openai.com/v1"),
+            Self::Gemini => Some("https://generativelanguage.googleapis.com"),
+            Self::Ollama => Some("http://127.0.0.1:11434"),
+            Self::Deepgram => Some("https://api.deepgram.com"),
+        }
+    }
+
+    /// The header that carries the key, and what stands before it.
+    pub(crate) fn key_header(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Anthropic => ("x-api-key", ""),
+            Self::Gemini => ("x-goog-api-key", ""),
+            Self::Deepgram => ("authorization", "Token "),
+            _ => ("authorization", "Bearer "),
+        }
+    }
+}

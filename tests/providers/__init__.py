@@ -1,0 +1,1 @@
+"""One suite for every provider, on the real binary."""

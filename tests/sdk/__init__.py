@@ -1,0 +1,1 @@
+"""The fakes themselves, held against the vendors' own SDKs."""
