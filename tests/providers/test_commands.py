@@ -54,7 +54,8 @@ def test_usage_prices_what_it_knows_and_says_what_it_does_not(damda, start):
 
 def test_the_doctor_asks_each_model(damda, fake):
     damda.configure(fallback_models=[f"{fake.name}/{fake.blind}"])
-    fake.defaults["chat"] = lambda call: Failure("key") if call.model == fake.blind else "OK"
+    refusal = Failure("key", "Authentication failed")
+    fake.defaults["chat"] = lambda call: refusal if call.model == fake.blind else "OK"
     working, failing = damda.lines("doctor", "providers", "--json", status=1)
     assert (working["state"], failing["state"]) == ("ok", "failed")
     assert "API key" in failing["detail"]

@@ -40,7 +40,7 @@ def test_a_picture_is_saved_and_the_next_turn_sees_it(damda, painter):
     assert len(painter.chats[0].parts("image")) == 1
 
 
-@pytest.mark.parametrize("data", [b"<html>Sorry</html>", samples.noise(64)[:3000]], ids=len)
+@pytest.mark.parametrize("data", [b"\x89PNG, but no more", samples.noise(64)[:3000]], ids=len)
 def test_a_file_that_is_no_picture_is_not_kept(damda, painter, data):
     painter.script(Answer(file=data), route="image")
     done = damda.run("ask", "/image a teal square", status=1)

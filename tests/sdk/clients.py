@@ -40,7 +40,8 @@ def openai_client(fake):
 
 
 def gemini_client(fake):
-    return genai.Client(vertexai=False, api_key=fake.key, http_options={"base_url": fake.url})
+    options = {"base_url": fake.url, "api_version": "v1beta"}
+    return genai.Client(vertexai=False, api_key=fake.key, http_options=options)
 
 
 def ollama_client(fake):

@@ -91,7 +91,9 @@ def test_openai_media_is_read(start):
     )
     drawn = client.images.generate(model="gpt-image-2.6-flare", prompt="A cat")
     assert base64.b64decode(drawn.data[0].b64_json) == picture
-    with pytest.raises(openai.BadRequestError, match="moderation_blocked"):
+    with pytest.raises(
+        openai.BadRequestError, check=lambda error: error.code == "moderation_blocked"
+    ):
         client.images.generate(model="gpt-image-2.6-flare", prompt="A cat")
     embedded = client.embeddings.create(
         model="text-embedding-3-small", input=["a dog"], encoding_format="float"

@@ -266,8 +266,11 @@ fn returning_photos<'a>(context: &'a Context, question: &'a Message) -> Vec<&'a 
         .flat_map(Message::media)
         .map(|media| media.hash)
         .collect();
-    let matched =
-        context.recalled.iter().take(MATCHES_WITH_PHOTOS).flat_map(|found| found.message.media());
+    // Beside a new photo, "What is this?" does not mean an old one that came with the same words.
+    let has_own = question.media().any(MediaRef::is_image);
+    let matched = context.recalled.iter().take(MATCHES_WITH_PHOTOS).flat_map(|found| {
+        found.message.media().filter(move |media| !has_own || found.excerpt.contains(&media.name))
+    });
     matched
         .filter(|media| media.is_image() && seen.insert(media.hash))
         .take(RETURNING_PHOTOS)

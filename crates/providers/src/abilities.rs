@@ -142,7 +142,8 @@ impl ModelSpec {
         let profile = ModelProfile {
             name: self.name.clone(),
             context_tokens,
-            image_tokens: abilities.image_tokens.unwrap_or(IMAGE_TOKENS),
+            // A guess must not keep every picture out of a small window.
+            image_tokens: abilities.image_tokens.unwrap_or(IMAGE_TOKENS.min(context_tokens / 3)),
             accepts,
             prices: abilities.prices,
             may_reason: self.kind.is_some(),

@@ -49,6 +49,7 @@ const NO_CREDIT: &[&str] = &[
 const BAD_KEY: &[&str] = &[
     "api_key_invalid",
     "api key not valid",
+    "authentication failed",
     "unrecognizedclient",
     "invalidsignature",
     "expiredtoken",
@@ -145,9 +146,10 @@ impl Provider {
 
     /// The connection failed after it was made.
     pub(crate) fn broken(&self, error: reqwest::Error) -> Failure {
-        if !error.is_timeout() {
-            return self.interrupted(&innermost(error));
-        }
+        if error.is_timeout() { self.silent() } else { self.interrupted(&innermost(error)) }
+    }
+
+    pub(crate) fn silent(&self) -> Failure {
         let happened = format!("did not answer within {} s", self.settings.silence.as_secs());
         Failure::lasting(self.error(
             Unavailable,

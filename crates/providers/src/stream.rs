@@ -1,6 +1,8 @@
 //! A response's bytes, as one JSON event after another.
 
 use std::io;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use aws_smithy_eventstream::frame::{DecodedFrame, MessageFrameDecoder};
 use aws_smithy_eventstream::smithy::parse_response_headers;
@@ -48,9 +50,14 @@ impl Provider {
                 .chain(stream::iter([Ok(DONE.into())]))
                 .boxed();
         }
-        let mut received = 0;
+        // The decoders below keep only an error's words.
+        let timed_out = Arc::new(AtomicBool::new(false));
+        let (mut received, fell_silent) = (0, timed_out.clone());
         let bytes = response.bytes_stream().map(move |chunk| {
-            let chunk = chunk.map_err(|error| io::Error::other(innermost(error)))?;
+            let chunk = chunk.map_err(|error| {
+                fell_silent.store(error.is_timeout(), Ordering::Relaxed);
+                io::Error::other(innermost(error))
+            })?;
             received += chunk.len();
             if received > MAX_REPLY_BYTES {
                 Err(io::Error::other("it does not end"))
@@ -72,12 +79,13 @@ impl Provider {
                 FramedRead::new(StreamReader::<_, Bytes>::new(bytes), AwsFrames::default()).boxed()
             }
         };
-        let parse = |text: io::Result<String>| match text.as_deref().map(str::trim) {
+        let parse = move |text: io::Result<String>| match text.as_deref().map(str::trim) {
             Ok("") => None,
             Ok(DONE) => Some(Ok(DONE.into())),
             Ok(text) => Some(
                 serde_json::from_str(text).map_err(|_| self.interrupted("an event is not JSON")),
             ),
+            Err(_) if timed_out.load(Ordering::Relaxed) => Some(Err(self.silent())),
             Err(error) => Some(Err(self.interrupted(&root_cause(error)))),
         };
         texts.filter_map(move |text| std::future::ready(parse(text))).boxed()

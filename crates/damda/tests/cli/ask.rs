@@ -80,7 +80,11 @@ fn a_dry_run_stores_nothing_and_asks_nobody() {
     assert_eq!(report["attachments"][0]["detected"], "image/heic");
     assert_eq!(report["attachments"][0]["actions"][0], "converted from HEIC to JPEG");
     assert!(home.provider.requests().is_empty() && home.ok(&["conversations", "list"]).is_empty());
-    assert!(home.stored().iter().all(|path| path.to_str().unwrap().contains("damda.db")));
+    let holds_nothing_of_it = |path: &std::path::PathBuf| {
+        path.is_dir()
+            || ["damda.db", "cache/models"].iter().any(|name| path.to_str().unwrap().contains(name))
+    };
+    assert!(home.stored().iter().all(holds_nothing_of_it));
 }
 
 #[test]

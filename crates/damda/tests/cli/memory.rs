@@ -37,7 +37,10 @@ fn a_prompt_is_summary_then_recent_then_recall_date_and_question() {
             && report["summarized"].as_u64().unwrap() >= 10
             && !report.to_string().contains("QX7")
     );
-    assert!(home.ok(&["doctor", "memory"]).contains("summary calls took"));
+    let calls = home.provider.all().len();
+    assert!(calls > home.provider.requests().len());
+    let rows = home.rows(&["usage", "--json"]);
+    assert_eq!(rows.iter().map(|row| row["calls"].as_u64().unwrap()).sum::<u64>(), calls as u64);
 }
 
 #[test]

@@ -43,8 +43,12 @@ async fn frames_span_the_video_whatever_its_keyframes() {
     for (name, options) in codings {
         let fitted = media().fit(&clock(name, 30, options), &model()).await.unwrap();
         let times = times(&fitted);
+        // Two slots' frames may be a second apart, and one is then dropped as a near-duplicate.
+        let spans = times.len() >= 5 && times[0] == 0 && times[times.len() - 1] >= 25;
         assert!(
-            times.len() == 6 && times[0] == 0 && times[5] >= 25 && losses(&fitted).is_empty(),
+            spans
+                && times.windows(2).all(|pair| pair[1] - pair[0] <= 10)
+                && losses(&fitted).is_empty(),
             "{name}: {times:?} {:?}",
             fitted.notes
         );
