@@ -18,7 +18,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 from benchlib import damda
-from planted_facts import HELD_BACK, TUNED_ON
+from planted_facts import HELD_BACK, TUNED_ON, UNRELATED
 
 # US dollars for a million tokens.
 INPUT, CACHED, OUTPUT = 3.0, 0.3, 15.0
@@ -146,9 +146,11 @@ def facts(home: Path, planted: list[tuple[str, str]]) -> None:
     turns = [sentences(2, KOREAN if turn % 2 else None) for turn in range(500)]
     for (fact, _), turn in zip(planted, random.sample(range(480), len(planted)), strict=True):
         turns[turn] = f"{sentences(1, None if fact.isascii() else KOREAN)} {fact}"
-    chat(home, turns + [question for _, question in planted])
-    found = [fact in prompt for (fact, _), prompt in zip(planted, prompts[500:], strict=True)]
+    chat(home, turns + [question for _, question in planted] + UNRELATED)
+    found = [fact in prompt for (fact, _), prompt in zip(planted, prompts[500:550], strict=True)]
     print(f"in the prompt: {sum(found)} of 50; English {sum(found[:25])}, Korean {sum(found[25:])}")
+    padding = [len(re.findall(r"^\[\d{4}-", prompt, re.MULTILINE)) for prompt in prompts[550:]]
+    print(f"excerpts for each of {len(padding)} unrelated questions: {padding}")
 
 
 def bm25(data: Path) -> None:

@@ -106,3 +106,17 @@ HELD_BACK = [
     ("지하철에서 지갑을 잃어버렸어요.", "제가 분실한 물건이 뭐였죠?"),
     ("남편은 소방관이에요.", "제 배우자는 무슨 일을 하죠?"),
 ]
+
+# Nothing in the conversation bears on these.
+UNRELATED = [
+    "Explain how photosynthesis works.",
+    "Write a Python function that reverses a list.",
+    "What is the square root of 144?",
+    "Who was Genghis Khan?",
+    "How do black holes form?",
+    "화산은 왜 폭발하나요?",
+    "피타고라스 정리를 설명해 주세요.",
+    "로마 제국은 왜 멸망했나요?",
+    "양자 역학이 무엇인가요?",
+    "고래는 어떻게 숨을 쉬나요?",
+]

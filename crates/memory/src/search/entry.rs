@@ -22,7 +22,9 @@ pub(super) struct Entry {
     /// The writer's name, and the month and year of writing: a question may mention either.
     pub(super) speaker: Vec<Term>,
     pub(super) date: [Term; 2],
+    /// Whether it ends with a question, and whether that is all that it holds.
     pub(super) asks: bool,
+    pub(super) only_asks: bool,
     pub(super) pieces: Vec<Piece>,
 }
 
@@ -72,13 +74,65 @@ impl Meaning {
         let (Some((query_scale, _)), 1..) = (query.factors.first(), query.vectors.len()) else {
             return (0.0, 0.0);
         };
-        let (mut closest, mut whole) = (0.0_f32, 0.0);
+        let (mut closest, mut whole) = (f32::MIN, 0.0);
         for (vector, (scale, weight)) in self.vectors.chunks(query.vectors.len()).zip(&self.factors)
         {
             let cosine = dot(vector, &query.vectors) * scale * query_scale;
             (closest, whole) = (closest.max(cosine), whole + weight * cosine);
         }
         (closest, whole)
+    }
+
+    /// Each sentence's vector, at unit length.
+    fn units(&self) -> impl Iterator<Item = impl ExactSizeIterator<Item = f32>> {
+        let width = (self.vectors.len() / self.factors.len().max(1)).max(1);
+        self.vectors.chunks(width).zip(&self.factors).map(|(vector, (scale, _))| {
+            vector.iter().map(move |value| f32::from(value.cast_signed()) * scale)
+        })
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.vectors.is_empty()
+    }
+
+    /// The one sentence that is closest to a query.
+    pub(super) fn closest(&self, query: &Self) -> Self {
+        let width = query.vectors.len().max(1);
+        let sentences = self.vectors.chunks(width).zip(&self.factors).map(|(vector, factors)| {
+            Self { vectors: self.vectors.slice_ref(vector), factors: [*factors].into() }
+        });
+        let closeness = |sentence: &Self| sentence.closeness(query).0;
+        sentences.max_by(|a, b| closeness(a).total_cmp(&closeness(b))).unwrap_or_default()
+    }
+}
+
+/// The average of an owner's sentences. One that lies near it resembles every query a little, as a
+/// common word does.
+#[derive(Default)]
+pub(super) struct Centre {
+    sum: Vec<f32>,
+    count: f32,
+}
+
+impl Centre {
+    pub(super) fn add(&mut self, meaning: &Meaning) {
+        for vector in meaning.units() {
+            self.sum.resize(vector.len(), 0.0);
+            self.sum.iter_mut().zip(vector).for_each(|(sum, value)| *sum += value);
+            self.count += 1.0;
+        }
+    }
+
+    /// Moves a query away from the centre. The number gives back what an average sentence loses.
+    pub(super) fn away(&self, query: &Meaning) -> (Meaning, f32) {
+        let Some(unit) = query.units().next() else { return Default::default() };
+        // A few sentences say little about what is usual.
+        let share = 1.0 / (self.count + 200.0);
+        let moved: Vec<f32> = unit.zip(&self.sum).map(|(value, sum)| value - share * sum).collect();
+        let square = |vector: &[f32]| vector.iter().map(|value| value * value).sum::<f32>();
+        let mut meaning = Meaning::new(&[("", &moved)]);
+        meaning.factors[0].0 *= square(&moved).sqrt();
+        (meaning, share * square(&self.sum) / self.count.max(1.0))
     }
 }
 
@@ -127,12 +181,14 @@ impl Entry {
                 });
             }
         }
+        let asks = message.text().trim_end().ends_with(['?', '？']);
         let entry = Self {
             conversation: conversation.id.clone(),
             seq: message.seq,
             speaker: terms::of_text(message.name.as_deref().unwrap_or_default()),
             date: date_terms(message),
-            asks: message.text().trim_end().ends_with(['?', '？']),
+            asks,
+            only_asks: asks && to_embed.iter().map(Vec::len).sum::<usize>() == 1,
             pieces,
         };
         (entry, to_embed)

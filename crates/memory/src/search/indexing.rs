@@ -8,7 +8,7 @@ use crate::Memory;
 use crate::error::{Result, model_failed};
 
 /// Names the entry format and the keyword rules. Changing it indexes everything again.
-const KEYWORDS: &str = "v2";
+const KEYWORDS: &str = "v3";
 const BATCH: u32 = 256;
 
 pub(super) fn method(embedder: Option<&dyn Embedder>) -> String {

@@ -21,9 +21,13 @@ pub(crate) type SharedIndex = Arc<RwLock<Index>>;
 /// A person who searches can skip a weak match. A model would be misled by one.
 const SEARCH_SIMILARITY: f32 = 0.3;
 const RECALL_SIMILARITY: f32 = 0.4;
+/// A weaker likeness will do if it is this many deviations above that of the other messages.
+const STANDS_OUT: f32 = 2.0;
+const LEAST_SIMILARITY: f32 = 0.25;
 const RECALL_COVERAGE: f32 = 0.3;
-/// In a prompt, a match needs this share of the best one's score.
-const RECALL_SHARE: f32 = 0.5;
+/// In a prompt, a match needs this share of the best one's score, unless it stands out.
+const RECALL_SHARE: f32 = 0.4;
+const RANKED_FOR_RECALL: usize = 200;
 const RECALL_CANDIDATES: usize = 24;
 const QUERY_TOKENS: u32 = 1000;
 /// With more messages than this to embed, a turn goes on by keyword rather than wait.
@@ -95,40 +99,14 @@ impl Memory {
         let hidden = move |entry: &Entry| entry.conversation == id && shown.contains(&entry.seq);
         let relevant = |evidence: &Evidence| {
             evidence.coverage >= RECALL_COVERAGE
-                || evidence.similarity >= rank::knob("S", RECALL_SIMILARITY)
-                || (evidence.stands_out >= rank::knob("Z", 3.0)
-                    && evidence.similarity >= rank::knob("S2", 0.25))
+                || evidence.similarity >= RECALL_SIMILARITY
+                || (evidence.stands_out >= STANDS_OUT && evidence.similarity >= LEAST_SIMILARITY)
         };
-        let mut hits = self.rank(owner, query, RECALL_CANDIDATES, hidden, relevant).await?;
+        let ranked = self.rank(owner, query, RANKED_FOR_RECALL, hidden, relevant).await?;
+        let mut hits = rank::varied(ranked, RECALL_CANDIDATES);
         let best = hits.first().map_or(0.0, |best| best.score);
-        if rank::knob("D", 0.0) > 0.0 {
-            eprintln!("Q {text}");
-            for h in hits.iter().take(24) {
-                let f = self
-                    .load(
-                        owner,
-                        vec![Hit {
-                            serial: h.serial,
-                            place: h.place.clone(),
-                            score: h.score,
-                            evidence: h.evidence,
-                        }],
-                        1,
-                    )
-                    .await?;
-                eprintln!(
-                    "  {:.1} sim {:.2} z {:.1} cov {:.2} {}",
-                    h.score,
-                    h.evidence.similarity,
-                    h.evidence.stands_out,
-                    h.evidence.coverage,
-                    f.first().map_or("", |f| &f.excerpt)
-                );
-            }
-        }
         hits.retain(|hit| {
-            hit.score >= best.min(best * rank::knob("SH", RECALL_SHARE))
-                || hit.evidence.stands_out >= rank::knob("Z", 3.0)
+            hit.score >= best.min(best * RECALL_SHARE) || hit.evidence.stands_out >= STANDS_OUT
         });
         self.load(owner, hits, RECALL_CANDIDATES).await
     }

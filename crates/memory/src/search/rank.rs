@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use damda_core::ConversationId;
 use damda_store::Entries;
 
-use super::entry::{Entry, Meaning, Place};
+use super::entry::{Centre, Entry, Meaning, Place};
 use super::terms::{self, Term};
 
 const BM25_K1: f32 = 1.2;
@@ -16,10 +16,10 @@ const CODE_WEIGHT: f32 = 3.0;
 const WORDS_THAT_COVER: f32 = 4.0;
 
 // What a message gains besides its keyword score, which is in standard deviations. The weights
-// were tuned on the first five of LoCoMo's ten conversations.
+// were tuned on the first five of LoCoMo's ten conversations, and on the first set of planted facts.
 const MEANING: f32 = 0.7;
-/// How far a piece's similarity moves from that of its whole text to that of its closest sentence.
-const CLOSEST_SENTENCE: f32 = 1.0;
+/// Where almost nothing matches, one stray word would otherwise outweigh any meaning.
+const LEAST_BM25_SPREAD: f32 = 1.6;
 /// Shares of its neighbours' scores: an answer often lacks the words of its question.
 const QUESTION_BEFORE: f32 = 0.4;
 const STATEMENT_BEFORE: f32 = 0.15;
@@ -31,6 +31,11 @@ const MONTH_NAMED: f32 = 4.5;
 const LOG_LENGTH: f32 = 0.25;
 /// A loss: a question resembles the query, but seldom answers it.
 const IS_QUESTION: f32 = 0.3;
+/// The share of its own score that a bare question keeps.
+const ONLY_A_QUESTION: f32 = 0.5;
+/// A hit loses up to `REPEAT` of its score to each better one, from a cosine of `ALIKE` on.
+const REPEAT: f32 = 0.5;
+const ALIKE: f32 = 0.6;
 
 #[derive(Default)]
 pub(crate) struct Index {
@@ -38,6 +43,7 @@ pub(crate) struct Index {
     pub(super) known: (u64, u64),
     /// Each conversation's entries by sequence number, with their serials.
     threads: HashMap<ConversationId, BTreeMap<u64, (i64, Entry)>>,
+    centre: Centre,
 }
 
 pub(super) struct Query {
@@ -63,6 +69,8 @@ pub(super) struct Hit {
     pub(super) place: Place,
     pub(super) score: f32,
     pub(super) evidence: Evidence,
+    /// Its sentence that is closest to the query.
+    pub(super) gist: Meaning,
 }
 
 struct Row<'a> {
@@ -76,7 +84,7 @@ impl Index {
     /// Vectors that `method` did not make are dropped, so that two models' are never compared.
     pub(super) fn update(&mut self, changes: Entries, method: &str) {
         if changes.epoch != self.known.0 {
-            self.threads.clear();
+            *self = Self::default();
         }
         self.known = (changes.epoch, changes.version);
         for (serial, made_by, bytes) in changes.entries {
@@ -84,6 +92,7 @@ impl Index {
             if made_by != method {
                 entry.pieces.iter_mut().for_each(|piece| piece.meaning = Meaning::default());
             }
+            entry.pieces.iter().for_each(|piece| self.centre.add(&piece.meaning));
             self.threads
                 .entry(entry.conversation.clone())
                 .or_default()
@@ -102,11 +111,12 @@ impl Index {
     ) -> Vec<Hit> {
         let mut rows = self.evidence(query);
         rows.retain(|row| !hidden(row.entry) && !row.entry.pieces.is_empty());
-        let (keyword, meaning) =
-            (standardizer(&rows, |row| row.bm25), standardizer(&rows, |row| row.similarity));
+        let (keyword, meaning) = (
+            standardizer(&rows, |row| row.bm25, LEAST_BM25_SPREAD),
+            standardizer(&rows, |row| row.similarity, 1e-6),
+        );
         for row in &mut rows {
-            row.own =
-                keyword(row.evidence.bm25) + knob("M", MEANING) * meaning(row.evidence.similarity);
+            row.own = keyword(row.evidence.bm25) + MEANING * meaning(row.evidence.similarity);
             row.evidence.stands_out = meaning(row.evidence.similarity);
         }
         let asked = |term: &Term| query.terms.binary_search(term).is_ok();
@@ -122,15 +132,16 @@ impl Index {
                 let own = |offset: isize| near(offset).map_or(0.0, |row| row.own.max(0.0));
                 let answers = near(-1).is_some_and(|before| before.entry.asks);
                 let length = row.entry.pieces[row.evidence.piece].terms.len() as f32;
-                let score = row.own
-                    + if answers { QUESTION_BEFORE } else { STATEMENT_BEFORE } * own(-1)
-                    + MESSAGE_AFTER * own(1)
-                    + TWO_AWAY * own(-2).max(own(2))
-                    + SPEAKER_NAMED * f32::from(row.entry.speaker.iter().any(asked))
-                    + MONTH_NAMED * f32::from(row.entry.date.iter().all(asked))
-                    + BEST_IN_CONVERSATION * best
-                    + LOG_LENGTH * length.ln_1p()
-                    - IS_QUESTION * f32::from(row.entry.asks);
+                let score =
+                    row.own.min(row.own * if row.entry.only_asks { ONLY_A_QUESTION } else { 1.0 })
+                        + if answers { QUESTION_BEFORE } else { STATEMENT_BEFORE } * own(-1)
+                        + MESSAGE_AFTER * own(1)
+                        + TWO_AWAY * own(-2).max(own(2))
+                        + SPEAKER_NAMED * f32::from(row.entry.speaker.iter().any(asked))
+                        + MONTH_NAMED * f32::from(row.entry.date.iter().all(asked))
+                        + BEST_IN_CONVERSATION * best
+                        + LOG_LENGTH * length.ln_1p()
+                        - IS_QUESTION * f32::from(row.entry.asks);
                 scored.push((score, row));
             }
         }
@@ -150,6 +161,7 @@ impl Index {
                 place: row.entry.pieces[row.evidence.piece].place.clone(),
                 score,
                 evidence: row.evidence,
+                gist: row.entry.pieces[row.evidence.piece].meaning.closest(&query.meaning),
             })
             .collect()
     }
@@ -160,13 +172,15 @@ impl Index {
         query.terms.iter().for_each(|term| filter[(term >> 1) as usize % 4096] = true);
         let (mut rows, mut matches, mut frequency) =
             (Vec::new(), Vec::new(), vec![0.0_f32; query.terms.len()]);
+        let (meaning, lift) = self.centre.away(&query.meaning);
         let (mut pieces, mut words) = (0.0_f32, 0.0_f32);
         for (serial, entry) in self.threads.values().flat_map(BTreeMap::values) {
             let mut evidence = Evidence::default();
             for (index, piece) in entry.pieces.iter().enumerate() {
                 (pieces, words) = (pieces + 1.0, words + piece.terms.len() as f32);
-                let (sentence, whole) = piece.meaning.closeness(&query.meaning);
-                let similarity = whole + knob("CS", CLOSEST_SENTENCE) * (sentence - whole).max(0.0);
+                let (sentence, whole) = piece.meaning.closeness(&meaning);
+                let similarity =
+                    if piece.meaning.is_empty() { 0.0 } else { sentence.max(whole) + lift };
                 if similarity > evidence.similarity {
                     (evidence.similarity, evidence.piece) = (similarity, index);
                 }
@@ -215,22 +229,34 @@ impl Index {
     }
 }
 
+/// The best `limit` hits, where one that says what a better one has said counts for less.
+pub(super) fn varied(hits: Vec<Hit>, limit: usize) -> Vec<Hit> {
+    let mut left: Vec<(f32, Hit)> = hits.into_iter().map(|hit| (hit.score, hit)).collect();
+    let mut chosen = Vec::new();
+    while chosen.len() < limit
+        && let Some(at) = (0..left.len()).rev().max_by(|&a, &b| left[a].0.total_cmp(&left[b].0))
+    {
+        let (_, best) = left.remove(at);
+        for (worth, hit) in &mut left {
+            let repeats = (hit.gist.closeness(&best.gist).0 - ALIKE).max(0.0) / (1.0 - ALIKE);
+            *worth -= REPEAT * repeats * worth.max(0.0);
+        }
+        chosen.push(best);
+    }
+    chosen
+}
+
 /// Turns a measure into deviations from its mean, so that two unlike measures can be added.
-fn standardizer(rows: &[Row<'_>], measure: fn(&Evidence) -> f32) -> impl Fn(f32) -> f32 + use<> {
+fn standardizer(
+    rows: &[Row<'_>],
+    measure: fn(&Evidence) -> f32,
+    least_spread: f32,
+) -> impl Fn(f32) -> f32 + use<> {
     // The unseen messages count here too, or one match among two would barely stand out.
     let count = rows.len() as f32 + 10.0;
     let mean = rows.iter().map(|row| measure(&row.evidence)).sum::<f32>() / count;
     let spread = (rows.iter().map(|row| (measure(&row.evidence) - mean).powi(2)).sum::<f32>()
         / count)
         .sqrt();
-    move |value| (value - mean) / spread.max(1e-6)
-}
-
-pub(super) fn knob(n: &str, d: f32) -> f32 {
-    static K: std::sync::LazyLock<HashMap<String, f32>> = std::sync::LazyLock::new(|| {
-        std::env::vars()
-            .filter_map(|(k, v)| Some((k.strip_prefix("K_")?.to_owned(), v.parse().ok()?)))
-            .collect()
-    });
-    K.get(n).copied().unwrap_or(d)
+    move |value| (value - mean) / spread.max(least_spread)
 }

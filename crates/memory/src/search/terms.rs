@@ -14,6 +14,17 @@ const STOP_WORDS: &str = " a about after again all also am an and any are as at 
                           them then there these they this those to us ve was we were what when \
                           where which who whom why will with would you your ";
 
+/// Likewise, Korean pronouns with their particles, and the beginnings of its question words.
+const KOREAN_STOP_WORDS: &str = " 제 제가 저 저는 저의 저를 저도 저한테 저에게 내 내가 나 나는 나의 나를 \
+                                 나한테 우리 저희 그 이 그거 그게 이거 이게 게 거 것 수 좀 안 왜 때 \
+                                 하는 되는 있는 했죠 했지 하죠 되죠 있죠 있어요 했어요 있나요 ";
+const KOREAN_QUESTION_WORDS: [&str; 12] =
+    ["뭐", "뭘", "무엇", "무슨", "어디", "언제", "누구", "누가", "어떻", "어떤", "어느", "얼마"];
+
+/// Particles and verb endings, the longer first. Their pairs of characters would match any word.
+const KOREAN_ENDINGS: &str = "했더라 하나요 했나요 했어요 합니까 인가요 하려면 이었죠 에서는 해야 하는 했죠 \
+                              하죠 이죠 였죠 었죠 나요 어요 해요 에서 에게 한테 으로 을 를 은 는 이 가 에 죠";
+
 #[derive(Clone, Copy, PartialEq)]
 enum Class {
     Gap,
@@ -64,13 +75,29 @@ pub(super) fn of_query(text: &str) -> Vec<Term> {
     terms
 }
 
+fn is_korean_stop_word(run: &[char]) -> bool {
+    let word = String::from_iter(run);
+    KOREAN_STOP_WORDS.contains(&format!(" {word} "))
+        || KOREAN_QUESTION_WORDS.iter().any(|start| word.starts_with(start))
+}
+
+/// Two characters always remain, since a short word may only seem to have an ending.
+fn without_korean_ending(run: &[char]) -> &[char] {
+    let mut stems = KOREAN_ENDINGS
+        .split_whitespace()
+        .filter_map(|ending| run.strip_suffix(&ending.chars().collect::<Vec<_>>()[..]));
+    stems.find(|stem| stem.len() >= 2).unwrap_or(run)
+}
+
 fn terms(text: &str, is_query: bool, drop_stop_words: bool) -> Vec<Term> {
     let characters: Vec<char> = text.nfkc().flat_map(char::to_lowercase).collect();
     let (stemmer, mut terms) = (Stemmer::create(Algorithm::English), Vec::new());
     for run in characters.chunk_by(|a, b| class(*a) == class(*b)) {
         match class(run[0]) {
             Class::Gap => {}
+            Class::Unspaced if drop_stop_words && is_korean_stop_word(run) => {}
             Class::Unspaced => {
+                let run = if is_query { without_korean_ending(run) } else { run };
                 terms.extend(run.windows(2).map(|pair| hash(pair.iter().copied())));
                 // Words of one character: any Chinese one, or the start of a Korean word before its
                 // particle.
