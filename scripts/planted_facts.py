@@ -53,7 +53,7 @@ TUNED_ON = [
     ("여름휴가는 제주도로 가기로 했어요.", "이번 바캉스 여행지가 어디죠?"),
 ]
 
-# Written before the tuning, and measured only after it.
+# No weight or threshold is chosen by these.
 HELD_BACK = [
     ("I can't digest milk.", "Is dairy a problem for me?"),
     ("My grandfather was a fisherman.", "What did my grandpa do for a living?"),

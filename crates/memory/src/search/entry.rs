@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use bytes::Bytes;
 use damda_core::{ConversationId, Message, Part, tokens};
 use damda_store::Searchable;
 use serde::{Deserialize, Serialize};
 
+use super::meaning::Meaning;
 use super::terms::{self, Term};
 
 /// A piece is short enough for a sentence model to read whole, and for several to fit a prompt.
@@ -34,113 +34,6 @@ pub(super) struct Piece {
     pub(super) terms: Vec<Term>,
     /// One vector for a whole piece would blur a fact that is mentioned in passing.
     pub(super) meaning: Meaning,
-}
-
-/// The vectors of a text's sentences; empty without an embedding model.
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct Meaning {
-    /// End to end, a byte for each number: a quarter of the memory, and as good for ranking.
-    vectors: Bytes,
-    /// For each vector, the factor that gives it unit length, and its weight in the whole text's.
-    factors: Box<[(f32, f32)]>,
-}
-
-impl Meaning {
-    /// Takes each sentence with its vector.
-    pub(super) fn new(sentences: &[(&str, &[f32])]) -> Self {
-        let length = |vector: &[f32]| vector.iter().map(|value| value * value).sum::<f32>().sqrt();
-        let finite = |value: f32| if value.is_finite() { value } else { 0.0 };
-        let mut whole = vec![0.0; sentences.first().map_or(0, |(_, vector)| vector.len())];
-        let (mut vectors, mut factors) = (Vec::new(), Vec::new());
-        for (text, vector) in sentences {
-            let (norm, weight) = (length(vector), tokens::estimate(text) as f32);
-            let step = vector.iter().fold(0.0_f32, |most, value| most.max(value.abs())) / 127.0;
-            vectors
-                .extend(vector.iter().map(|value| ((value / step).round() as i8).cast_unsigned()));
-            factors.push((finite(step / norm), weight));
-            whole
-                .iter_mut()
-                .zip(*vector)
-                .for_each(|(sum, value)| *sum += finite(weight * value / norm));
-        }
-        let norm = length(&whole);
-        factors.iter_mut().for_each(|(_, weight)| *weight = finite(*weight / norm));
-        Self { vectors: vectors.into(), factors: factors.into() }
-    }
-
-    /// The cosines between a query, which has one vector, and the closest sentence and the whole
-    /// text.
-    pub(super) fn closeness(&self, query: &Self) -> (f32, f32) {
-        let (Some((query_scale, _)), 1..) = (query.factors.first(), query.vectors.len()) else {
-            return (0.0, 0.0);
-        };
-        let (mut closest, mut whole) = (f32::MIN, 0.0);
-        for (vector, (scale, weight)) in self.vectors.chunks(query.vectors.len()).zip(&self.factors)
-        {
-            let cosine = dot(vector, &query.vectors) * scale * query_scale;
-            (closest, whole) = (closest.max(cosine), whole + weight * cosine);
-        }
-        (closest, whole)
-    }
-
-    /// Each sentence's vector, at unit length.
-    fn units(&self) -> impl Iterator<Item = impl ExactSizeIterator<Item = f32>> {
-        let width = (self.vectors.len() / self.factors.len().max(1)).max(1);
-        self.vectors.chunks(width).zip(&self.factors).map(|(vector, (scale, _))| {
-            vector.iter().map(move |value| f32::from(value.cast_signed()) * scale)
-        })
-    }
-
-    pub(super) fn is_empty(&self) -> bool {
-        self.vectors.is_empty()
-    }
-
-    /// The one sentence that is closest to a query.
-    pub(super) fn closest(&self, query: &Self) -> Self {
-        let width = query.vectors.len().max(1);
-        let sentences = self.vectors.chunks(width).zip(&self.factors).map(|(vector, factors)| {
-            Self { vectors: self.vectors.slice_ref(vector), factors: [*factors].into() }
-        });
-        let closeness = |sentence: &Self| sentence.closeness(query).0;
-        sentences.max_by(|a, b| closeness(a).total_cmp(&closeness(b))).unwrap_or_default()
-    }
-}
-
-/// The average of an owner's sentences. One that lies near it resembles every query a little, as a
-/// common word does.
-#[derive(Default)]
-pub(super) struct Centre {
-    sum: Vec<f32>,
-    count: f32,
-}
-
-impl Centre {
-    pub(super) fn add(&mut self, meaning: &Meaning) {
-        for vector in meaning.units() {
-            self.sum.resize(vector.len(), 0.0);
-            self.sum.iter_mut().zip(vector).for_each(|(sum, value)| *sum += value);
-            self.count += 1.0;
-        }
-    }
-
-    /// Moves a query away from the centre. The number gives back what an average sentence loses.
-    pub(super) fn away(&self, query: &Meaning) -> (Meaning, f32) {
-        let Some(unit) = query.units().next() else { return Default::default() };
-        // A few sentences say little about what is usual.
-        let share = 1.0 / (self.count + 200.0);
-        let moved: Vec<f32> = unit.zip(&self.sum).map(|(value, sum)| value - share * sum).collect();
-        let square = |vector: &[f32]| vector.iter().map(|value| value * value).sum::<f32>();
-        let mut meaning = Meaning::new(&[("", &moved)]);
-        meaning.factors[0].0 *= square(&moved).sqrt();
-        (meaning, share * square(&self.sum) / self.count.max(1.0))
-    }
-}
-
-fn dot(left: &[u8], right: &[u8]) -> f32 {
-    let products = left.iter().zip(right).map(|(left, right)| {
-        i32::from(i16::from(left.cast_signed()).wrapping_mul(right.cast_signed().into()))
-    });
-    products.fold(0, i32::wrapping_add) as f32
 }
 
 /// Where a piece's text is. The index holds no text of its own.

@@ -3,7 +3,8 @@
 use damda_core::{Embedder, OwnerId, Part};
 use damda_store::Searchable;
 
-use super::entry::{self, Entry, Meaning};
+use super::entry::{self, Entry};
+use super::meaning::Meaning;
 use crate::Memory;
 use crate::error::{Result, model_failed};
 

@@ -1,7 +1,9 @@
 //! Search among one owner's messages, by keyword and meaning together.
 
 mod entry;
+mod index;
 mod indexing;
+mod meaning;
 mod rank;
 mod terms;
 
@@ -13,20 +15,17 @@ use tokio::sync::RwLock;
 
 use crate::error::Result;
 use crate::{Memory, MemoryError};
-use entry::{Entry, Meaning};
-use rank::{Evidence, Hit, Index, Query};
+use index::{Index, Query};
+use meaning::Meaning;
+use rank::{Gate, Hit};
 
 pub(crate) type SharedIndex = Arc<RwLock<Index>>;
 
 /// A person who searches can skip a weak match. A model would be misled by one.
-const SEARCH_SIMILARITY: f32 = 0.3;
-const RECALL_SIMILARITY: f32 = 0.4;
-/// A weaker likeness will do if it is this many deviations above that of the other messages.
-const STANDS_OUT: f32 = 2.0;
-const LEAST_SIMILARITY: f32 = 0.25;
-const RECALL_COVERAGE: f32 = 0.3;
-/// In a prompt, a match needs this share of the best one's score, unless it stands out.
-const RECALL_SHARE: f32 = 0.4;
+const SEARCH: Gate = Gate { coverage: f32::MIN_POSITIVE, similarity: 0.3, with_neighbours: 0.3 };
+const RECALL: Gate = Gate { coverage: 0.3, similarity: 0.35, with_neighbours: 0.5 };
+/// In a prompt, a message that is not itself close in meaning needs this share of the best score.
+const RECALL_SHARE: f32 = 0.5;
 const RANKED_FOR_RECALL: usize = 200;
 const RECALL_CANDIDATES: usize = 24;
 const QUERY_TOKENS: u32 = 1000;
@@ -52,13 +51,9 @@ impl Memory {
     pub async fn search(&self, owner: &OwnerId, query: &str, limit: usize) -> Result<Vec<Found>> {
         self.index(owner).await?;
         let query = self.query(query, true).await?;
-        let relevant = |evidence: &Evidence| {
-            evidence.coverage > 0.0 || evidence.similarity >= SEARCH_SIMILARITY
-        };
         // Some hits may turn out to be failed or superseded messages.
-        let hits = self
-            .rank(owner, query, limit.saturating_mul(2).saturating_add(8), |_| false, relevant)
-            .await?;
+        let hits =
+            self.rank(owner, query, limit.saturating_mul(2).saturating_add(8), SEARCH).await?;
         self.load(owner, hits, limit).await
     }
 
@@ -88,25 +83,20 @@ impl Memory {
             }
             self.query(text, true).await
         };
-        let query = match by_meaning.await {
+        let mut query = match by_meaning.await {
             Err(MemoryError::Model(error)) => {
                 notes.push(format!("recall used keywords alone: {error}"));
                 self.query(text, false).await?
             }
             query => query?,
         };
-        let id = conversation.id.clone();
-        let hidden = move |entry: &Entry| entry.conversation == id && shown.contains(&entry.seq);
-        let relevant = |evidence: &Evidence| {
-            evidence.coverage >= RECALL_COVERAGE
-                || evidence.similarity >= RECALL_SIMILARITY
-                || (evidence.stands_out >= STANDS_OUT && evidence.similarity >= LEAST_SIMILARITY)
-        };
-        let ranked = self.rank(owner, query, RANKED_FOR_RECALL, hidden, relevant).await?;
+        query.shown = Some((conversation.id.clone(), shown));
+        let ranked = self.rank(owner, query, RANKED_FOR_RECALL, RECALL).await?;
         let mut hits = rank::varied(ranked, RECALL_CANDIDATES);
         let best = hits.first().map_or(0.0, |best| best.score);
         hits.retain(|hit| {
-            hit.score >= best.min(best * RECALL_SHARE) || hit.evidence.stands_out >= STANDS_OUT
+            hit.score >= best.min(best * RECALL_SHARE)
+                || hit.evidence.similarity >= RECALL.similarity
         });
         self.load(owner, hits, RECALL_CANDIDATES).await
     }
@@ -119,7 +109,7 @@ impl Memory {
         };
         let meaning =
             vector.map_or_else(Meaning::default, |vector| Meaning::new(&[(text, &vector)]));
-        Ok(Query { terms: terms::of_query(text), meaning })
+        Ok(Query { terms: terms::of_query(text), meaning, shown: None })
     }
 
     async fn rank(
@@ -127,8 +117,7 @@ impl Memory {
         owner: &OwnerId,
         query: Query,
         limit: usize,
-        hidden: impl Fn(&Entry) -> bool + Send + 'static,
-        relevant: fn(&Evidence) -> bool,
+        gate: Gate,
     ) -> Result<Vec<Hit>> {
         let mut index =
             self.indexes.get_with_by_ref(owner, SharedIndex::default).write_owned().await;
@@ -138,7 +127,7 @@ impl Memory {
         );
         let ranking = tokio::task::spawn_blocking(move || {
             index.update(changes, &method);
-            index.downgrade().rank(&query, limit, hidden, relevant)
+            rank::best(&index.downgrade().rows(&query), &query, limit, gate)
         });
         ranking.await.map_err(|error| MemoryError::Storage(format!("search stopped: {error}")))
     }

@@ -57,6 +57,18 @@ async fn keywords_alone_find_any_script_and_codes() {
 }
 
 #[tokio::test]
+async fn korean_pronouns_question_words_and_endings_match_nothing() {
+    let fixture = fixture(|_| {}).await;
+    fixture
+        .add(["인감도장은 서랍에 있어요.", "제가 어디에 주차했더라?"].map(exchange).concat())
+        .await;
+    let found = fixture.memory.search(&fixture.chat.owner, "제가 도장을 어디에 보관했더라?", 5);
+    let found = found.await.unwrap();
+    assert!(found[0].excerpt.contains("도장"));
+    assert!(found.iter().all(|found| !found.excerpt.contains("주차")));
+}
+
+#[tokio::test]
 async fn a_long_document_gives_the_piece_that_matches() {
     let (fixture, hash) = (fixture(|_| {}).await, ContentHash::of("lease"));
     let lease = Message::new(
