@@ -1,7 +1,7 @@
 """Measures prompt size, caching, cost and recall through the binary, at default settings.
 
 Usage: bench_memory.py tokens [CHART.svg] | facts [held-back] | bm25 locomo10.json
-`tokens` needs pip install tokenizers; it counts with GPT-2's tokenizer, not Damda's estimate.
+`tokens` needs pip install "tokenizers>=1"; it counts with GPT-2's tokenizer, not Damda's estimate.
 """
 
 import json
@@ -73,13 +73,13 @@ def chat(home: Path, lines: list[str]) -> None:
 def tokens(home: Path, chart: Path | None) -> None:
     from tokenizers import Tokenizer
 
-    tokenizer = Tokenizer.from_pretrained("openai-community/gpt2")
+    tokenizer = Tokenizer.from_pretrained("openai-community/gpt2").compile()
 
     def count(text: str) -> int:
         return len(tokenizer.encode(text).ids)
 
     def prose(length: int) -> str:
-        return str(tokenizer.decode(tokenizer.encode(sentences(length)).ids[:length]))
+        return str(tokenizer.decode_tokens(tokenizer.encode(sentences(length)).ids[:length]))
 
     sizes: list[int] = []
     shares: list[float] = []

@@ -14,8 +14,9 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchlib import ROOT, damda
 from PIL import Image, ImageDraw, ImageFilter, ImageFont
+
+from benchlib import ROOT, damda
 
 RECEIPTS = 20
 

@@ -15,11 +15,12 @@ pub(super) enum Span {
 
 pub(super) fn render(request: &ChatRequest) -> Vec<Span> {
     let mut spans = vec![Span::Marker("<|im_start|>")];
-    // A model this small mistakes an aside beside the question for part of it.
+    // A model this small mistakes an aside beside the question for part of it, and copies
+    // today's date into a value.
     let asides =
         request.messages.iter().flat_map(|message| &message.content).filter_map(|content| {
             match content {
-                Content::Aside(text) => Some(text.as_str()),
+                Content::Aside(text) if request.schema.is_none() => Some(text.as_str()),
                 _ => None,
             }
         });
