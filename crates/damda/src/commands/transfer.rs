@@ -159,6 +159,11 @@ async fn settle_files(
 }
 
 fn parse(line: &str, files: &mut Files) -> Result<Imported, String> {
+    if !line.trim_start().starts_with('{') {
+        return Err(
+            "it is not a JSON object; write one message a line, with no list around them".into()
+        );
+    }
     let line: Line = serde_json::from_str(line)
         .map_err(|error| error.to_string().replace("at line 1 column", "at column"))?;
     let conversation = cli::name(&line.conversation)

@@ -68,7 +68,7 @@ pub(crate) fn read(format: Format, bytes: &Bytes, max_tokens: u32) -> Result<Exc
                     "it is not UTF-8; save it with that encoding",
                 ));
             }
-            excerpt.push(&text.replace("\r\n", "\n"));
+            excerpt.push(&text.replace("\r\n", "\n").replace('\r', "\n"));
         }
     }
     excerpt.text = excerpt.text.trim_start_matches('\n').trim_end().to_owned();
