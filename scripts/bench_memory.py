@@ -79,7 +79,7 @@ def tokens(home: Path, chart: Path | None) -> None:
         return len(tokenizer.encode(text).ids)
 
     def prose(length: int) -> str:
-        return str(tokenizer.decode_tokens(tokenizer.encode(sentences(length)).ids[:length]))
+        return str(tokenizer.decode(tokenizer.encode(sentences(length)).ids[:length]))
 
     sizes: list[int] = []
     shares: list[float] = []
