@@ -22,6 +22,13 @@ impl Constraint {
         let mut factory =
             ParserFactory::new(&vocabulary, Default::default(), &[]).map_err(rejected)?;
         let mut schema = if schema.is_object() { schema.clone() } else { json!({}) };
+        if let Some(Value::Object(fields)) = schema.get_mut("properties") {
+            // Text forced into a form that the model did not mean derails whatever follows it.
+            let mut ordered: Vec<_> = std::mem::take(fields).into_iter().collect();
+            ordered
+                .sort_by_key(|(_, field)| field.get("format").or(field.get("pattern")).is_some());
+            fields.extend(ordered);
+        }
         // A small model that may write any whitespace writes nothing else. Keywords that cannot be
         // enforced here are left to the caller's check.
         schema["x-guidance"] = json!({
