@@ -1,4 +1,4 @@
-//! How a model fails.
+//! How a model fails, and the wording of causes.
 
 /// A model's failure, in one sentence that holds the remedy and no secret.
 #[derive(Debug, Clone, thiserror::Error)]
@@ -38,4 +38,10 @@ impl ModelError {
     pub fn kind(&self) -> ModelErrorKind {
         self.kind
     }
+}
+
+/// The cause that names the problem; a network error's outer ones only repeat the URL.
+pub fn root_cause(error: &dyn std::error::Error) -> String {
+    let causes = std::iter::successors(Some(error), |error| error.source());
+    causes.last().map(ToString::to_string).unwrap_or_default()
 }

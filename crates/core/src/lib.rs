@@ -7,6 +7,7 @@ mod accepts;
 mod chat;
 mod embed;
 mod error;
+pub mod folder;
 mod hash;
 mod ids;
 mod message;
@@ -24,7 +25,7 @@ pub use chat::{
     ToolChoice,
 };
 pub use embed::Embedder;
-pub use error::{ModelError, ModelErrorKind};
+pub use error::{ModelError, ModelErrorKind, root_cause};
 pub use hash::ContentHash;
 pub use ids::{ConversationId, MessageId, OwnerId, TurnId};
 pub use message::{Conversation, Message, Role, Status, Usage};

@@ -165,10 +165,7 @@ fn read(path: &Path) -> Option<Fitted> {
 
 fn write(path: &Path, mut fitted: Fitted) -> io::Result<()> {
     let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
-    let mut builder = fs::DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(folder)?;
+    damda_core::folder::create_private(folder)?;
     let mut sizes = Vec::new();
     for (index, source) in files(&mut fitted).enumerate() {
         let mut file = NamedTempFile::new_in(folder)?;

@@ -13,9 +13,6 @@ use crate::run::Runner;
 use crate::{Cache, Ffmpeg, Fitted, Format, Input, MediaError, Settings, Workers, detect};
 
 /// Fits files to models and channels. Make one and share it; it needs a Tokio runtime.
-///
-/// Clones share their decoders and their cache.
-#[derive(Clone)]
 pub struct Media {
     pub(crate) settings: Settings,
     pub(crate) ffmpeg: Option<Ffmpeg>,
@@ -70,7 +67,7 @@ impl Media {
     /// Decodes in child processes. Do this when files come from strangers.
     #[must_use]
     pub fn with_workers(mut self, workers: Workers) -> Self {
-        self.decoders.workers = Some(Arc::new(workers));
+        self.decoders.workers = Some(workers);
         self
     }
 

@@ -19,10 +19,7 @@ const KEPT_FOR: Duration = Duration::from_secs(3600);
 
 /// Closed to other users, like all of Damda's data, and never seen half written.
 fn keep(abilities: &Abilities, folder: &Path, file: &Path) -> std::io::Result<()> {
-    let mut builder = std::fs::DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(folder)?;
+    damda_core::folder::create_private(folder)?;
     let mut draft = tempfile::NamedTempFile::new_in(folder)?;
     write!(draft, "{}", json!(abilities))?;
     draft.persist(file)?;

@@ -6,7 +6,7 @@ use damda_core::ModelErrorKind::{
     ContentPolicy, ContextOverflow, FilesRefused, Rejected, SchemaRefused, Unauthorized,
     Unavailable,
 };
-use damda_core::{ModelError, ModelErrorKind};
+use damda_core::{ModelError, ModelErrorKind, root_cause};
 use reqwest::Response;
 use serde_json::Value;
 use url::Url;
@@ -289,12 +289,7 @@ impl Provider {
     }
 }
 
-/// The cause that names the problem; the outer ones only repeat the URL.
+/// Without the URL, which may hold a secret.
 pub(crate) fn innermost(error: reqwest::Error) -> String {
     root_cause(&error.without_url())
-}
-
-pub(crate) fn root_cause(error: &dyn std::error::Error) -> String {
-    let causes = std::iter::successors(Some(error), |error| error.source());
-    causes.last().map(ToString::to_string).unwrap_or_default()
 }

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use aws_smithy_eventstream::frame::{DecodedFrame, MessageFrameDecoder};
 use aws_smithy_eventstream::smithy::parse_response_headers;
 use bytes::{Bytes, BytesMut};
+use damda_core::root_cause;
 use futures_util::stream::{self, BoxStream};
 use futures_util::{StreamExt, TryStreamExt};
 use reqwest::Response;
@@ -18,7 +19,7 @@ use tokio_util::io::StreamReader;
 
 use crate::Provider;
 use crate::endpoint::MAX_REPLY_BYTES;
-use crate::failure::{Failure, innermost, root_cause};
+use crate::failure::{Failure, innermost};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Framing {

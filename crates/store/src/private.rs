@@ -1,16 +1,13 @@
 //! Files and folders that only their user can read.
 
-use std::fs::{DirBuilder, OpenOptions};
+use std::fs::OpenOptions;
 use std::path::Path;
 
 use crate::{Result, StoreError};
 
 /// Creates a folder and its missing parents, closed to other users.
 pub fn create_private_dir(path: &Path) -> Result<()> {
-    let mut builder = DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(path).map_err(StoreError::file(path))
+    damda_core::folder::create_private(path).map_err(StoreError::file(path))
 }
 
 /// Creates an empty file, closed to other users, unless one is there.

@@ -30,12 +30,7 @@ pub(super) async fn snapshot(hub: &Hub, repo: &str, files: &[&str]) -> Result<Pa
         match cause.downcast::<ModelError>() {
             Ok(explained) => *explained,
             Err(cause) => {
-                let innermost =
-                    std::iter::successors(Some(&*cause as &dyn std::error::Error), |error| {
-                        error.source()
-                    })
-                    .last();
-                let cause = innermost.map(ToString::to_string).unwrap_or_default();
+                let cause = damda_core::root_cause(&*cause);
                 let message = format!(
                     "could not download {repo} ({cause}); check the network and free disk space, \
                      then run `damda models pull` to resume"

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use damda_core::{ModelError, ModelErrorKind};
 use llguidance::api::TopLevelGrammar;
 use llguidance::toktrie::{ApproximateTokEnv, TokEnv, TokRxInfo, TokTrie};
 use llguidance::{Matcher, ParserFactory};
@@ -43,13 +42,10 @@ impl Constraint {
         match matcher.get_error() {
             Some(error) => {
                 let cause = error.lines().next().unwrap_or_default();
-                Err(ModelError::new(
-                    ModelErrorKind::Rejected,
-                    format!(
-                        "the embedded model cannot follow this schema ({cause}); simplify it, or \
+                Err(rejected(format!(
+                    "the embedded model cannot follow this schema ({cause}); simplify it, or \
                          name another model"
-                    ),
-                ))
+                )))
             }
             None => Ok(Self(matcher)),
         }

@@ -4,8 +4,6 @@ mod child;
 mod job;
 mod workers;
 
-use std::sync::Arc;
-
 use serde::de::DeserializeOwned;
 use tokio::sync::Semaphore;
 
@@ -17,15 +15,14 @@ use crate::MediaError;
 use crate::error::Result;
 
 /// A bounded pool of decoders.
-#[derive(Clone)]
 pub(crate) struct Decoders {
-    slots: Arc<Semaphore>,
-    pub(crate) workers: Option<Arc<Workers>>,
+    slots: Semaphore,
+    pub(crate) workers: Option<Workers>,
 }
 
 impl Decoders {
     pub(crate) fn new() -> Self {
-        Self { slots: Arc::new(Semaphore::new(cores())), workers: None }
+        Self { slots: Semaphore::new(cores()), workers: None }
     }
 
     /// `T` is the type that the job's variant documents.

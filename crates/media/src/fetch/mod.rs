@@ -128,10 +128,7 @@ impl Fetcher {
                 self.deadline.as_secs_f32()
             ));
         }
-        let error = error.without_url();
-        let causes =
-            std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
-        MediaError::Fetch(causes.last().map(ToString::to_string).unwrap_or_default())
+        MediaError::Fetch(damda_core::root_cause(&error.without_url()))
     }
 }
 

@@ -43,8 +43,9 @@ async fn frames_span_the_video_whatever_its_keyframes() {
     for (name, options) in codings {
         let fitted = media().fit(&clock(name, 30, options), &model()).await.unwrap();
         let times = times(&fitted);
-        // Two slots' frames may be a second apart, and one is then dropped as a near-duplicate.
-        let spans = times.len() >= 5 && times[0] == 0 && times[times.len() - 1] >= 25;
+        // In late.mkv the frames at 0:14 and 0:15 are both chosen, and are near-duplicates.
+        let count = if name == "late.mkv" { 5 } else { 6 };
+        let spans = times.len() == count && times[0] == 0 && times[times.len() - 1] >= 25;
         assert!(
             spans
                 && times.windows(2).all(|pair| pair[1] - pair[0] <= 10)

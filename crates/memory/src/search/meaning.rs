@@ -15,7 +15,7 @@ pub(super) struct Meaning {
 }
 
 fn length(vector: &[f32]) -> f32 {
-    vector.iter().map(|value| value * value).sum::<f32>().sqrt()
+    dot(vector, vector).sqrt()
 }
 
 fn finite(value: f32) -> f32 {
