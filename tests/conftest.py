@@ -1,11 +1,27 @@
 """Fixtures: the binary, and the fakes that it talks to."""
 
+import os
+
 import pytest
 
-pytest.register_assert_rewrite("program")
+pytest.register_assert_rewrite("program", "server.running")
 
 from fakes import CHAT_FAKES, Deepgram
-from program import Damda
+from program import Damda, model_cache
+
+VENDORS = ("ANTHROPIC_", "OPENAI_", "GOOGLE_", "GEMINI_", "OLLAMA_", "AWS_", "DEEPGRAM_")
+
+
+@pytest.fixture(autouse=True)
+def no_credentials(monkeypatch, tmp_path):
+    """The SDKs run in this process, and would read its keys, addresses and proxies."""
+    for name in list(os.environ):
+        if name.startswith(VENDORS) or name.lower().endswith("_proxy"):
+            monkeypatch.delenv(name)
+    # The models' folder is found from the real home.
+    monkeypatch.setenv("HF_HUB_CACHE", model_cache())
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
 
 
 @pytest.fixture

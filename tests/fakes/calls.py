@@ -1,5 +1,6 @@
 """A request, as it reads whichever vendor it was written for."""
 
+import threading
 import time
 from dataclasses import dataclass, field
 from email.message import Message
@@ -52,6 +53,8 @@ class Call:
     schema: dict | None = None
     streams: bool = False
     language: str | None = None
+    # Set when the client closes a connection that was left waiting.
+    was_left: threading.Event = field(default_factory=threading.Event, repr=False, compare=False)
 
     def parts(self, kind=None):
         every = self.system + [part for turn in self.turns for part in turn.parts]

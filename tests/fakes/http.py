@@ -1,6 +1,7 @@
 """The loopback server under every fake."""
 
 import json
+import select
 import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -70,11 +71,14 @@ class Handler(BaseHTTPRequestHandler):
         return b"".join(chunks)
 
     def do_POST(self):
-        reply = self.server.respond(Call(self.command, self.path, self.headers, self.read_body()))
+        call = Call(self.command, self.path, self.headers, self.read_body())
+        reply = self.server.respond(call)
         if reply is not None:
             self.send(reply)
         if reply is None or reply.breaks == "stall":
-            self.server.closing.wait()
+            while not (self.server.closing.is_set() or call.was_left.is_set()):
+                if select.select([self.connection], [], [], 0.05)[0]:
+                    call.was_left.set()
         self.close_connection |= reply is None or reply.breaks is not None
 
     do_GET = do_PUT = do_POST

@@ -8,7 +8,7 @@ from program import TARGET
 
 @pytest.fixture
 def converse():
-    """Takes one step of a conversation with tools, which the command line does not declare."""
+    """Takes one step of a conversation with a provider alone: no engine, and no retries."""
     program = TARGET / "release/examples/converse"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([program], env={}, text=True, **pipes) as process:

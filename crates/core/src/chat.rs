@@ -1,5 +1,7 @@
 //! The trait between the engine and every chat model.
 
+use std::collections::BTreeMap;
+
 use async_trait::async_trait;
 use bytes::Bytes;
 use serde_json::Value;
@@ -18,6 +20,12 @@ pub trait ChatModel: Send + Sync {
 
     /// Completes the profile with what the provider says, if it can be asked.
     async fn discover(&self) {}
+
+    /// The names of what `request` asks for and this model has no way to do.
+    fn ignores(&self, request: &ChatRequest) -> Vec<String> {
+        let tools = (!request.tools.is_empty()).then(|| "tools".into());
+        request.parameters.keys().cloned().chain(tools).collect()
+    }
 
     /// Answers a request that already fits the profile.
     async fn complete(
@@ -40,6 +48,8 @@ pub struct ChatRequest {
     pub tools: Vec<Tool>,
     /// `None` leaves it to the model.
     pub tool_choice: Option<ToolChoice>,
+    /// `temperature` and the like, by their names in Damda's own API. `stop` is a list.
+    pub parameters: BTreeMap<String, Value>,
     /// A JSON Schema for the reply. A model may fall short of it, so the caller still checks.
     pub schema: Option<Value>,
     /// Asks for the schema without the provider's native mode, which has refused it.
@@ -75,7 +85,7 @@ impl ChatRequest {
 }
 
 /// A function of the caller's. Damda passes calls through, and never runs one.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Hash)]
 pub struct Tool {
     /// Its name.
     pub name: String,
@@ -122,7 +132,7 @@ pub enum Speaker {
 }
 
 /// A piece of a prompt, ready to send, or of a reply.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Hash)]
 pub enum Content {
     /// Words.
     Text(String),
@@ -177,6 +187,11 @@ impl Content {
     /// Whether it is a picture or another file.
     pub fn is_file(&self) -> bool {
         matches!(self, Self::Image { .. } | Self::File { .. })
+    }
+
+    /// The id, if it is a tool call.
+    pub fn call_id(&self) -> Option<&str> {
+        if let Self::ToolCall { id, .. } = self { Some(id) } else { None }
     }
 }
 

@@ -1,11 +1,14 @@
 //! How a model fails, and the wording of causes.
 
+use std::time::Duration;
+
 /// A model's failure, in one sentence that holds the remedy and no secret.
 #[derive(Debug, Clone, thiserror::Error)]
 #[error("{message}")]
 pub struct ModelError {
     kind: ModelErrorKind,
     message: String,
+    response: Option<(u16, Option<Duration>)>,
 }
 
 /// What a caller can do about a [`ModelError`].
@@ -31,7 +34,21 @@ pub enum ModelErrorKind {
 impl ModelError {
     /// A failure of the given kind.
     pub fn new(kind: ModelErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into() }
+        Self { kind, message: message.into(), response: None }
+    }
+
+    /// For Damda's own crates, as is [`response`](Self::response); not part of the stable API.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_response(self, status: u16, wait: Option<Duration>) -> Self {
+        Self { response: Some((status, wait)), ..self }
+    }
+
+    /// The provider's HTTP status and the pause that it asked for, where they concern the request
+    /// and not the account.
+    #[doc(hidden)]
+    pub fn response(&self) -> Option<(u16, Option<Duration>)> {
+        self.response
     }
 
     /// What a caller can do about it.

@@ -1,4 +1,4 @@
-//! Writes mono 16-bit WAV files.
+//! Mono 16-bit WAV files.
 
 use bytes::Bytes;
 
@@ -29,4 +29,23 @@ pub fn from_pcm(pcm: &[u8], rate: u32) -> Bytes {
         size.to_le_bytes(),
     ];
     [header.as_flattened(), pcm].concat().into()
+}
+
+/// The samples of a file of that form, if it has this rate.
+pub fn pcm(wav: &Bytes, rate: u32) -> Option<Bytes> {
+    let (expected, mut is_expected, mut at) = (from_pcm(&[], rate), false, 12);
+    loop {
+        let (name, size) = wav.get(at..at + 8)?.split_at(4);
+        let (start, size) = (at + 8, u32::from_le_bytes(size.try_into().ok()?) as usize);
+        match name {
+            b"fmt " => is_expected = wav.get(start..start + 16) == expected.get(20..36),
+            // A streamed file gives the largest size that there is.
+            b"data" => {
+                return is_expected
+                    .then(|| wav.slice(start..wav.len().min(start.saturating_add(size))));
+            }
+            _ => {}
+        }
+        at = start.checked_add(size)?.checked_add(size % 2)?;
+    }
 }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
+pub use damda_core::name;
 use damda_store::OwnerName;
 
 /// A gateway between people and language models: any attachment, any model, a long memory.
@@ -30,6 +31,19 @@ pub enum Command {
     /// Talk in the terminal
     #[command(after_help = "Example:\n  damda chat -c trip\n\nType /help inside for its commands.")]
     Chat(Talk),
+    /// Serve the HTTP API
+    #[command(
+        after_help = "Example:\n  damda serve --listen 0.0.0.0:7878\n\nApplications need a key \
+                            from `damda keys create NAME`."
+    )]
+    Serve {
+        /// HOST:PORT [default: `listen` in [server], or 127.0.0.1:7878]
+        #[arg(long, value_name = "ADDRESS", value_parser = damda_server::Settings::address)]
+        listen: Option<String>,
+    },
+    /// Create, list and revoke the keys of the HTTP API
+    #[command(subcommand, after_help = "Example:\n  damda keys create shop")]
+    Keys(Keys),
     /// List, read, export, import and delete conversations
     #[command(after_help = "Example:\n  damda conversations show trip")]
     Conversations {
@@ -79,11 +93,14 @@ pub struct Whose {
     /// Act on this end user's memory instead of the administrator's
     #[arg(long, global = true, value_name = "NAME", value_parser = name)]
     user: Option<String>,
+    /// Act on this API key's memory, or with --user on one of its end users'
+    #[arg(long, global = true, value_name = "NAME", value_parser = name)]
+    key: Option<String>,
 }
 
 impl Whose {
     pub fn owner(&self) -> OwnerName {
-        OwnerName { key: None, user: self.user.clone() }
+        OwnerName { key: self.key.clone(), user: self.user.clone() }
     }
 }
 
@@ -110,6 +127,9 @@ pub struct Usage {
     /// Show only this end user [default: everyone]
     #[arg(long, value_name = "NAME", value_parser = name)]
     pub user: Option<String>,
+    /// Show only this API key, or with --user one of its end users
+    #[arg(long, value_name = "NAME", value_parser = name)]
+    pub key: Option<String>,
     /// Print one JSON line a row
     #[arg(long)]
     pub json: bool,
@@ -172,6 +192,45 @@ pub enum Conversations {
         #[arg(required = true)]
         conversations: Vec<String>,
     },
+}
+
+#[derive(Subcommand)]
+pub enum Keys {
+    /// Make a key, and print it this once
+    #[command(after_help = "Example:\n  export OPENAI_API_KEY=$(damda keys create shop)")]
+    Create {
+        /// Its memory belongs to this name, and a later key of the name keeps it
+        #[arg(value_parser = name)]
+        name: String,
+    },
+    /// List the keys' names
+    #[command(after_help = "Example:\n  damda keys list")]
+    List {
+        /// Print one JSON line a key
+        #[arg(long)]
+        json: bool,
+    },
+    /// Stop a key from working, on a running server too; its memory stays
+    #[command(after_help = "Example:\n  damda keys revoke shop")]
+    Revoke {
+        /// The key's name
+        #[arg(value_parser = name)]
+        name: String,
+    },
+}
+
+impl Command {
+    /// The name given with `--key`.
+    pub fn key(&self) -> Option<&str> {
+        match self {
+            Self::Ask(Ask { talk: Talk { whose, .. }, .. })
+            | Self::Chat(Talk { whose, .. })
+            | Self::Conversations { whose, .. }
+            | Self::Memory(Memory::Search(Search { whose, .. })) => whose.key.as_deref(),
+            Self::Usage(usage) => usage.key.as_deref(),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Subcommand)]
@@ -244,17 +303,4 @@ pub enum Area {
     Memory,
     /// Each configured model of a provider, with a short request
     Providers,
-}
-
-const MAX_NAME_CHARS: usize = 200;
-
-pub fn name(text: &str) -> Result<String, String> {
-    match text.trim() {
-        "" => Err("it is empty".into()),
-        name if name.chars().count() > MAX_NAME_CHARS => {
-            Err(format!("it is longer than {MAX_NAME_CHARS} characters"))
-        }
-        name if name.contains(char::is_control) => Err("it holds a control character".into()),
-        name => Ok(name.to_owned()),
-    }
 }

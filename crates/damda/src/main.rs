@@ -8,6 +8,7 @@ mod terminal;
 mod wiring;
 
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use clap::Parser;
 
@@ -50,7 +51,7 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
         commands::init(cli.config.as_deref(), force)?;
         return Ok(ExitCode::SUCCESS);
     }
-    let setup = wiring::Setup::load(cli.config.as_deref())?;
+    let setup = Arc::new(wiring::Setup::load(cli.config.as_deref())?);
     let runtime = tokio::runtime::Runtime::new()?;
     let outcome = runtime.block_on(commands::run(cli.command, &setup));
     // A cancelled model may be in the middle of a layer, which is not worth waiting for.

@@ -1,28 +1,30 @@
-//! Takes in a new message's attachments: each is checked by fitting it, and the sound ones are
+//! Takes in a turn's messages: each attachment is checked by fitting it, and the sound ones are
 //! kept.
 
-use damda_core::{ContentHash, MediaRef, OwnerId, Part};
-use damda_media::{Fitted, Input, MediaError};
+use damda_core::{ContentHash, MediaRef, Message, OwnerId, Part};
+use damda_media::{Fetcher, Fitted, Input, MediaError};
 use damda_store::StoreError;
 
 use crate::error::Result;
 use crate::render::Renderer;
-use crate::{AttachmentReport, Engine, Listener, Report};
+use crate::{AttachmentReport, Engine, Item, Listener, Report, Said};
 
-/// A file that came with a message, or why it could not be got.
-#[derive(Debug, Clone)]
-pub struct Attachment {
-    /// The file's name.
-    pub name: String,
-    /// The file.
-    pub input: Result<Input, MediaError>,
+/// A turn's own messages, with their attachments checked.
+#[derive(Default)]
+pub(crate) struct Taken {
+    pub(crate) messages: Vec<Message>,
+    /// In the order of the report's attachments.
+    pub(crate) files: Vec<Admitted>,
 }
 
 /// An attachment after checking.
 pub(crate) struct Admitted {
-    pub(crate) part: Part,
-    /// The original, if it is to be kept.
-    pub(crate) input: Option<Input>,
+    /// Which message, and which of its parts.
+    pub(crate) place: (usize, usize),
+    /// How many attachments that message has.
+    pub(crate) among: usize,
+    /// Set if it is to be kept.
+    pub(crate) original: Option<(ContentHash, Input)>,
     pub(crate) fitted: Result<Fitted, MediaError>,
 }
 
@@ -34,50 +36,88 @@ pub(crate) fn may_pass(error: &MediaError) -> bool {
     )
 }
 
-pub(crate) async fn admit(
-    renderer: &Renderer<'_>,
-    attachments: &[Attachment],
-    report: &mut Report,
-    listener: &mut dyn Listener,
-) -> Vec<Admitted> {
-    let mut admitted = Vec::new();
-    for Attachment { name, input } in attachments {
-        let mut entry = AttachmentReport { name: name.clone(), ..AttachmentReport::default() };
-        let identified = identify(renderer, name, input.clone()).await;
-        let fitted = match &identified {
-            Ok((media, input)) => {
-                entry.detected = Some(media.mime.clone());
-                renderer.fit(input, attachments.len(), true).await
+impl Renderer<'_> {
+    pub(crate) async fn admit(
+        &self,
+        sent: &[Said],
+        report: &mut Report,
+        listener: &mut dyn Listener,
+    ) -> Taken {
+        let mut taken = Taken::default();
+        for said in sent {
+            let (among, mut parts) = (said.items.len() - said.parts().count(), Vec::new());
+            for item in &said.items {
+                let (name, input) = match item {
+                    Item::Part(part) => {
+                        parts.push(part.clone());
+                        continue;
+                    }
+                    Item::File(attachment) => (attachment.name.clone(), attachment.input.clone()),
+                    Item::Url(url) => (Fetcher::name_of(url), Box::pin(self.fetch(url)).await),
+                };
+                let identified = self.identify(&name, input).await;
+                let fitted = match &identified {
+                    Ok((_, input)) => self.fit(input, among, true).await,
+                    Err(error) => Err(error.clone()),
+                };
+                let detected = identified.as_ref().ok().map(|(media, _)| media.mime.clone());
+                let mut entry =
+                    AttachmentReport { name: name.clone(), detected, ..Default::default() };
+                tell(&mut entry, &fitted, listener);
+                let kept = identified.ok().filter(|_| fitted.as_ref().err().is_none_or(may_pass));
+                let (part, original) = match kept {
+                    Some((media, input)) => (Part::Media(media.clone()), Some((media.hash, input))),
+                    None => (
+                        Part::Refused { name, reason: entry.error.clone().unwrap_or_default() },
+                        None,
+                    ),
+                };
+                let place = (taken.messages.len(), parts.len());
+                taken.files.push(Admitted { place, among, original, fitted });
+                parts.push(part);
+                report.attachments.push(entry);
             }
-            Err(error) => Err(error.clone()),
-        };
-        tell(&mut entry, &fitted, listener);
-        let kept = identified.ok().filter(|_| fitted.as_ref().err().is_none_or(may_pass));
-        let refused = || Part::Refused {
-            name: name.clone(),
-            reason: entry.error.clone().unwrap_or_default(),
-        };
-        let (part, input) = kept
-            .map_or_else(|| (refused(), None), |(media, input)| (Part::Media(media), Some(input)));
-        admitted.push(Admitted { part, input, fitted });
-        report.attachments.push(entry);
-    }
-    admitted
-}
-
-/// Fits the same attachments to another model, or to what this one turned out to take.
-pub(crate) async fn refit(
-    renderer: &Renderer<'_>,
-    admitted: &mut [Admitted],
-    report: &mut Report,
-    listener: &mut dyn Listener,
-) {
-    let count = admitted.len();
-    for (attachment, entry) in admitted.iter_mut().zip(&mut report.attachments) {
-        if let Some(input) = &attachment.input {
-            attachment.fitted = renderer.fit(input, count, true).await;
-            tell(entry, &attachment.fitted, listener);
+            let mut message = Message::new(said.role, parts);
+            message.name.clone_from(&said.name);
+            taken.messages.push(message);
         }
+        taken
+    }
+
+    /// Fits the same attachments to another model, or to what this one turned out to take.
+    pub(crate) async fn refit(
+        &self,
+        taken: &mut Taken,
+        report: &mut Report,
+        listener: &mut dyn Listener,
+    ) {
+        for (file, entry) in taken.files.iter_mut().zip(&mut report.attachments) {
+            if let Some((_, input)) = &file.original {
+                file.fitted = self.fit(input, file.among, true).await;
+                tell(entry, &file.fitted, listener);
+            }
+        }
+    }
+
+    async fn fetch(&self, url: &str) -> Result<Input, MediaError> {
+        if !self.media().settings().enabled {
+            return Err(MediaError::Disabled);
+        }
+        self.engine.fetcher.fetch(url).await
+    }
+
+    async fn identify(
+        &self,
+        name: &str,
+        input: Result<Input, MediaError>,
+    ) -> Result<(MediaRef, Input), MediaError> {
+        let input = input?.with_owner(self.owner.clone());
+        let format = self.media().detect(&input).await?;
+        let reader = input.source().reader()?;
+        let hash = tokio::task::spawn_blocking(|| ContentHash::of_reader(reader))
+            .await
+            .map_err(std::io::Error::from)??;
+        Ok((MediaRef::new(name, format.mime(), hash, input.source().size()), input.with_hash(hash)))
     }
 }
 
@@ -101,20 +141,6 @@ fn tell(
     (entry.actions, entry.error) = (notes.map(ToString::to_string).collect(), error);
 }
 
-async fn identify(
-    renderer: &Renderer<'_>,
-    name: &str,
-    input: Result<Input, MediaError>,
-) -> Result<(MediaRef, Input), MediaError> {
-    let input = input?.with_owner(renderer.owner.clone());
-    let format = renderer.engine.media.detect(&input).await?;
-    let reader = input.source().reader()?;
-    let hash = tokio::task::spawn_blocking(|| ContentHash::of_reader(reader))
-        .await
-        .map_err(std::io::Error::from)??;
-    Ok((MediaRef::new(name, format.mime(), hash, input.source().size()), input.with_hash(hash)))
-}
-
 impl Engine {
     pub(crate) async fn original(
         &self,
@@ -133,13 +159,11 @@ impl Engine {
             .with_hash(media.hash))
     }
 
-    pub(crate) async fn keep_originals(
-        &self,
-        owner: &OwnerId,
-        admitted: &mut [Admitted],
-    ) -> Result<()> {
-        for Admitted { part, input, .. } in admitted {
-            if let (Part::Media(media), Some(input)) = (part, input) {
+    pub(crate) async fn keep_originals(&self, owner: &OwnerId, taken: &mut Taken) -> Result<()> {
+        for Admitted { place: (message, part), original, .. } in &taken.files {
+            if let (Part::Media(media), Some((_, input))) =
+                (&mut taken.messages[*message].parts[*part], original)
+            {
                 let reader = input
                     .source()
                     .reader()

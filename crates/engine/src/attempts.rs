@@ -2,56 +2,128 @@
 
 use std::time::Instant;
 
-use damda_core::ModelErrorKind::{ContentPolicy, ContextOverflow, FilesRefused, SchemaRefused};
-use damda_core::{
-    ChatRequest, Content, Conversation, Finish, Message, PromptMessage, Reply, Speaker, Usage,
-    tokens,
-};
+use damda_core::ModelErrorKind::{ContentPolicy, ContextOverflow, FilesRefused, Rejected};
+use damda_core::{ChatRequest, Content, Conversation, OwnerId, Reply, tokens};
 
-use crate::admit::{Admitted, refit};
+use crate::admit::Taken;
 use crate::error::Result;
 use crate::models::Target;
 use crate::prompt::Newest;
-use crate::render::cost;
-use crate::{Engine, Listener, Question, Report, Schema, Task, TurnError};
+use crate::render::{Keeping, Renderer};
+use crate::{Answer, Engine, Listener, Question, Report, Said, Task, Tokens, TurnError, relay};
 
 /// How often one model's prompt is fitted again after it was refused.
 const MAX_REFITS: u32 = 3;
-const MAX_CALLS_FOR_A_VALUE: u32 = 3;
-/// A wrong value is shown back to the model up to this length.
-const ECHO_TOKENS: u32 = 500;
 
-/// A turn whose question is stored, and whose place in the conversation is held.
+/// A turn on its way to an answer.
 pub(crate) struct Attempts<'a> {
     pub(crate) engine: &'a Engine,
     pub(crate) question: &'a Question,
-    pub(crate) conversation: &'a Conversation,
-    pub(crate) asked: &'a Message,
-    pub(crate) admitted: Vec<Admitted>,
-    pub(crate) report: &'a mut Report,
+    pub(crate) owner: &'a OwnerId,
+    pub(crate) keeping: Keeping,
+    pub(crate) taken: Taken,
+    pub(crate) report: Report,
     pub(crate) listener: &'a mut dyn Listener,
     /// Once text is shown, a second try would repeat or contradict it.
     pub(crate) has_shown: bool,
     /// What went wrong on the way, for the report.
     pub(crate) detours: Vec<String>,
+    /// The latest request, if it declared tools.
+    pub(crate) sent: Option<ChatRequest>,
 }
 
-impl Attempts<'_> {
-    /// `newest` is the new message as fitted to `first`.
+/// The first model to ask, and the new message as fitted to it.
+pub(crate) struct First(Target, Result<Newest>);
+
+impl<'a> Attempts<'a> {
+    pub(crate) fn new(
+        engine: &'a Engine,
+        question: &'a Question,
+        owner: &'a OwnerId,
+        keeping: Keeping,
+        listener: &'a mut dyn Listener,
+    ) -> Self {
+        Self {
+            engine,
+            question,
+            owner,
+            keeping,
+            listener,
+            taken: Taken::default(),
+            report: Report::default(),
+            has_shown: false,
+            detours: Vec::new(),
+            sent: None,
+        }
+    }
+
+    fn renderer<'t>(&self, target: &'t Target) -> Renderer<'t>
+    where
+        'a: 't,
+    {
+        self.engine.renderer(self.question, self.owner, target, self.keeping)
+    }
+
+    /// Checks the messages and their files. Nothing is stored yet.
+    pub(crate) async fn take_in(&mut self, sent: &[Said]) -> Result<First> {
+        let (began, models) = (Instant::now(), &self.question.models);
+        let target = models.target(&models.chat).await;
+        let renderer = self.renderer(&target);
+        self.taken = renderer.admit(sent, &mut self.report, self.listener).await;
+        relay::ask_to_go_on(&mut self.taken.messages, &mut self.detours);
+        let newest = match renderer.newest(&mut self.taken, &mut self.report).await {
+            // A fallback may have the room.
+            Err(error @ TurnError::TooLong { .. }) if !models.fallbacks.is_empty() => Err(error),
+            newest => Ok(newest?),
+        };
+        self.report.time("media", began);
+        Ok(First(target, newest))
+    }
+
+    /// The answer, not yet stored, and the chat model as the turn found it to be.
     pub(crate) async fn run(
         mut self,
-        first: Target,
+        conversation: Conversation,
+        First(mut target, newest): First,
+    ) -> Result<(Answer, Target)> {
+        let (reply, author) = match &self.question.task {
+            Task::Make(maker, words) => {
+                self.report.tokens = Tokens { new: tokens::estimate(words), ..Tokens::default() };
+                let maker = self.question.models.target(maker).await;
+                let request = ChatRequest::of(vec![Content::Text(words.clone())]);
+                (self.call(&maker, request).await?, maker.profile.name)
+            }
+            _ => (
+                self.try_models(&conversation, &mut target, newest).await?,
+                target.profile.name.clone(),
+            ),
+        };
+        let renderer = self.renderer(&target);
+        let (mut reply, files) =
+            renderer.deliver(reply, &author, &mut self.report, self.listener).await?;
+        if let Some(sent) = self.sent {
+            renderer.freeze(&conversation, sent, &mut reply, &self.report);
+        }
+        let report = self.report;
+        Ok((Answer { conversation, reply, files, report, is_repeat: false, upkeep: None }, target))
+    }
+
+    async fn try_models(
+        &mut self,
+        conversation: &Conversation,
+        target: &mut Target,
         newest: Result<Newest>,
-    ) -> Result<(Reply, Target)> {
-        let (models, mut target) = (&self.question.models, first);
-        let mut outcome = self.try_model(&mut target, Some(newest)).await;
+    ) -> Result<Reply> {
+        let models = &self.question.models;
+        let mut outcome = self.try_model(conversation, target, Some(newest)).await;
         for next in &models.fallbacks {
             let error = match &outcome {
                 Err(TurnError::Model(error)) if error.kind() == ContentPolicy => break,
                 Err(
                     error @ (TurnError::Model(_)
                     | TurnError::NoAnswer(_)
-                    | TurnError::TooLong { .. }),
+                    | TurnError::TooLong { .. }
+                    | TurnError::Overflow { .. }),
                 ) if !self.has_shown => error,
                 _ => break,
             };
@@ -60,13 +132,13 @@ impl Attempts<'_> {
                 target.profile.name,
                 next.profile().name
             ));
-            self.engine.record_descriptions(&self.conversation.owner, &target).await?;
-            target = models.target(next).await;
-            outcome = self.try_model(&mut target, None).await;
+            self.engine.record_descriptions(self.owner, target).await?;
+            *target = models.target(next).await;
+            outcome = self.try_model(conversation, target, None).await;
         }
-        self.engine.record_descriptions(&self.conversation.owner, &target).await?;
-        self.report.notes.splice(..0, self.detours);
-        Ok((outcome?, target))
+        self.engine.record_descriptions(self.owner, target).await?;
+        self.report.notes.splice(..0, self.detours.drain(..));
+        outcome
     }
 
     fn detour(&mut self, note: String) {
@@ -76,10 +148,11 @@ impl Attempts<'_> {
 
     async fn try_model(
         &mut self,
+        conversation: &Conversation,
         target: &mut Target,
-        mut newest: Option<Result<Newest>>,
+        newest: Option<Result<Newest>>,
     ) -> Result<Reply> {
-        let (mut request, mut refits) = (self.request(target, newest.take()).await?, 0);
+        let (mut request, mut refits) = (self.request(conversation, target, newest).await?, 0);
         loop {
             let error = match self.ask(target, request.clone()).await {
                 Err(TurnError::Model(error)) if refits < MAX_REFITS && !self.has_shown => error,
@@ -95,14 +168,29 @@ impl Attempts<'_> {
                     ),
                     "plainer forms of the files",
                 ),
+                Rejected => {
+                    let (names, words) = (request.parameters.keys(), error.to_string());
+                    let is_named = |name: &&String| {
+                        words
+                            .split(|c: char| !c.is_alphanumeric() && c != '_')
+                            .any(|word| word == *name)
+                    };
+                    let ignored = target.model.ignores(&request);
+                    let name = names.filter(|name| !ignored.contains(name)).find(is_named).cloned();
+                    let name = name.ok_or(error)?;
+                    request.parameters.remove(&name);
+                    self.detour(format!("asking again without `{name}`: {words}"));
+                    continue;
+                }
                 _ => return Err(error.into()),
             };
             let refitted = self.question.models.target_as(&target.model, profile);
-            match self.request(&refitted, None).await {
+            match self.request(conversation, &refitted, None).await {
                 Ok(smaller) if smaller != request => {
                     (request, *target, refits) = (smaller, refitted, refits + 1)
                 }
-                Ok(_) | Err(TurnError::TooLong { .. } | TurnError::Empty) => {
+                Ok(_)
+                | Err(TurnError::TooLong { .. } | TurnError::Overflow { .. } | TurnError::Empty) => {
                     return Err(error.into());
                 }
                 Err(other) => return Err(other),
@@ -113,135 +201,22 @@ impl Attempts<'_> {
 
     async fn request(
         &mut self,
+        conversation: &Conversation,
         target: &Target,
         newest: Option<Result<Newest>>,
     ) -> Result<ChatRequest> {
-        let (building, question) = (Instant::now(), self.question);
-        let renderer = self.engine.renderer(&self.conversation.owner, target);
+        let (building, renderer) = (Instant::now(), self.renderer(target));
         let newest = match newest {
             Some(newest) => newest?,
             None => {
                 (self.report.notes, self.report.tokens) = Default::default();
-                refit(&renderer, &mut self.admitted, self.report, self.listener).await;
-                renderer.newest(question, &mut self.admitted, self.report).await?
+                renderer.refit(&mut self.taken, &mut self.report, self.listener).await;
+                renderer.newest(&mut self.taken, &mut self.report).await?
             }
         };
-        let request = renderer.prompt(self.conversation, self.asked, newest, self.report).await?;
+        let request = renderer.prompt(conversation, &self.taken, newest, &mut self.report).await?;
         self.report.time("context", building);
         self.report.notes.iter().for_each(|note| self.listener.notice(note));
         Ok(request)
-    }
-
-    async fn ask(&mut self, target: &Target, request: ChatRequest) -> Result<Reply> {
-        let asking = Instant::now();
-        let reply = match &self.question.task {
-            Task::Extract(schema) => self.ask_for_value(target, request, schema).await,
-            _ => self.ask_once(target, request).await,
-        };
-        self.report.time("model", asking);
-        reply
-    }
-
-    async fn ask_once(&mut self, target: &Target, request: ChatRequest) -> Result<Reply> {
-        let has_files = request.contents().any(Content::is_file);
-        let reply = self.call(target, request).await?;
-        if let Some(usage) = reply.usage.filter(|_| !has_files) {
-            self.engine
-                .learn_token_ratio(&target.profile.name, self.report.tokens.total(), usage)
-                .await?;
-        }
-        if reply.text().trim().is_empty()
-            && !reply
-                .content
-                .iter()
-                .any(|content| content.is_file() || matches!(content, Content::ToolCall { .. }))
-        {
-            self.discard(target, &reply).await?;
-            return Err(TurnError::NoAnswer(target.profile.name.clone()));
-        }
-        Ok(reply)
-    }
-
-    /// The reply always has its usage, estimated if the provider gave none.
-    pub(crate) async fn call(&mut self, target: &Target, request: ChatRequest) -> Result<Reply> {
-        let streams = self.listener.streams() && request.schema.is_none();
-        let mut show = |piece: &str| {
-            self.has_shown |= !piece.is_empty();
-            self.listener.text(piece);
-        };
-        let mut reply =
-            target.model.complete(request, if streams { Some(&mut show) } else { None }).await?;
-        let estimate =
-            Usage::new(self.report.tokens.total(), cost(&reply.content, &target.profile), 0);
-        let usage = *reply.usage.get_or_insert(estimate);
-        let spent = self.report.cost_usd.unwrap_or(0.0);
-        self.report.cost_usd = target.profile.prices.map(|prices| spent + prices.cost(usage));
-        Ok(reply)
-    }
-
-    /// A reply that is not kept was still paid for.
-    async fn discard(&self, target: &Target, reply: &Reply) -> Result<()> {
-        let (owner, usage) = (&self.conversation.owner, reply.usage.unwrap_or_default());
-        Ok(self.engine.store.record_call(owner, "discarded", &target.profile.name, usage).await?)
-    }
-
-    async fn ask_for_value(
-        &mut self,
-        target: &Target,
-        mut request: ChatRequest,
-        schema: &Schema,
-    ) -> Result<Reply> {
-        request.schema = Some(schema.source().clone());
-        let (asked, mut problem) = (request.messages.len(), String::new());
-        for _ in 0..MAX_CALLS_FOR_A_VALUE {
-            let reply = match self.call(target, request.clone()).await {
-                Err(TurnError::Model(error))
-                    if error.kind() == SchemaRefused && !request.schema_in_words_only =>
-                {
-                    (request.schema_in_words_only, problem) = (true, error.to_string());
-                    self.detours.push(format!("the schema was asked for in words alone: {error}"));
-                    continue;
-                }
-                reply => reply?,
-            };
-            let words = reply.words();
-            let value = match reply.finish {
-                Finish::Complete => schema.value_in(&words),
-                Finish::Length => Err("it was cut off at the token limit".into()),
-                Finish::Filtered => Err("the provider's content filter stopped it".into()),
-            };
-            problem = match value {
-                Ok(value) => {
-                    return Ok(Reply { content: vec![Content::Text(value.to_string())], ..reply });
-                }
-                Err(problem) => problem,
-            };
-            self.discard(target, &reply).await?;
-            if reply.finish == Finish::Filtered {
-                break;
-            }
-            self.detours.push(format!("an answer did not satisfy the schema: {problem}"));
-            let said = |speaker, text: String| PromptMessage {
-                speaker,
-                content: vec![Content::Text(text)],
-            };
-            request.messages.truncate(asked);
-            request.messages.extend([
-                said(
-                    Speaker::Assistant,
-                    Some(tokens::prefix(&words, ECHO_TOKENS))
-                        .filter(|echo| !echo.is_empty())
-                        .unwrap_or("[empty]")
-                        .to_owned(),
-                ),
-                said(
-                    Speaker::User,
-                    format!(
-                        "That answer cannot be used: {problem}. Give the whole corrected value."
-                    ),
-                ),
-            ]);
-        }
-        Err(TurnError::NoValue { model: target.profile.name.clone(), problem })
     }
 }

@@ -1,30 +1,45 @@
 //! From a model's reply to a stored message, with its files checked, kept and fitted to the
 //! channel.
 
-use damda_core::{
-    Accepts, Content, ContentHash, Finish, Kind, MediaRef, Message, OwnerId, Part, Reply, Role,
-};
-use damda_media::{Fitted, Input, MediaError};
+use damda_core::{Content, ContentHash, Finish, Kind, MediaRef, Message, Part, Reply, Role};
+use damda_media::{Fitted, FittedPart, Input, MediaError, Source};
 
 use crate::error::Result;
-use crate::{Engine, Listener, Report, TurnError};
+use crate::render::{Keeping, Renderer};
+use crate::{CutShort, Listener, Report, TurnError};
 
 /// A picture or sound that a model made.
+#[derive(Clone)]
 pub struct Made {
-    /// The stored original.
+    /// What history holds of it.
     pub media: MediaRef,
+    /// The file as the model made it.
+    pub original: Input,
     /// The form that the channel takes; an error if there is none, and the original must be
     /// offered.
     pub fitted: Result<Fitted, MediaError>,
 }
 
-impl Engine {
+impl Made {
+    /// The bytes to send, with their media type and extension.
+    pub fn file(&self) -> (&Source, &str, &str) {
+        let fitted =
+            self.fitted.iter().flat_map(|fitted| &fitted.parts).find_map(|part| match part {
+                FittedPart::File { format, source, .. } => {
+                    Some((source, format.mime(), format.extension()))
+                }
+                _ => None,
+            });
+        let (_, extension) = self.media.name.rsplit_once('.').unwrap_or_default();
+        fitted.unwrap_or((self.original.source(), &self.media.mime, extension))
+    }
+}
+
+impl Renderer<'_> {
     pub(crate) async fn deliver(
         &self,
-        owner: &OwnerId,
         reply: Reply,
         model: &str,
-        channel: &Accepts,
         report: &mut Report,
         listener: &mut dyn Listener,
     ) -> Result<(Message, Vec<Made>)> {
@@ -37,21 +52,28 @@ impl Engine {
                     Part::ToolResult { call_id, text, is_error }
                 }
                 Content::Opaque { model, data } => Part::Opaque { provider: model, data },
-                Content::Image { data, .. } | Content::File { data, .. } => match self
-                    .check_made(owner, data.clone(), channel)
-                    .await
-                {
-                    Ok(file) => {
-                        self.files.put(owner, Box::new(std::io::Cursor::new(data))).await?;
-                        let part = Part::Media(file.media.clone());
-                        made.push(file);
-                        part
+                Content::Image { data, .. } | Content::File { data, .. } => {
+                    match Box::pin(self.check_made(data.clone())).await {
+                        Ok(file) => {
+                            if self.keeping == Keeping::Conversation {
+                                self.engine
+                                    .files
+                                    .put(self.owner, Box::new(std::io::Cursor::new(data)))
+                                    .await?;
+                            }
+                            let part = Part::Media(file.media.clone());
+                            made.push(file);
+                            part
+                        }
+                        Err(error) => {
+                            notes.push(format!("a file from {model} was left out: {error}"));
+                            Part::Refused {
+                                name: "generated file".into(),
+                                reason: error.to_string(),
+                            }
+                        }
                     }
-                    Err(error) => {
-                        notes.push(format!("a file from {model} was left out: {error}"));
-                        Part::Refused { name: "generated file".into(), reason: error.to_string() }
-                    }
-                },
+                }
             });
         }
         if let Some(Part::Refused { reason, .. }) = parts.first().filter(|_| {
@@ -59,13 +81,17 @@ impl Engine {
         }) {
             return Err(TurnError::BadFile { model: model.to_owned(), problem: reason.clone() });
         }
-        notes.extend(match reply.finish {
+        report.cut_short = match reply.finish {
             Finish::Complete => None,
-            Finish::Length => Some("the answer was cut off at the model's limit".into()),
-            Finish::Filtered => {
-                Some("the answer was stopped by the provider's content filter".into())
+            Finish::Length => Some(CutShort::Length),
+            Finish::Filtered => Some(CutShort::ContentFilter),
+        };
+        notes.extend(report.cut_short.map(|cause| match cause {
+            CutShort::Length => "the answer was cut off at the model's limit".into(),
+            CutShort::ContentFilter => {
+                "the answer was stopped by the provider's content filter".into()
             }
-        });
+        }));
         notes.iter().for_each(|note| listener.notice(note));
         report.notes.extend(notes);
         let mut message = Message::new(Role::Assistant, parts);
@@ -74,21 +100,16 @@ impl Engine {
     }
 
     /// The bytes decide what the file is, whatever the provider called it.
-    async fn check_made(
-        &self,
-        owner: &OwnerId,
-        data: bytes::Bytes,
-        channel: &Accepts,
-    ) -> Result<Made, MediaError> {
+    async fn check_made(&self, data: bytes::Bytes) -> Result<Made, MediaError> {
         let (hash, size) = (ContentHash::of(&data), data.len() as u64);
-        let input = Input::from_bytes("", data).with_owner(owner.clone()).with_hash(hash);
-        let format = self.media.detect(&input).await?;
+        let input = Input::from_bytes("", data).with_owner(self.owner.clone()).with_hash(hash);
+        let format = self.media().detect(&input).await?;
         if format.kind() == Kind::Document {
             return Err(MediaError::Unsupported(format!(
                 "it is {format}, not a picture or a sound"
             )));
         }
-        let fitted = match self.media.fit(&input, channel).await {
+        let fitted = match self.media().fit(&input, &self.question.channel).await {
             Err(error)
                 if !matches!(error, MediaError::DoesNotFit { .. } | MediaError::NeedsFfmpeg(_)) =>
             {
@@ -106,6 +127,6 @@ impl Engine {
         };
         let name =
             format!("{}-{:.8}.{}", format.kind().as_str(), hash.to_string(), format.extension());
-        Ok(Made { media: MediaRef::new(name, format.mime(), hash, size), fitted })
+        Ok(Made { media: MediaRef::new(name, format.mime(), hash, size), original: input, fitted })
     }
 }

@@ -1,7 +1,9 @@
 //! Why a turn gave no answer.
 
-use damda_core::ModelError;
+use damda_core::{ModelError, ModelErrorKind};
+use damda_memory::MemoryError;
 use damda_store::StoreError;
+use tokio_util::sync::CancellationToken;
 
 pub(crate) type Result<T, E = TurnError> = std::result::Result<T, E>;
 
@@ -52,6 +54,29 @@ pub enum TurnError {
          done"
     )]
     Busy,
+    /// The history that was sent ends with a reply that the conversation does not have.
+    #[error(
+        "the last assistant message is not in this conversation; send it as it was received, send \
+         only what is new, or name another conversation"
+    )]
+    UnknownHistory,
+    /// Nothing follows the last reply in the history that was sent.
+    #[error("the last message is the assistant's; end with the message that is to be answered")]
+    EndsWithReply,
+    /// The idempotency key came with another request before.
+    #[error("this idempotency key was used for another request; use a new key for each")]
+    RetryKeyReused,
+    /// The whole of a relayed prompt is more than the model reads.
+    #[error(
+        "the messages take more than the {room} tokens that {model} reads; send fewer, or name a \
+         conversation so that they are summarized"
+    )]
+    Overflow {
+        /// The model's name.
+        model: String,
+        /// Its window.
+        room: u32,
+    },
     /// The caller stopped the turn.
     #[error("cancelled")]
     Cancelled,
@@ -60,8 +85,36 @@ pub enum TurnError {
     Model(#[from] ModelError),
     /// Memory failed.
     #[error(transparent)]
-    Memory(#[from] damda_memory::MemoryError),
+    Memory(#[from] MemoryError),
     /// Storage failed.
     #[error(transparent)]
     Store(#[from] StoreError),
+}
+
+impl TurnError {
+    /// What a log may say of it. A provider's or a validator's own words can quote a message.
+    pub fn for_log(&self) -> String {
+        match self {
+            Self::Model(error) | Self::Memory(MemoryError::Model(error))
+                if error.kind() != ModelErrorKind::Unauthorized =>
+            {
+                error.to_string().split([':', '(']).next().unwrap_or_default().trim().to_owned()
+            }
+            Self::NoValue { model, .. } => {
+                format!("{model} gave no value that satisfies the schema")
+            }
+            other => other.to_string(),
+        }
+    }
+}
+
+pub(crate) async fn unless_cancelled<T>(
+    cancel: &CancellationToken,
+    work: impl Future<Output = Result<T>>,
+) -> Result<T> {
+    tokio::select! {
+        biased;
+        () = cancel.cancelled() => Err(TurnError::Cancelled),
+        result = work => result,
+    }
 }

@@ -3,38 +3,56 @@
 //! This crate is internal: its API changes without notice.
 
 mod admit;
+mod ask;
 mod attempts;
 mod background;
 mod chat_command;
 mod deliver;
 mod error;
+mod history;
 mod lease;
+mod meter;
 mod models;
 mod phrases;
 mod prompt;
+mod question;
+mod relay;
 mod render;
+mod repeat;
 mod report;
+mod resent;
 mod schema;
+mod spending;
+mod stop;
+mod tool_loop;
 mod turn;
 mod upkeep;
+mod upkeep_queue;
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use damda_media::Media;
+use damda_core::OwnerId;
+use damda_media::{Fetcher, Media};
 use damda_memory::Memory;
-use damda_store::{MediaFiles, Store};
+use damda_store::{Call, MediaFiles, OwnerName, Store, StoreError};
 use jiff::tz::TimeZone;
+use moka::sync::Cache;
 
-pub use admit::Attachment;
 pub use background::VisionModel;
 pub use chat_command::ChatCommand;
 pub use deliver::Made;
 pub use error::TurnError;
 pub use models::Models;
 pub use phrases::{Language, Phrase};
-pub use report::{AttachmentReport, Report, Tokens};
+pub use question::{Answer, Attachment, Item, Listener, Question, Said, Task};
+pub use report::{AttachmentReport, CutShort, Report, Tokens};
 pub use schema::Schema;
-pub use turn::{Answer, Listener, Question, Task};
+pub use spending::{Spent, spending};
+
+const RELAYED_COPIES_BYTES: u64 = 64 << 20;
+/// How long what another process may change is taken from memory.
+const TRUSTED_FOR: Duration = Duration::from_secs(60);
 
 /// Runs turns. It is shared by every channel.
 pub struct Engine {
@@ -44,10 +62,71 @@ pub struct Engine {
     pub files: Arc<dyn MediaFiles>,
     /// Fits attachments.
     pub media: Media,
+    /// The same, for turns that keep nothing: its results stay in memory.
+    pub relay_media: Media,
+    /// Gets attachments by URL; only public ones, unless it is replaced.
+    pub fetcher: Fetcher,
     /// Chooses what the model is given of the past. It uses the same database.
     pub memory: Memory,
     /// The operator's instructions to the model.
     pub system_prompt: String,
     /// Decides what today's date is.
     pub timezone: TimeZone,
+    owners: Cache<OwnerName, OwnerId>,
+    token_ratios: Cache<String, f64>,
+    lines: lease::Lines,
+    meter: Arc<meter::Meter>,
+    repeats: repeat::Repeats,
+    tool_loops: tool_loop::ToolLoops,
+    upkeep_queue: upkeep_queue::UpkeepQueue,
+}
+
+impl Engine {
+    /// An engine with no system prompt, on UTC.
+    pub fn new(
+        store: Arc<dyn Store>,
+        files: Arc<dyn MediaFiles>,
+        media: Media,
+        memory: Memory,
+    ) -> Self {
+        Self {
+            meter: meter::Meter::new(store.clone()),
+            relay_media: media
+                .clone()
+                .with_cache(damda_media::Cache::in_memory(RELAYED_COPIES_BYTES)),
+            fetcher: Fetcher::new(media.settings().largest_file()),
+            store,
+            files,
+            media,
+            memory,
+            system_prompt: String::new(),
+            timezone: TimeZone::UTC,
+            owners: Cache::builder().max_capacity(10_000).time_to_live(TRUSTED_FOR).build(),
+            token_ratios: Cache::builder().max_capacity(1000).time_to_live(TRUSTED_FOR).build(),
+            lines: lease::Lines::default(),
+            repeats: repeat::Repeats::new(),
+            tool_loops: tool_loop::ToolLoops::new(),
+            upkeep_queue: upkeep_queue::UpkeepQueue::new(),
+        }
+    }
+
+    /// The owner of that name, created if need be.
+    pub async fn owner(&self, name: &OwnerName) -> Result<OwnerId, StoreError> {
+        if let Some(owner) = self.owners.get(name) {
+            return Ok(owner);
+        }
+        let owner = self.store.ensure_owner(name).await?;
+        self.owners.insert(name.clone(), owner.clone());
+        Ok(owner)
+    }
+
+    /// Records a call to a model that was no turn's, in a moment.
+    pub fn record(&self, call: Call) {
+        self.meter.add(call);
+    }
+
+    /// Returns once every call so far is on disk.
+    pub async fn flush_usage(&self) {
+        self.meter.flush().await;
+    }
 }

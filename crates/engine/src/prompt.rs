@@ -3,20 +3,25 @@
 use std::collections::HashSet;
 
 use damda_core::quote::quoted;
+use damda_core::tool_calls::pair_tool_calls;
 use damda_core::{
     ChatRequest, Content, Conversation, MediaRef, Message, Part, PromptMessage, Role, Speaker,
-    tokens,
+    Status, tokens,
 };
 use damda_media::{FittedPart, TextRole};
-use damda_memory::{Context, Found};
+use damda_memory::{Context, Found, Reach};
+use damda_store::Page;
 use jiff::Timestamp;
 
-use crate::admit::Admitted;
+use crate::admit::Taken;
 use crate::error::Result;
-use crate::render::{Allowance, Renderer, cost, missing, plain};
+use crate::history::{alternating, speaker_label};
+use crate::render::{Allowance, Keeping, Renderer, cost, missing, plain};
 use crate::report::Recalled;
-use crate::{Question, Report, Task, TurnError};
+use crate::{Report, Task, TurnError};
 
+/// How far back the question that began a tool loop is looked for.
+const LONGEST_LOOP: u32 = 200;
 const MATCHES_WITH_PHOTOS: usize = 3;
 const RETURNING_PHOTOS: usize = 2;
 const PHOTO_LABEL_TOKENS: u32 = 40;
@@ -30,31 +35,39 @@ pub(crate) struct Newest {
 }
 
 impl Renderer<'_> {
-    /// Attachments come before the words, which is the order that models read best.
-    pub(crate) async fn newest(
-        &self,
-        question: &Question,
-        admitted: &mut [Admitted],
-        report: &mut Report,
-    ) -> Result<Newest> {
-        let text = &question.text;
-        if text.trim().is_empty() && admitted.iter().all(|attachment| attachment.fitted.is_err()) {
-            return Err(TurnError::Empty);
+    /// Tool results are left to the history, since they must follow their calls.
+    pub(crate) async fn newest(&self, taken: &mut Taken, report: &mut Report) -> Result<Newest> {
+        let last = taken.messages.len().checked_sub(1).ok_or(TurnError::Empty)?;
+        let (message, mut content) = (&mut taken.messages[last], Vec::new());
+        if self.keeping == Keeping::Conversation {
+            let today = self.engine.timezone.to_datetime(Timestamp::now());
+            content.push(Content::Aside(today.strftime("Today is %A, %Y-%m-%d.").to_string()));
         }
-        let today = self.engine.timezone.to_datetime(Timestamp::now());
-        let mut content =
-            vec![Content::Aside(today.strftime("Today is %A, %Y-%m-%d.").to_string())];
-        let (mut allowance, mut spoken, count) = (self.allowance(), String::new(), admitted.len());
-        for (Admitted { part, input, fitted }, entry) in
-            admitted.iter_mut().zip(&mut report.attachments)
+        content.extend(speaker_label(message));
+        let (mut allowance, mut spoken) = (self.allowance(), String::new());
+        let mut has_substance = message.role == Role::Tool;
+        let mut files = taken.files.iter().zip(&mut report.attachments).peekable();
+        while files.next_if(|(file, _)| file.place.0 < last).is_some() {}
+        for (at, part) in
+            message.parts.iter_mut().enumerate().filter(|_| message.role != Role::Tool)
         {
-            let Some(input) = input else {
+            let file = files.next_if(|(file, _)| file.place.1 == at);
+            let (Part::Media(media), Some((file, entry))) = (&mut *part, file) else {
+                has_substance |= matches!(part, Part::Text { text } if !text.trim().is_empty());
                 content.extend(plain(part));
                 continue;
             };
+            let Some((_, input)) = &file.original else { continue };
+            has_substance |= file.fitted.is_ok();
             let rendered = async {
-                self.attachment(input, fitted.clone()?, count, &mut allowance, &mut report.notes)
-                    .await
+                self.attachment(
+                    input,
+                    file.fitted.clone()?,
+                    file.among,
+                    &mut allowance,
+                    &mut report.notes,
+                )
+                .await
             };
             let rendered = rendered.await.unwrap_or_else(|error| {
                 if entry.error.replace(error.to_string()).is_none() {
@@ -62,59 +75,146 @@ impl Renderer<'_> {
                 }
                 vec![missing(&entry.name, &error.to_string())]
             });
-            if let Part::Media(media) = part {
-                media.tokens = cost(&rendered, self.profile);
-            }
-            for part in fitted.iter().flat_map(|fitted| &fitted.parts) {
+            media.tokens = cost(&rendered, self.profile);
+            for part in file.fitted.iter().flat_map(|fitted| &fitted.parts) {
                 if let FittedPart::Text { role: TextRole::Transcript, text, .. } = part {
                     spoken.extend([text, " "]);
                 }
             }
             content.extend(rendered);
         }
-        content.extend(plain(&Part::text(text)));
+        if !has_substance {
+            return Err(TurnError::Empty);
+        }
 
-        report.tokens.system = tokens::estimate(&self.engine.system_prompt);
+        let tools = self.question.options.tools.iter();
+        let tools =
+            tools.map(|tool| format!("{} {} {}", tool.name, tool.description, tool.parameters));
+        report.tokens.system =
+            tools.chain([self.system(None)]).map(|text| tokens::estimate(&text)).sum();
         report.tokens.new = cost(&content, self.profile);
-        if let Task::Extract(schema) = &question.task {
+        if let Task::Extract(schema) = &self.question.task {
             report.tokens.new += tokens::estimate(&schema.source().to_string());
         }
-        let room = self.profile.prompt_tokens().saturating_sub(report.tokens.system);
-        if report.tokens.new > room {
-            return Err(TurnError::TooLong {
-                model: self.profile.name.clone(),
-                tokens: report.tokens.new,
-                room,
-            });
+        match self.keeping {
+            Keeping::Conversation if report.tokens.total() > self.profile.prompt_tokens() => {
+                Err(self.too_long(report.tokens.new, report))
+            }
+            _ => Ok(Newest { content, spoken, allowance }),
         }
-        Ok(Newest { content, spoken, allowance })
     }
 
-    /// System text and summary, recent messages, recall, the date, the new message.
     pub(crate) async fn prompt(
         &self,
         conversation: &Conversation,
-        question: &Message,
+        taken: &Taken,
+        newest: Newest,
+        report: &mut Report,
+    ) -> Result<ChatRequest> {
+        let renderer = Renderer { at_hand: &taken.files, ..*self };
+        match self.keeping {
+            Keeping::Conversation => {
+                Box::pin(renderer.remembered(conversation, &taken.messages, newest, report)).await
+            }
+            Keeping::Nothing => renderer.as_sent(&taken.messages, newest, report).await,
+        }
+    }
+
+    fn system(&self, summary: Option<&str>) -> String {
+        let texts =
+            [&self.engine.system_prompt, &self.question.options.system, summary.unwrap_or("")];
+        Vec::from_iter(texts.into_iter().filter(|text| !text.trim().is_empty())).join("\n\n")
+    }
+
+    fn too_long(&self, tokens: u32, report: &Report) -> TurnError {
+        let room = self.profile.prompt_tokens().saturating_sub(report.tokens.system);
+        TurnError::TooLong { model: self.profile.name.clone(), tokens, room }
+    }
+
+    /// All of the caller's messages, or an error. The estimate leans high, so it may fill the whole
+    /// window, and the provider has the last word.
+    async fn as_sent(
+        &self,
+        sent: &[Message],
+        newest: Newest,
+        report: &mut Report,
+    ) -> Result<ChatRequest> {
+        let (Newest { content, mut allowance, .. }, room) = (newest, self.profile.context_tokens);
+        let past = pair_tool_calls(&sent[..sent.len() - usize::from(!content.is_empty())]);
+        let (mut turns, left_out) = self.recent(&past, room, &mut allowance, report).await;
+        if left_out > 0 || report.tokens.total() > room {
+            return Err(TurnError::Overflow { model: self.profile.name.clone(), room });
+        }
+        turns.push(PromptMessage { speaker: Speaker::User, content });
+        let (system, messages) = (self.system(None), alternating(turns));
+        let mut request = ChatRequest { system, messages, ..self.question.options.clone() };
+        self.restore_reasoning(&mut request);
+        Ok(request)
+    }
+
+    /// What memory searches by: the new message and what was said aloud in it, or else the question
+    /// that began a tool loop.
+    async fn query(
+        &self,
+        conversation: &Conversation,
+        last: &Message,
+        spoken: &str,
+    ) -> Result<Message> {
+        let asking = |text: String| Message::new(Role::User, vec![Part::text(text)]);
+        if last.role != Role::Tool {
+            let mut query = asking(format!("{} {spoken}", last.text()));
+            query.id = last.id.clone();
+            return Ok(query);
+        }
+        let statuses = vec![Status::Active];
+        let page = Page { limit: LONGEST_LOOP, newest_first: true, statuses, after_seq: None };
+        let newest = self.engine.store.messages(&conversation.id, page).await?;
+        let opening = newest.iter().find(|message| message.role == Role::User);
+        Ok(asking(opening.map(Message::text).unwrap_or_default()))
+    }
+
+    /// System text and summary, recent messages, recall, the date, the new message.
+    async fn remembered(
+        &self,
+        conversation: &Conversation,
+        sent: &[Message],
         newest: Newest,
         report: &mut Report,
     ) -> Result<ChatRequest> {
         let Newest { content, spoken, mut allowance } = newest;
-        let mut budget = self.engine.budget(self.profile).await?;
+        let question = sent.last().ok_or(TurnError::Empty)?;
+        let mut budget = self.engine.budget(self.profile, report.tokens.system).await?;
         let room = (f64::from(self.profile.prompt_tokens()) / budget.token_ratio) as u32;
-        // Memory searches by what was said aloud too, and is told the message's fitted size.
-        let mut query =
-            Message::new(Role::User, vec![Part::text(format!("{} {spoken}", question.text()))]);
-        query.id = question.id.clone();
+        let in_loop = question.role == Role::Tool;
+        if in_loop && let Some(request) = self.resume(conversation, sent, room, report).await? {
+            return Ok(request);
+        }
+        let query = self.query(conversation, question, &spoken).await?;
+        // Memory is told the message's fitted size.
         let rest = f64::from(report.tokens.new.saturating_sub(query.estimated_tokens()))
             * budget.token_ratio;
         budget.tokens = budget.tokens.saturating_sub(rest as u32);
-        let context = self.engine.memory.context(conversation, &query, budget).await?;
+        // One key may serve many customers, so only `user` says that its conversations are one person's.
+        let owner = &self.question.owner;
+        let is_shared = owner.key.is_some() && owner.user.is_none();
+        let reach = if is_shared { Reach::Conversation } else { Reach::Owner };
+        let context =
+            self.engine.memory.context_within(reach, conversation, &query, budget).await?;
 
         let (summary, mut recalled) =
             (context.summary_text(), Vec::from_iter(context.recall_text().map(Content::Text)));
         report.tokens.summary = summary.as_deref().map_or(0, tokens::estimate);
         report.tokens.recall = if recalled.is_empty() { 0 } else { cost(&recalled, self.profile) };
-        let mut turns = self.recent(&context.recent, room, &mut allowance, report).await;
+        let (mut turns, left_out) =
+            self.recent(&context.recent, room, &mut allowance, report).await;
+        if in_loop && turns.is_empty() {
+            return Err(self.too_long(sent.iter().map(Message::estimated_tokens).sum(), report));
+        }
+        if left_out > 0 {
+            report
+                .notes
+                .push(format!("{left_out} earlier messages did not fit the model's window"));
+        }
         // Pictures in the window come first, so that recall never disturbs the cached prefix.
         for photo in returning_photos(&context, question) {
             if allowance.has_room()
@@ -134,7 +234,13 @@ impl Renderer<'_> {
                 }
             }
         }
-        turns.push(PromptMessage { speaker: Speaker::User, content: [recalled, content].concat() });
+        let asks = |turn: &PromptMessage| turn.speaker == Speaker::User && !turn.holds_results();
+        // In a tool loop, recall and the date go before the question that began it.
+        let at = if in_loop { turns.iter().rposition(asks).unwrap_or(0) } else { turns.len() };
+        turns.insert(
+            at,
+            PromptMessage { speaker: Speaker::User, content: [recalled, content].concat() },
+        );
 
         let entry = |found: &Found| Recalled {
             conversation: found.conversation.label().into(),
@@ -147,114 +253,15 @@ impl Renderer<'_> {
             .tokens_not_resent
             .saturating_sub((report.tokens.summary + report.tokens.recall).into());
         report.notes.extend(context.notes);
-        let system: Vec<String> = [self.engine.system_prompt.clone()]
-            .into_iter()
-            .chain(summary)
-            .filter(|text| !text.trim().is_empty())
-            .collect();
-        Ok(ChatRequest {
-            system: system.join("\n\n"),
+        let mut request = ChatRequest {
+            system: self.system(summary.as_deref()),
             messages: alternating(turns),
             cache_key: Some(conversation.id.to_string()),
-            ..ChatRequest::default()
-        })
+            ..self.question.options.clone()
+        };
+        self.drop_stale_reasoning(&mut request);
+        Ok(request)
     }
-
-    /// Memory chose these by their size when they were sent; fitted to this model they may be
-    /// larger.
-    async fn recent(
-        &self,
-        messages: &[Message],
-        room: u32,
-        allowance: &mut Allowance,
-        report: &mut Report,
-    ) -> Vec<PromptMessage> {
-        let (mut turns, mut left_out) = (Vec::new(), messages.len());
-        let is_result = |part: &Part| matches!(part, Part::ToolResult { .. });
-        for exchange in messages
-            .chunk_by(|_, next| next.role != Role::User || next.parts.iter().any(is_result))
-            .rev()
-        {
-            let (mut rendered, mut notes) = (Vec::new(), Vec::new());
-            for message in exchange.iter().rev() {
-                rendered
-                    .extend(self.message(message, allowance, &mut notes).await.into_iter().rev());
-            }
-            let tokens: u32 = rendered.iter().map(|turn| cost(&turn.content, self.profile)).sum();
-            if report.tokens.total() + tokens > room {
-                report
-                    .notes
-                    .push(format!("{left_out} earlier messages did not fit the model's window"));
-                break;
-            }
-            report.tokens.recent += tokens;
-            report.notes.extend(notes);
-            left_out -= exchange.len();
-            turns.extend(rendered);
-        }
-        turns.reverse();
-        turns
-    }
-
-    /// Providers take files only from the user, so a picture that a model made follows its message.
-    async fn message(
-        &self,
-        message: &Message,
-        allowance: &mut Allowance,
-        notes: &mut Vec<String>,
-    ) -> Vec<PromptMessage> {
-        let attachments = message
-            .parts
-            .iter()
-            .filter(|part| matches!(part, Part::Media(_) | Part::Refused { .. }))
-            .count();
-        let (is_reply, mut content, mut made) =
-            (message.role == Role::Assistant, Vec::new(), Vec::new());
-        for part in &message.parts {
-            match part {
-                Part::Media(media) if is_reply => {
-                    content.push(Content::Text(format!("[sent {}]", media.name)));
-                    if media.is_image() {
-                        made.push(Content::Text(quoted(
-                            "attachment_note",
-                            Some(&media.name),
-                            "the picture that you sent",
-                        )));
-                        made.extend(
-                            self.stored_attachment(media, attachments, allowance, notes).await,
-                        );
-                    }
-                }
-                Part::Media(media) => content
-                    .extend(self.stored_attachment(media, attachments, allowance, notes).await),
-                other => content.extend(plain(other)),
-            }
-        }
-        let mut turns = vec![PromptMessage {
-            speaker: if is_reply { Speaker::Assistant } else { Speaker::User },
-            content,
-        }];
-        turns.extend(
-            (!made.is_empty()).then_some(PromptMessage { speaker: Speaker::User, content: made }),
-        );
-        turns
-    }
-}
-
-/// Many chat templates insist that turns alternate, that the user begins, and that none is empty.
-fn alternating(turns: Vec<PromptMessage>) -> Vec<PromptMessage> {
-    let mut merged: Vec<PromptMessage> = Vec::new();
-    for turn in turns.into_iter().filter(|turn| !turn.content.is_empty()) {
-        match merged.last_mut() {
-            Some(last) if last.speaker == turn.speaker => last.content.extend(turn.content),
-            None if turn.speaker == Speaker::Assistant => {
-                let opening = vec![Content::Text("[The conversation begins.]".into())];
-                merged.extend([PromptMessage { speaker: Speaker::User, content: opening }, turn]);
-            }
-            _ => merged.push(turn),
-        }
-    }
-    merged
 }
 
 /// The photos of the best matches, unless the prompt already has them.

@@ -4,16 +4,50 @@ use damda_core::quote::quoted;
 use damda_core::{
     Accepts, Content, Describer, Kind, MediaRef, ModelProfile, OwnerId, Part, tokens,
 };
-use damda_media::{Fitted, FittedPart, Input, MediaError, TextRole};
+use damda_media::{Fitted, FittedPart, Input, Media, MediaError, TextRole};
 
-use crate::Engine;
+use crate::admit::Admitted;
+use crate::models::Target;
+use crate::{Engine, Question};
 
-/// Fits one owner's attachments to one model.
+/// What a turn leaves behind.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Keeping {
+    Conversation,
+    Nothing,
+}
+
+/// Fits one turn's messages to one model.
+#[derive(Clone, Copy)]
 pub(crate) struct Renderer<'a> {
     pub(crate) engine: &'a Engine,
+    pub(crate) question: &'a Question,
     pub(crate) owner: &'a OwnerId,
+    pub(crate) keeping: Keeping,
     pub(crate) profile: &'a ModelProfile,
     pub(crate) describer: Option<&'a dyn Describer>,
+    /// The attachments that came with the turn, which need not be stored.
+    pub(crate) at_hand: &'a [Admitted],
+}
+
+impl Engine {
+    pub(crate) fn renderer<'a>(
+        &'a self,
+        question: &'a Question,
+        owner: &'a OwnerId,
+        target: &'a Target,
+        keeping: Keeping,
+    ) -> Renderer<'a> {
+        Renderer {
+            engine: self,
+            question,
+            owner,
+            keeping,
+            profile: &target.profile,
+            describer: target.describer.as_deref().map(|model| model as &dyn Describer),
+            at_hand: &[],
+        }
+    }
 }
 
 /// The files that a request still has room for.
@@ -46,6 +80,13 @@ impl Allowance {
 }
 
 impl Renderer<'_> {
+    pub(crate) fn media(&self) -> &Media {
+        match self.keeping {
+            Keeping::Conversation => &self.engine.media,
+            Keeping::Nothing => &self.engine.relay_media,
+        }
+    }
+
     /// Pictures may fill half of the prompt.
     pub(crate) fn allowance(&self) -> Allowance {
         let accepts = &self.profile.accepts;
@@ -90,9 +131,8 @@ impl Renderer<'_> {
         attachments: usize,
         with_files: bool,
     ) -> Result<Fitted, MediaError> {
-        self.engine
-            .media
-            .fit_with(input, &self.share(attachments, with_files), self.describer)
+        // Boxed, or every turn of text alone would carry the room for it.
+        Box::pin(self.media().fit_with(input, &self.share(attachments, with_files), self.describer))
             .await
     }
 
@@ -125,9 +165,20 @@ impl Renderer<'_> {
         allowance: &mut Allowance,
         notes: &mut Vec<String>,
     ) -> Vec<Content> {
+        let at_hand =
+            self.at_hand.iter().filter(|file| file.among == attachments).find_map(|file| {
+                let (_, input) = file.original.as_ref().filter(|(hash, _)| *hash == media.hash)?;
+                Some((input.clone().with_name(&media.name), file.fitted.clone()))
+            });
         let rendered = async {
-            let input = self.engine.original(self.owner, media).await?;
-            let fitted = self.fit(&input, attachments, true).await?;
+            let (input, fitted) = match at_hand {
+                Some((input, fitted)) => (input, fitted?),
+                None => {
+                    let input = self.engine.original(self.owner, media).await?;
+                    let fitted = self.fit(&input, attachments, true).await?;
+                    (input, fitted)
+                }
+            };
             self.attachment(&input, fitted, attachments, allowance, notes).await
         };
         rendered.await.unwrap_or_else(|error| {

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 /// Everything that was refused, cut, converted or left out in one turn.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct Report {
     /// The new message's attachments, in order.
@@ -23,10 +24,23 @@ pub struct Report {
     pub timings_ms: BTreeMap<String, u64>,
     /// What else the person should know, such as history that did not fit.
     pub notes: Vec<String>,
+    /// Why the answer ended before the model was done.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cut_short: Option<CutShort>,
+}
+
+/// What ended an answer early.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum CutShort {
+    /// The token limit.
+    Length,
+    /// The provider's content filter.
+    ContentFilter,
 }
 
 /// What became of one attachment.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 pub struct AttachmentReport {
     /// The file's name.
     pub name: String,
@@ -39,7 +53,7 @@ pub struct AttachmentReport {
 }
 
 /// A recalled message, by id: a report never holds its text, which may later be deleted.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Recalled {
     /// The conversation's name or id.
     pub conversation: String,
@@ -50,7 +64,7 @@ pub struct Recalled {
 }
 
 /// Estimated tokens by part of the prompt.
-#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize, ToSchema)]
 pub struct Tokens {
     /// System text.
     pub system: u32,

@@ -1,7 +1,11 @@
 //! What follows a turn, once its answer is out. Whatever is not finished is taken up after the
 //! next.
 
-use damda_core::{Accepts, Conversation, Describer, ModelProfile, OwnerId, Usage, tokens};
+use std::sync::Arc;
+
+use damda_core::{
+    Accepts, ChatModel, Conversation, Describer, ModelProfile, OwnerId, Usage, tokens,
+};
 use damda_media::{FittedPart, MediaError};
 use damda_memory::Budget;
 
@@ -9,7 +13,7 @@ use crate::admit::may_pass;
 use crate::background::SummaryModel;
 use crate::error::Result;
 use crate::models::Target;
-use crate::{Answer, Engine, Question};
+use crate::{Answer, Engine, Models};
 
 const ATTACHMENTS_A_TURN: u32 = 16;
 /// About 300 pages of text are made searchable from one document.
@@ -17,15 +21,35 @@ const SEARCHABLE_TOKENS: u32 = 300_000;
 /// In a shorter prompt, the chat template's own tokens would distort the ratio.
 const MIN_TOKENS_TO_LEARN_FROM: u32 = 300;
 
+/// What a turn leaves to be done.
+#[derive(Clone)]
+pub(crate) struct Upkeep {
+    pub(crate) conversation: Conversation,
+    /// The chat model, as the turn found it to be.
+    target: Target,
+    summary_model: Option<Arc<dyn ChatModel>>,
+}
+
+impl Upkeep {
+    pub(crate) fn new(conversation: &Conversation, models: &Models, target: Target) -> Self {
+        Self { conversation: conversation.clone(), target, summary_model: models.summary.clone() }
+    }
+}
+
 impl Engine {
     /// Makes new attachments searchable, folds the window and updates the index. Gives a note for
     /// each step that failed; none of them loses anything.
-    pub async fn upkeep(&self, question: &Question, answer: &Answer) -> Vec<String> {
-        let Answer { conversation, target, .. } = answer;
+    pub async fn upkeep(&self, answer: &Answer) -> Vec<String> {
+        let Some(upkeep) = &answer.upkeep else { return Vec::new() };
+        let failures = self.keep_up(upkeep).await.into_iter();
+        failures.map(|(step, error)| format!("{step} later: {error}")).collect()
+    }
+
+    pub(crate) async fn keep_up(&self, upkeep: &Upkeep) -> Vec<(&'static str, crate::TurnError)> {
+        let Upkeep { conversation, target, summary_model } = upkeep;
         let (owner, mut notes) = (&conversation.owner, Vec::new());
-        let mut note = |step: &str, outcome: Result<()>| {
-            notes.extend(outcome.err().map(|error| format!("{step} later: {error}")))
-        };
+        let mut note =
+            |step, outcome: Result<()>| notes.extend(outcome.err().map(|error| (step, error)));
         let describer = target.describer.as_deref();
         let reading = async {
             self.read_attachments(
@@ -38,14 +62,16 @@ impl Engine {
         };
         note("attachments will be made searchable", reading.await);
         let folding = async {
-            let writer = match &question.models.summary {
-                Some(model) => &question.models.target(model).await,
-                None => target,
+            let writer = match summary_model {
+                Some(model) => {
+                    model.discover().await;
+                    SummaryModel(&**model, model.profile())
+                }
+                None => SummaryModel(&*target.model, &target.profile),
             };
-            let budget = self.budget(&target.profile).await?;
-            self.memory
-                .fold(conversation, &SummaryModel(&*writer.model, &writer.profile), budget)
-                .await?;
+            let budget =
+                self.budget(&target.profile, tokens::estimate(&self.system_prompt)).await?;
+            self.memory.fold(conversation, &writer, budget).await?;
             Ok(())
         };
         note("the summary will be updated", folding.await);
@@ -75,7 +101,12 @@ impl Engine {
         accepts.max_text_tokens = Some(SEARCHABLE_TOKENS);
         for media in self.store.unread_media(owner, limit).await? {
             let fitted = async {
-                self.media.fit_with(&self.original(owner, &media).await?, &accepts, describer).await
+                Box::pin(self.media.fit_with(
+                    &self.original(owner, &media).await?,
+                    &accepts,
+                    describer,
+                ))
+                .await
             };
             let parts = match fitted.await {
                 Ok(fitted) => fitted.parts,
@@ -95,7 +126,9 @@ impl Engine {
 
     /// Erases a conversation, the originals that only it used, and all that was made from them.
     pub async fn delete(&self, conversation: &Conversation) -> Result<()> {
-        for hash in self.memory.delete(conversation).await? {
+        let unused = self.memory.delete(conversation).await?;
+        self.tool_loops.forget();
+        for hash in unused {
             self.files.remove(&conversation.owner, hash).await?;
             let forgotten = self.media.cache().forget(&conversation.owner, hash);
             forgotten.map_err(|cause| damda_store::StoreError::File {
@@ -107,12 +140,23 @@ impl Engine {
     }
 
     /// The room that a model leaves for the past and the new message.
-    pub(crate) async fn budget(&self, profile: &ModelProfile) -> Result<Budget> {
-        let mut budget = Budget::from(
-            profile.prompt_tokens().saturating_sub(tokens::estimate(&self.system_prompt)),
-        );
-        budget.token_ratio = self.store.token_ratio(&profile.name).await?.unwrap_or(1.0);
+    pub(crate) async fn budget(
+        &self,
+        profile: &ModelProfile,
+        system_tokens: u32,
+    ) -> Result<Budget> {
+        let mut budget = Budget::from(profile.prompt_tokens().saturating_sub(system_tokens));
+        budget.token_ratio = self.token_ratio(&profile.name).await?;
         Ok(budget)
+    }
+
+    async fn token_ratio(&self, model: &str) -> Result<f64> {
+        if let Some(ratio) = self.token_ratios.get(model) {
+            return Ok(ratio);
+        }
+        let ratio = self.store.token_ratio(model).await?.unwrap_or(1.0);
+        self.token_ratios.insert(model.to_owned(), ratio);
+        Ok(ratio)
     }
 
     /// Corrects later budgets by what the provider counted in a prompt of text alone.
@@ -128,9 +172,10 @@ impl Engine {
             return Ok(());
         }
         // It rises at once and falls slowly, since only too low a ratio overflows a window.
-        let known = self.store.token_ratio(model).await?.unwrap_or(1.0);
+        let known = self.token_ratio(model).await?;
         let ratio = seen.max(0.8 * known + 0.2 * seen).clamp(0.7, 4.0);
         if (ratio - known).abs() > 0.01 {
+            self.token_ratios.insert(model.to_owned(), ratio);
             self.store.set_token_ratio(model, ratio).await?;
         }
         Ok(())

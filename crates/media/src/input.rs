@@ -31,6 +31,12 @@ impl Input {
         Self::new(name.into(), bytes.into().into())
     }
 
+    /// For Damda's own crates; not part of the stable API. The file goes with the last clone.
+    #[doc(hidden)]
+    pub fn from_temporary(path: tempfile::TempPath) -> std::io::Result<Self> {
+        Ok(Self::new(String::new(), Source::from_temporary(path)?))
+    }
+
     pub(crate) fn new(name: String, source: Source) -> Self {
         Self { name, source, content_type: None, owner: "".into(), hash: None }
     }

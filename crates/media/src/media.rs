@@ -13,6 +13,8 @@ use crate::run::Runner;
 use crate::{Cache, Ffmpeg, Fitted, Format, Input, MediaError, Settings, Workers, detect};
 
 /// Fits files to models and channels. Make one and share it; it needs a Tokio runtime.
+/// Clones share their decoders and their cache.
+#[derive(Clone)]
 pub struct Media {
     pub(crate) settings: Settings,
     pub(crate) ffmpeg: Option<Ffmpeg>,
@@ -34,6 +36,13 @@ impl Media {
             cache: Cache::in_memory(64 << 20),
             decoders: Decoders::new(),
         }
+    }
+
+    /// Uses other settings.
+    #[must_use]
+    pub fn with_settings(mut self, settings: Settings) -> Self {
+        self.settings = settings;
+        self
     }
 
     /// Uses this FFmpeg, or none.
@@ -67,7 +76,7 @@ impl Media {
     /// Decodes in child processes. Do this when files come from strangers.
     #[must_use]
     pub fn with_workers(mut self, workers: Workers) -> Self {
-        self.decoders.workers = Some(workers);
+        self.decoders.workers = Some(Arc::new(workers));
         self
     }
 

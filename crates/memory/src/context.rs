@@ -3,10 +3,12 @@
 use std::collections::HashSet;
 
 use damda_core::quote::quoted;
+use damda_core::tool_calls::pair_tool_calls;
 use damda_core::{Conversation, Message, tokens};
 
 use crate::error::Result;
-use crate::window::{Room, pair_tool_calls, start_within, tokens_of};
+use crate::search::Shown;
+use crate::window::{Room, start_within, tokens_of};
 use crate::{Found, Memory, Settings};
 
 const RECALL_HEADING: &str =
@@ -45,6 +47,16 @@ impl Budget {
         let tokens = settings.max_recent_tokens.min((self.tokens - reserved) / 4 * 3);
         Room { messages: settings.max_recent_messages as usize, tokens: self.estimated(tokens) }
     }
+}
+
+/// Where recall looks.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Reach {
+    /// In all of the owner's conversations.
+    Owner,
+    /// In the conversation alone, for an owner that stands for many people.
+    Conversation,
 }
 
 /// The past, for one turn. Send it in this order: summary, recent messages, recall, the new
@@ -107,6 +119,17 @@ impl Memory {
         question: &Message,
         budget: Budget,
     ) -> Result<Context> {
+        self.context_within(Reach::Owner, conversation, question, budget).await
+    }
+
+    /// As [`context`](Self::context), recalling only from within `reach`.
+    pub async fn context_within(
+        &self,
+        reach: Reach,
+        conversation: &Conversation,
+        question: &Message,
+        budget: Budget,
+    ) -> Result<Context> {
         let window = self.window(&conversation.id).await?;
         let past: Vec<Message> =
             window.messages.iter().filter(|message| message.id != question.id).cloned().collect();
@@ -156,14 +179,23 @@ impl Memory {
             .iter()
             .skip(start)
             .chain(window.messages.iter().filter(|message| message.id == question.id));
-        self.recall(
-            conversation,
-            question,
-            shown.map(|message| message.seq).collect(),
-            recall_tokens.min(left),
-            &mut context,
-        )
-        .await?;
+        let shown = Shown {
+            conversation: conversation.id.clone(),
+            seqs: shown.map(|message| message.seq).collect(),
+            reach,
+        };
+        // With nothing outside the prompt, no embedding model needs loading.
+        let max_tokens = recall_tokens.min(left);
+        if max_tokens > FRAME_TOKENS
+            && (context.tokens_not_resent > 0
+                || (reach == Reach::Owner
+                    && self
+                        .store
+                        .has_more_than(&conversation.owner, shown.seqs.len() as u32)
+                        .await?))
+        {
+            self.recall(conversation, question, shown, max_tokens, &mut context).await?;
+        }
         Ok(context)
     }
 
@@ -171,16 +203,10 @@ impl Memory {
         &self,
         conversation: &Conversation,
         question: &Message,
-        shown: HashSet<u64>,
+        shown: Shown,
         max_tokens: u32,
         context: &mut Context,
     ) -> Result<()> {
-        // With nothing outside the prompt, no embedding model needs loading.
-        if max_tokens <= FRAME_TOKENS
-            || !self.store.has_more_than(&conversation.owner, shown.len() as u32).await?
-        {
-            return Ok(());
-        }
         let (mut left, mut seen) = (max_tokens - FRAME_TOKENS, HashSet::new());
         for mut found in
             self.relevant(conversation, &question.text(), shown, &mut context.notes).await?

@@ -4,11 +4,12 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use damda_core::quote::quoted;
+use damda_core::tool_calls::holds_results;
 use damda_core::{Conversation, Message, ModelError, Part, Role, Usage, tokens};
 use damda_store::Fold;
 
 use crate::error::{Result, model_failed};
-use crate::window::{Room, holds_results, start_within, tokens_of};
+use crate::window::{Room, start_within, tokens_of};
 use crate::{Budget, Memory};
 
 /// Bounds the work after one turn; a long import is caught up over several.

@@ -31,7 +31,7 @@ mod settings;
 mod window;
 
 pub use async_trait::async_trait;
-pub use context::{Budget, Context};
+pub use context::{Budget, Context, Reach};
 pub use damda_core::{
     ContentHash, Conversation, ConversationId, Embedder, MediaRef, Message, MessageId, ModelError,
     ModelErrorKind, OwnerId, Part, Role, Status, Usage,

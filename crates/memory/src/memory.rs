@@ -2,11 +2,12 @@
 
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use damda_core::{ContentHash, Conversation, ConversationId, Embedder, Message, OwnerId};
-use damda_store::{OwnerName, Sqlite, Store, Window};
+use damda_store::{OwnerName, Page, Sqlite, Store, Window};
 use moka::sync::Cache;
+use tokio::sync::Mutex;
 
 use crate::Settings;
 use crate::error::Result;
@@ -25,6 +26,8 @@ pub struct Memory {
     pub(crate) settings: Settings,
     pub(crate) embedder: Option<Arc<dyn Embedder>>,
     pub(crate) indexes: Cache<OwnerId, SharedIndex>,
+    /// When the last whole pass of indexing began; locked during one.
+    pub(crate) indexed_at: Cache<OwnerId, Arc<Mutex<Option<Instant>>>>,
     pub(crate) on_progress: Box<dyn Fn(u64, u64) + Send + Sync>,
     windows: Cache<ConversationId, Arc<Window>>,
 }
@@ -47,6 +50,7 @@ impl Memory {
             embedder: None,
             on_progress: Box::new(|_, _| {}),
             indexes: Cache::builder().max_capacity(CACHED_OWNERS).time_to_idle(IDLE).build(),
+            indexed_at: Cache::new(CACHED_OWNERS),
             windows: Cache::builder()
                 .max_capacity(CACHED_TOKENS)
                 .weigher(weigh)
@@ -91,7 +95,7 @@ impl Memory {
         after: u64,
         limit: u32,
     ) -> Result<Vec<Message>> {
-        Ok(self.store.messages(&conversation.id, after, limit).await?)
+        Ok(self.store.messages(&conversation.id, Page::after(after, limit)).await?)
     }
 
     /// Makes a stored message's attachment searchable by its transcript, text or description.

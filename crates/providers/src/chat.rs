@@ -17,7 +17,7 @@ use crate::stream::DONE;
 use crate::wire::{Call, Protocol};
 use crate::{
     Abilities, ModelSpec, Provider, ProviderKind, anthropic, bedrock, gemini, ollama, openai,
-    openai_compatible,
+    openai_compatible, parameters,
 };
 
 struct HostedChat {
@@ -134,6 +134,14 @@ impl ChatModel for HostedChat {
         }
     }
 
+    fn ignores(&self, request: &ChatRequest) -> Vec<String> {
+        let kind = self.provider.kind();
+        let places = parameters::for_chat(kind, &self.spec.model, request);
+        let mut names = parameters::without_place(&places, request);
+        names.extend(parameters::ignores_choice(kind, request).then(|| "tool_choice".into()));
+        names
+    }
+
     async fn complete(
         &self,
         request: ChatRequest,
@@ -141,11 +149,13 @@ impl ChatModel for HostedChat {
     ) -> Result<Reply, ModelError> {
         let request = prepare(request, &self.spec.name, self.protocol.subset);
         let model = self.spec.model.as_str();
-        let (path, body) = (self.protocol.request)(&Call {
+        let (path, mut body) = (self.protocol.request)(&Call {
             model,
             abilities: &self.settled().0,
             request: &request,
         });
+        let places = parameters::for_chat(self.provider.kind(), model, &request);
+        parameters::fill(&mut body, &places, &request);
         let has_files = request.contents().any(Content::is_file);
         let (sent, mut retries) =
             (Sent { model, has_files, has_schema: request.schema.is_some() }, 0);

@@ -195,7 +195,12 @@ impl Provider {
         );
         let error =
             self.classify(status.as_u16(), &happened, &body, name.unwrap_or_default(), sent);
-        Failure { error, wait: requested_wait(&headers, &body) }
+        let wait = requested_wait(&headers, &body);
+        let error = match error.response() {
+            Some((status, _)) => error.with_response(status, wait),
+            None => error,
+        };
+        Failure { error, wait }
     }
 
     /// An error inside a stream, which has no status of its own.
@@ -240,7 +245,12 @@ impl Provider {
         let (kind, remedy) = match status {
             _ if status == 401 || says(BAD_KEY) => return self.unauthorized(),
             402 | 429 | 400 if status == 402 || says(NO_CREDIT) => {
-                (Rejected, "check the account's credit and limits".into())
+                return self.error(
+                    Rejected,
+                    happened,
+                    detail,
+                    "check the account's credit and limits",
+                );
             }
             408 | 409 | 429 => (Unavailable, "try again later".into()),
             _ if says(OVERFLOW) || status == 413 => {
@@ -264,7 +274,7 @@ impl Provider {
             500 | 502.. => (Unavailable, "try again later".into()),
             _ => (Rejected, "check the model's name and its settings".into()),
         };
-        self.error(kind, happened, detail, &remedy)
+        self.error(kind, happened, detail, &remedy).with_response(status, None)
     }
 
     /// The provider's own words are left out, since they tend to quote part of the key.

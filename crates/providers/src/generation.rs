@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 use crate::draft::Draft;
 use crate::endpoint::MAX_REPLY_BYTES;
 use crate::failure::Sent;
+use crate::parameters::{self, Places, as_named};
 use crate::wire::{count, escaped, items, text};
 use crate::{ModelSpec, Provider, ProviderKind, gemini, openai_compatible};
 
@@ -73,6 +74,32 @@ impl Provider {
 }
 
 impl Generator {
+    /// Only OpenAI's routes for pictures and speech take a caller's parameters.
+    fn places(&self) -> Places {
+        match (self.provider.kind(), &self.product) {
+            (ProviderKind::Gemini | ProviderKind::Bedrock, _) => Places::new(),
+            (_, Product::Image) => as_named(&[
+                "size",
+                "quality",
+                "style",
+                "background",
+                "moderation",
+                "output_format",
+                "output_compression",
+            ]),
+            _ if self.model.contains("gpt-audio") => Places::new(),
+            _ => as_named(&["speed", "instructions", "response_format"]),
+        }
+    }
+
+    /// Gemini has none of OpenAI's voices, whose names are in lowercase.
+    fn asked_voice<'a>(&self, request: &'a ChatRequest) -> Option<&'a str> {
+        let voice = request.parameters.get("voice")?.as_str()?;
+        let is_foreign =
+            self.provider.kind() == ProviderKind::Gemini && voice.starts_with(char::is_lowercase);
+        (self.product != Product::Image && !is_foreign).then_some(voice)
+    }
+
     async fn exchange(&self, path: &str, body: Value) -> Result<Value, ModelError> {
         self.provider.exchange(path, &body, &self.model).await
     }
@@ -94,7 +121,12 @@ impl Generator {
         Ok(())
     }
 
-    async fn paint(&self, prompt: &str, draft: &mut Draft) -> Result<(), ModelError> {
+    async fn paint(
+        &self,
+        prompt: &str,
+        request: &ChatRequest,
+        draft: &mut Draft,
+    ) -> Result<(), ModelError> {
         match self.provider.kind() {
             ProviderKind::Gemini => {
                 self.ask_gemini(prompt, json!({"responseModalities": ["TEXT", "IMAGE"]}), draft)
@@ -123,6 +155,7 @@ impl Generator {
                 if kind == ProviderKind::OpenAiCompatible && !self.model.contains("gpt-image") {
                     body["response_format"] = "b64_json".into();
                 }
+                parameters::fill(&mut body, &self.places(), request);
                 let reply = self.exchange("images/generations", body).await?;
                 items(&reply["data"])
                     .filter_map(|image| image["b64_json"].as_str())
@@ -140,6 +173,7 @@ impl Generator {
         &self,
         words: &str,
         voice: Option<&str>,
+        request: &ChatRequest,
         draft: &mut Draft,
     ) -> Result<(), ModelError> {
         let (provider, length) = (&self.provider, words.chars().count());
@@ -177,10 +211,10 @@ impl Generator {
             openai_compatible::read(&self.exchange("chat/completions", body).await?, draft);
             return Ok(());
         }
-        let body = Bytes::from(
-            json!({"model": self.model, "input": words, "voice": voice, "response_format": "mp3"})
-                .to_string(),
-        );
+        let mut body =
+            json!({"model": self.model, "input": words, "voice": voice, "response_format": "mp3"});
+        parameters::fill(&mut body, &self.places(), request);
+        let body = Bytes::from(body.to_string());
         let fetch = || async {
             provider
                 .bytes(
@@ -200,6 +234,14 @@ impl ChatModel for Generator {
         &self.profile
     }
 
+    fn ignores(&self, request: &ChatRequest) -> Vec<String> {
+        let mut names = parameters::without_place(&self.places(), request);
+        // The caller converts the file to its format.
+        names.retain(|name| name != "response_format");
+        names.retain(|name| name != "voice" || self.asked_voice(request).is_none());
+        names
+    }
+
     async fn complete(
         &self,
         request: ChatRequest,
@@ -210,8 +252,11 @@ impl ChatModel for Generator {
         };
         let mut draft = Draft::new(&self.profile.name);
         match &self.product {
-            Product::Image => self.paint(prompt, &mut draft).await?,
-            Product::Speech(voice) => self.speak(prompt, voice.as_deref(), &mut draft).await?,
+            Product::Image => self.paint(prompt, &request, &mut draft).await?,
+            Product::Speech(voice) => {
+                let voice = self.asked_voice(&request).or(voice.as_deref());
+                self.speak(prompt, voice, &request, &mut draft).await?
+            }
         }
         draft.finish.get_or_insert(Finish::Complete);
         let reply = self.provider.conclude(draft).map_err(|failure| failure.error)?;

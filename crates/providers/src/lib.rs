@@ -21,6 +21,7 @@ mod kind;
 mod ollama;
 mod openai;
 mod openai_compatible;
+mod parameters;
 mod prompt;
 mod retry;
 mod schema;

@@ -56,9 +56,11 @@ pub(crate) fn prepare(mut request: ChatRequest, model: &str, subset: Subset) -> 
             message.content = vec![Content::Text("[empty]".into())];
         }
     }
-    if let (Some(whole), Some(last)) = (request.schema.take(), request.messages.last_mut()) {
+    if let (Some(whole), Some(asking)) =
+        (request.schema.take(), request.messages.get_mut(loop_start))
+    {
         // The native mode holds only part of a schema, and some servers never show it to the model.
-        last.content.push(Content::Text(format!("{ASK_FOR_JSON}\n{whole}")));
+        asking.content.push(Content::Text(format!("{ASK_FOR_JSON}\n{whole}")));
         request.schema = schema::lower(&whole, subset).filter(|_| !request.schema_in_words_only);
     }
     request

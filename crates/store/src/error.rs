@@ -44,6 +44,12 @@ pub enum StoreError {
         /// Its place in the import, from 0.
         index: usize,
     },
+    /// The owner has another conversation with that name or id.
+    #[error("another conversation has that name")]
+    NameTaken,
+    /// Another turn of the conversation holds the idempotency key.
+    #[error("a turn with this idempotency key has just been accepted; ask again")]
+    RetryKeyTaken,
     /// The turn is no longer this process's to finish.
     #[error("the turn was given up, because it stalled or its conversation was deleted; ask again")]
     LeaseLost,

@@ -6,6 +6,30 @@ use jiff::Timestamp;
 
 use crate::{OwnerName, Result};
 
+/// One call to a model.
+#[derive(Debug, Clone)]
+pub struct Call {
+    /// Whose it was.
+    pub owner: OwnerId,
+    /// As in [`Calls`].
+    pub purpose: &'static str,
+    /// `provider/model`.
+    pub model: String,
+    /// Its tokens.
+    pub usage: Usage,
+}
+
+/// Whose calls are wanted.
+#[derive(Debug, Clone)]
+pub enum Spender {
+    /// Everyone's.
+    Everyone,
+    /// Those made with a key, for any of its end users; `None` is the administrator's.
+    Key(Option<String>),
+    /// One owner's.
+    Owner(OwnerName),
+}
+
 /// The calls that one owner made to one model, for one purpose, in one quarter of an hour.
 /// Every time zone's day is a whole number of those.
 #[derive(Debug, Clone)]
@@ -27,15 +51,21 @@ pub struct Calls {
 /// Token counts. They hold no text, and stay when a conversation is deleted.
 #[async_trait]
 pub trait Ledger: Send + Sync {
-    /// Records a call whose reply is not a turn's answer; finishing a turn records that one.
+    /// Records calls whose replies are not a turn's answer; finishing a turn records that one.
+    async fn record_calls(&self, calls: Vec<Call>) -> Result<()>;
+
+    /// Records one such call.
     async fn record_call(
         &self,
         owner: &OwnerId,
-        purpose: &str,
+        purpose: &'static str,
         model: &str,
         usage: Usage,
-    ) -> Result<()>;
+    ) -> Result<()> {
+        self.record_calls(vec![Call { owner: owner.clone(), purpose, model: model.into(), usage }])
+            .await
+    }
 
-    /// The calls from `since` on, oldest first: one owner's, or everyone's.
-    async fn calls(&self, owner: Option<&OwnerName>, since: Timestamp) -> Result<Vec<Calls>>;
+    /// The calls from `since` on, oldest first.
+    async fn calls(&self, spender: Spender, since: Timestamp) -> Result<Vec<Calls>>;
 }

@@ -7,17 +7,21 @@
 
 mod error;
 mod folder;
+mod keys;
 mod ledger;
 mod memory_traits;
 mod private;
 mod sqlite;
 mod title;
 mod traits;
+mod turns;
 
 pub use error::{Result, StoreError};
 pub use folder::MediaFolder;
-pub use ledger::{Calls, Ledger};
+pub use keys::{Key, Keys};
+pub use ledger::{Call, Calls, Ledger, Spender};
 pub use memory_traits::{Entries, Fold, History, Imported, SearchIndex, Searchable, Window};
 pub use private::{create_private_dir, create_private_file};
 pub use sqlite::Sqlite;
-pub use traits::{Claim, Conversations, Lease, Listed, MediaFiles, OwnerName, Store, Turns};
+pub use traits::{Conversations, Listed, MediaFiles, OwnerName, Page, Store};
+pub use turns::{Claim, Earlier, Lease, NewTurn, RetryKey, Turns};

@@ -143,6 +143,9 @@ pub trait SearchIndex: Send + Sync {
         hash: ContentHash,
     ) -> Result<Option<Option<String>>>;
 
+    /// An attachment that one of the owner's messages has.
+    async fn find_media(&self, owner: &OwnerId, hash: ContentHash) -> Result<Option<MediaRef>>;
+
     /// Sets an attachment's text, and marks its messages as still to be indexed.
     async fn set_media_text(&self, owner: &OwnerId, hash: ContentHash, text: &str) -> Result<()>;
 

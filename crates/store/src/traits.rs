@@ -2,20 +2,20 @@
 
 use std::io::Read;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use async_trait::async_trait;
-use damda_core::{ContentHash, Conversation, ConversationId, Message, OwnerId, TurnId};
+use damda_core::{ContentHash, Conversation, ConversationId, Message, MessageId, OwnerId, Status};
+use jiff::Timestamp;
 
-use crate::{History, Ledger, Result, SearchIndex};
+use crate::{History, Keys, Ledger, Result, SearchIndex, Turns};
 
 /// A whole database.
-pub trait Store: Conversations + Turns + History + SearchIndex + Ledger {}
+pub trait Store: Conversations + Turns + History + SearchIndex + Ledger + Keys {}
 
-impl<T: Conversations + Turns + History + SearchIndex + Ledger> Store for T {}
+impl<T: Conversations + Turns + History + SearchIndex + Ledger + Keys> Store for T {}
 
 /// How a caller is known, before it is mapped to an owner.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct OwnerName {
     /// The API key's name; `None` for the administrator.
     pub key: Option<String>,
@@ -30,6 +30,26 @@ pub struct Listed {
     pub conversation: Conversation,
     /// How many messages it has.
     pub messages: u64,
+}
+
+/// Which of a conversation's messages to read.
+#[derive(Debug, Clone, Default)]
+pub struct Page {
+    /// Where the page before ended, in the direction of reading.
+    pub after_seq: Option<u64>,
+    /// The most messages.
+    pub limit: u32,
+    /// Whether to read backwards.
+    pub newest_first: bool,
+    /// Only those with one of these; empty for all.
+    pub statuses: Vec<Status>,
+}
+
+impl Page {
+    /// Messages of any status, oldest first.
+    pub fn after(seq: u64, limit: u32) -> Self {
+        Self { after_seq: Some(seq), limit, ..Self::default() }
+    }
 }
 
 /// Owners, conversations and messages.
@@ -52,70 +72,33 @@ pub trait Conversations: Send + Sync {
         label: Option<&str>,
     ) -> Result<Conversation>;
 
+    /// Stores a new conversation, unless its name is taken.
+    async fn create_conversation(&self, conversation: &Conversation) -> Result<()>;
+
+    /// Stores a conversation's name and title, unless the name is another's.
+    async fn rename_conversation(&self, conversation: &Conversation) -> Result<()>;
+
     /// Chooses the model for a conversation.
     async fn set_model(&self, conversation: &ConversationId, model: &str) -> Result<()>;
 
-    /// The owner's conversations, the most recently used first.
-    async fn list_conversations(&self, owner: &OwnerId) -> Result<Vec<Listed>>;
-
-    /// Up to `limit` messages of any status that follow `after_seq`, oldest first.
-    async fn messages(
+    /// The owner's conversations, the most recently used first. `after` is the time and the id of
+    /// the last one on the page before.
+    async fn list_conversations(
         &self,
-        conversation: &ConversationId,
-        after_seq: u64,
+        owner: &OwnerId,
+        after: Option<(Timestamp, ConversationId)>,
         limit: u32,
-    ) -> Result<Vec<Message>>;
-}
+    ) -> Result<Vec<Listed>>;
 
-/// The right to work on a turn, until it lapses.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Lease {
-    /// The turn.
-    pub turn: TurnId,
-    /// Which attempt this is; 0 while the turn waits. A stale attempt can change nothing.
-    pub attempt: u32,
-}
+    /// A page of a conversation's messages.
+    async fn messages(&self, conversation: &ConversationId, page: Page) -> Result<Vec<Message>>;
 
-/// The outcome of asking to start a turn.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Claim {
-    /// The turn is running, and its question is now the conversation's newest message.
-    Started(Lease),
-    /// An earlier turn of the conversation is still alive. The waiting turn's lease was renewed.
-    Waiting,
-}
-
-/// Durable turns. Those of one conversation run in the order accepted, across processes.
-#[async_trait]
-pub trait Turns: Send + Sync {
-    /// Puts a question on disk, at the end of its conversation's queue.
-    async fn accept_turn(
+    /// One of a conversation's messages.
+    async fn message(
         &self,
         conversation: &ConversationId,
-        question: &Message,
-        ttl: Duration,
-    ) -> Result<Lease>;
-
-    /// Starts the turn unless one is ahead of it. Turns ahead whose leases lapsed are failed.
-    async fn claim_turn(&self, lease: &Lease, ttl: Duration) -> Result<Claim>;
-
-    /// Extends a lease.
-    async fn renew_turn(&self, lease: &Lease, ttl: Duration) -> Result<()>;
-
-    /// Stores the reply with its usage and report, and ends the turn.
-    async fn finish_turn(
-        &self,
-        lease: &Lease,
-        reply: &Message,
-        report: serde_json::Value,
-    ) -> Result<()>;
-
-    /// Ends the turn without a reply. Its question stays readable but leaves the prompts.
-    async fn fail_turn(&self, turn: &TurnId, reason: &str) -> Result<()>;
-
-    /// The report of the conversation's last finished turn.
-    async fn last_report(&self, conversation: &ConversationId)
-    -> Result<Option<serde_json::Value>>;
+        id: &MessageId,
+    ) -> Result<Option<Message>>;
 }
 
 /// Originals, by owner and content.

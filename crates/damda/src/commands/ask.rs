@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use damda_core::units;
-use damda_engine::{Attachment, Question, Schema, Task};
+use damda_engine::{Attachment, Said, Schema, Task};
 use damda_media::{Cache, Input};
 use serde_json::json;
 
@@ -25,21 +25,21 @@ pub async fn run(setup: &Setup, arguments: Ask) -> Result<()> {
     let schema = arguments.schema.as_deref().map(read_schema).transpose()?;
     let model = turn::model_name(setup, &*store, talk).await?;
     let mut question = turn::blank_question(setup, talk, &model)?;
-    question.text = arguments.text.join(" ");
-    add_piped_input(&mut question, setup.config.multimodal.largest_file())?;
+    let (mut text, mut attachments) = (arguments.text.join(" "), Vec::new());
+    add_piped_input(&mut text, &mut attachments, setup.config.multimodal.largest_file())?;
     for place in &arguments.attach {
-        question.attachments.push(setup.attachment(place).await);
+        attachments.push(setup.attachment(place).await);
     }
-    if question.text.trim().is_empty() && question.attachments.is_empty() {
+    if text.trim().is_empty() && attachments.is_empty() {
         return Err(usage(
             "there is nothing to ask; give a question, pipe one in, or attach a file with -a",
         ));
     }
     question.task = match schema {
         Some(schema) => Task::Extract(Arc::new(schema)),
-        None => turn::making(setup, &question.text, !question.attachments.is_empty())?
-            .unwrap_or(Task::Answer),
+        None => turn::making(setup, &text, !attachments.is_empty())?.unwrap_or(Task::Answer),
     };
+    question.messages.push(Said::by_user(&text, attachments));
     let mut engine = setup.engine(store, &model)?;
 
     if arguments.dry_run {
@@ -63,7 +63,7 @@ pub async fn run(setup: &Setup, arguments: Ask) -> Result<()> {
 
     turn::introduce_starter_model(setup, &model);
     let answer = turn::answer(&engine, &question, !arguments.json).await?;
-    let saved = turn::save_files(&engine, &answer, &talk.out).await?;
+    let saved = turn::save_files(&answer, &talk.out)?;
     if arguments.json {
         terminal::line(json!({
             "conversation": answer.conversation.label(),
@@ -78,7 +78,7 @@ pub async fn run(setup: &Setup, arguments: Ask) -> Result<()> {
         turn::print_paths(&saved)?;
     }
     tokio::select! {
-        () = turn::upkeep(&engine, &question, &answer) => {}
+        () = turn::upkeep(&engine, &answer) => {}
         () = turn::interrupted() => {}
     }
     Ok(())
@@ -108,7 +108,11 @@ fn read_schema(path: &Path) -> Result<Schema> {
     .map_err(unusable)
 }
 
-fn add_piped_input(question: &mut Question, max_bytes: u64) -> Result<()> {
+fn add_piped_input(
+    words: &mut String,
+    attachments: &mut Vec<Attachment>,
+    max_bytes: u64,
+) -> Result<()> {
     let (stdin, mut bytes) = (std::io::stdin(), Vec::new());
     if stdin.is_terminal() {
         return Ok(());
@@ -122,12 +126,10 @@ fn add_piped_input(question: &mut Question, max_bytes: u64) -> Result<()> {
     }
     let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
     let is_text = !malformed && !text.contains('\0') && !text.starts_with("%PDF-");
-    if is_text && (question.text.is_empty() || text.len() <= MAX_PIPED_WORDS_BYTES) {
-        question.text = format!("{}\n\n{}", question.text, text.replace("\r\n", "\n"))
-            .trim_matches('\n')
-            .to_owned();
+    if is_text && (words.is_empty() || text.len() <= MAX_PIPED_WORDS_BYTES) {
+        *words = format!("{words}\n\n{}", text.replace("\r\n", "\n")).trim_matches('\n').to_owned();
     } else {
-        question.attachments.push(Attachment {
+        attachments.push(Attachment {
             name: "stdin".into(),
             input: Ok(Input::from_bytes("stdin", bytes)),
         });

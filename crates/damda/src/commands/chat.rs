@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use damda_core::ConversationId;
-use damda_engine::{Attachment, ChatCommand, Engine, Phrase, Task};
+use damda_engine::{Attachment, ChatCommand, Engine, Phrase, Said, Task};
 use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
 use tokio::task::JoinHandle;
@@ -195,15 +195,14 @@ impl Chat<'_> {
         self.name_conversation();
         let model = turn::model_name(self.setup, &*self.engine.store, &self.talk).await?;
         let mut question = turn::blank_question(self.setup, &self.talk, &model)?;
-        (question.text, question.task) = (text.to_owned(), task);
-        question.attachments = std::mem::take(&mut self.attachments);
+        question.messages.push(Said::by_user(text, std::mem::take(&mut self.attachments)));
+        question.task = task;
         let (answer, engine) =
             (turn::answer(&self.engine, &question, true).await?, self.engine.clone());
-        turn::print_paths(&turn::save_files(&engine, &answer, &self.talk.out).await?)?;
+        turn::print_paths(&turn::save_files(&answer, &self.talk.out)?)?;
         // Upkeep that is still running is left to it; the next turn's catches up.
         if self.upkeep.as_ref().is_none_or(JoinHandle::is_finished) {
-            self.upkeep =
-                Some(tokio::spawn(async move { turn::upkeep(&engine, &question, &answer).await }));
+            self.upkeep = Some(tokio::spawn(async move { turn::upkeep(&engine, &answer).await }));
         }
         Ok(())
     }
@@ -220,7 +219,7 @@ impl Chat<'_> {
     async fn last_report(&self) -> Result<String> {
         let store = &self.engine.store;
         if let Some(conversation) = turn::stored_conversation(&**store, &self.talk).await?
-            && let Some(stored) = store.last_report(&conversation.id).await?
+            && let Some(stored) = store.report(&conversation.id, None).await?
         {
             return Ok(report::describe(&serde_json::from_value(stored)?));
         }

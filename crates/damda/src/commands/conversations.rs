@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use damda_core::{Conversation, Message, Part, Status, units};
-use damda_store::{Listed, OwnerName, Store};
+use damda_store::{Listed, OwnerName, Page, Store};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde_json::json;
@@ -49,7 +49,11 @@ async fn find_all(
     let mut found = Vec::new();
     if let Some(owner) = store.find_owner(owner).await?.filter(|_| labels.is_empty()) {
         found.extend(
-            store.list_conversations(&owner).await?.into_iter().map(|listed| listed.conversation),
+            store
+                .list_conversations(&owner, None, u32::MAX)
+                .await?
+                .into_iter()
+                .map(|listed| listed.conversation),
         );
         found.sort_by(|a, b| (a.created_at, a.label()).cmp(&(b.created_at, b.label())));
     }
@@ -75,7 +79,7 @@ pub fn local_time(time: Timestamp, zone: &TimeZone) -> String {
 
 async fn list(store: &dyn Store, owner: &OwnerName, zone: &TimeZone, as_json: bool) -> Result<()> {
     let listed = match store.find_owner(owner).await? {
-        Some(owner) => store.list_conversations(&owner).await?,
+        Some(owner) => store.list_conversations(&owner, None, u32::MAX).await?,
         None => Vec::new(),
     };
     if listed.is_empty() && !as_json {
@@ -108,7 +112,7 @@ async fn show(
 ) -> Result<()> {
     let mut after = 0;
     loop {
-        let page = store.messages(&conversation.id, after, PAGE).await?;
+        let page = store.messages(&conversation.id, Page::after(after, PAGE)).await?;
         let Some(last) = page.last() else { return Ok(()) };
         after = last.seq;
         for message in &page {

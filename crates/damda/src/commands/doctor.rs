@@ -139,7 +139,7 @@ async fn database(setup: &Setup) -> Result<(State, String)> {
     let store = setup.store()?;
     store.check_integrity().await?;
     let owner = store.ensure_owner(&OwnerName::default()).await?;
-    let listed = store.list_conversations(&owner).await?;
+    let listed = store.list_conversations(&owner, None, u32::MAX).await?;
     let detail = format!(
         "SQLite in {}, intact; the administrator has {} conversations and {} messages, {} of them \
          to be indexed at the next search",

@@ -5,9 +5,11 @@ mod chat;
 mod conversations;
 mod doctor;
 mod init;
+mod keys;
 mod media_fit;
 mod memory;
 mod models;
+mod serve;
 mod transfer;
 mod turn;
 mod usage;
@@ -15,16 +17,22 @@ mod usage;
 pub use init::run as init;
 
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use anyhow::Result;
 
 use crate::cli::{Command, Media, Memory, Models};
 use crate::wiring::Setup;
 
-pub async fn run(command: Command, setup: &Setup) -> Result<ExitCode> {
+pub async fn run(command: Command, setup: &Arc<Setup>) -> Result<ExitCode> {
+    if let Some(name) = command.key() {
+        keys::check_name(setup, name).await?;
+    }
     let succeeded = match command {
         Command::Ask(arguments) => ask::run(setup, arguments).await.map(|()| true),
         Command::Chat(arguments) => chat::run(setup, arguments).await.map(|()| true),
+        Command::Serve { listen } => serve::run(setup.clone(), listen).await.map(|()| true),
+        Command::Keys(action) => keys::run(setup, action).await.map(|()| true),
         Command::Conversations { whose, action } => {
             conversations::run(setup, &whose.owner(), action).await.map(|()| true)
         }

@@ -1,7 +1,5 @@
 //! `damda models`.
 
-use std::collections::BTreeMap;
-
 use anyhow::Result;
 use damda_core::{Kind, ModelProfile};
 use damda_providers::Abilities;
@@ -57,11 +55,7 @@ pub async fn list(setup: &Setup, as_json: bool) -> Result<()> {
         }
     }
 
-    // Only providers that the configuration names are asked.
-    let tables = setup.config.providers.keys().filter_map(|name| setup.qualified(name));
-    let named = entries.iter().map(|entry| entry.0.clone()).chain(tables);
-    let providers: BTreeMap<_, _> =
-        named.filter_map(|name| Some((name.provider, name.kind?))).collect();
+    let providers = setup.named_providers()?;
     let listings = join_all(
         providers
             .iter()

@@ -10,7 +10,7 @@ use damda_core::{
     ContentHash, Conversation, MediaRef, Message, OwnerId, Part, Role, Status, Usage,
 };
 use damda_engine::Engine;
-use damda_store::{Imported, OwnerName, StoreError};
+use damda_store::{Imported, OwnerName, Page, StoreError};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -55,7 +55,7 @@ struct File {
 pub async fn export(engine: &Engine, conversation: &Conversation) -> Result<()> {
     let mut after = 0;
     loop {
-        let page = engine.store.messages(&conversation.id, after, PAGE).await?;
+        let page = engine.store.messages(&conversation.id, Page::after(after, PAGE)).await?;
         let Some(last) = page.last() else { return Ok(()) };
         after = last.seq;
         for message in page {

@@ -5,7 +5,6 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use damda_core::Conversation;
 use damda_engine::{Answer, ChatCommand, Engine, Phrase, Question, Task};
-use damda_media::{FittedPart, Input};
 use damda_store::Store;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
@@ -38,15 +37,8 @@ pub async fn model_name(setup: &Setup, store: &dyn Store, talk: &Talk) -> Result
 
 /// A question with its owner and models, and nothing asked yet.
 pub fn blank_question(setup: &Setup, talk: &Talk, model: &ModelName) -> Result<Question> {
-    Ok(Question {
-        owner: talk.whose.owner(),
-        conversation: talk.conversation.clone(),
-        text: String::new(),
-        attachments: Vec::new(),
-        task: Task::Answer,
-        models: setup.models(model)?,
-        channel: terminal_accepts(),
-    })
+    let question = Question::new(talk.whose.owner(), setup.models(model)?, terminal_accepts());
+    Ok(Question { conversation: talk.conversation.clone(), ..question })
 }
 
 /// What `/image` or `/voice` asks for; `None` for any other message.
@@ -66,22 +58,11 @@ pub fn making(setup: &Setup, message: &str, has_files: bool) -> Result<Option<Ta
 }
 
 /// Writes a reply's files to `folder`, and gives `{type, mime, path}` for each.
-pub async fn save_files(engine: &Engine, answer: &Answer, folder: &Path) -> Result<Vec<Value>> {
+pub fn save_files(answer: &Answer, folder: &Path) -> Result<Vec<Value>> {
     let mut saved = Vec::new();
     for file in &answer.files {
-        let (stem, own_extension) = file.media.name.rsplit_once('.').unwrap_or_default();
-        let original = Input::from_path(
-            engine.files.local_path(&answer.conversation.owner, file.media.hash).await?,
-        )?;
-        let fitted =
-            file.fitted.iter().flat_map(|fitted| &fitted.parts).find_map(|part| match part {
-                FittedPart::File { format, source, .. } => {
-                    Some((source, format.mime(), format.extension()))
-                }
-                _ => None,
-            });
-        let (source, mime, extension) =
-            fitted.unwrap_or((original.source(), &file.media.mime, own_extension));
+        let (stem, _) = file.media.name.rsplit_once('.').unwrap_or_default();
+        let (source, mime, extension) = file.file();
         let written = std::fs::create_dir_all(folder)
             .and_then(|()| write_new(source, folder, stem, extension));
         let path = written.with_context(|| {
@@ -142,8 +123,8 @@ pub async fn interrupted() {
 }
 
 /// The work that follows an answer. Dropping it loses nothing.
-pub async fn upkeep(engine: &Engine, question: &Question, answer: &Answer) {
-    for note in engine.upkeep(question, answer).await {
+pub async fn upkeep(engine: &Engine, answer: &Answer) {
+    for note in engine.upkeep(answer).await {
         terminal::note(&format!("note: {note}"));
     }
 }

@@ -1,66 +1,20 @@
 //! `damda usage`, and `/usage` in a chat.
 
-use std::collections::BTreeMap;
-
 use anyhow::Result;
-use damda_engine::Phrase;
+use damda_engine::{Phrase, Spent as Row};
 use damda_providers::PRICES_DATE;
-use damda_store::{Ledger, OwnerName};
+use damda_store::{Ledger, OwnerName, Spender};
+use jiff::Timestamp;
 use jiff::civil::Date;
-use jiff::{Timestamp, ToSpan};
-use serde::Serialize;
 
 use crate::wiring::Setup;
 use crate::{cli, terminal};
 
 const DAYS_IN_A_CHAT: u16 = 30;
 
-#[derive(Default, Serialize)]
-struct Row {
-    day: Date,
-    person: String,
-    model: String,
-    calls: u64,
-    prompt_tokens: u64,
-    cached_tokens: u64,
-    completion_tokens: u64,
-    total_tokens: u64,
-    cost_usd: Option<f64>,
-}
-
-fn today(setup: &Setup) -> Date {
-    setup.timezone().to_datetime(Timestamp::now()).date()
-}
-
-async fn rows(
-    setup: &Setup,
-    ledger: &dyn Ledger,
-    owner: Option<&OwnerName>,
-    days: u16,
-) -> Result<Vec<Row>> {
-    let zone = setup.timezone();
-    let since = zone.to_timestamp(today(setup).checked_sub(i32::from(days - 1).days())?.into())?;
-    let mut rows = BTreeMap::new();
-    for calls in ledger.calls(owner, since).await? {
-        let names =
-            [Some(calls.owner.key.unwrap_or_else(|| "administrator".into())), calls.owner.user];
-        let person = names.into_iter().flatten().collect::<Vec<_>>().join("/");
-        let (day, model, usage) = (zone.to_datetime(calls.time).date(), calls.model, calls.usage);
-        let prices = setup.prices(&model);
-        let row = rows.entry((day, person.clone(), model.clone())).or_insert(Row {
-            day,
-            person,
-            model,
-            ..Row::default()
-        });
-        row.calls += calls.count;
-        row.prompt_tokens += u64::from(usage.prompt_tokens);
-        row.cached_tokens += u64::from(usage.cached_tokens);
-        row.completion_tokens += u64::from(usage.completion_tokens);
-        row.total_tokens = row.prompt_tokens + row.completion_tokens;
-        row.cost_usd = prices.map(|prices| row.cost_usd.unwrap_or(0.0) + prices.cost(usage));
-    }
-    Ok(rows.into_values().collect())
+async fn rows(setup: &Setup, ledger: &dyn Ledger, spender: Spender, days: u16) -> Result<Vec<Row>> {
+    let prices = |model: &str| setup.prices(model);
+    Ok(damda_engine::spending(ledger, spender, days, &setup.timezone(), &prices).await?)
 }
 
 /// An unknown price is never counted as nothing.
@@ -80,8 +34,12 @@ fn cost<'a>(rows: impl Iterator<Item = &'a Row> + Clone, unknown: &str) -> Strin
 }
 
 pub async fn run(setup: &Setup, arguments: cli::Usage) -> Result<()> {
-    let owner = arguments.user.map(|user| OwnerName { key: None, user: Some(user) });
-    let rows = rows(setup, &*setup.store()?, owner.as_ref(), arguments.days.get()).await?;
+    let spender = match (arguments.key, arguments.user) {
+        (None, None) => Spender::Everyone,
+        (key, None) => Spender::Key(key),
+        (key, user) => Spender::Owner(OwnerName { key, user }),
+    };
+    let rows = rows(setup, &*setup.store()?, spender, arguments.days.get()).await?;
     if arguments.json {
         return Ok(rows.iter().try_for_each(|row| terminal::line(serde_json::json!(row)))?);
     }
@@ -117,8 +75,10 @@ pub async fn run(setup: &Setup, arguments: cli::Usage) -> Result<()> {
 
 /// One person's totals, in the chat's language.
 pub async fn summary(setup: &Setup, ledger: &dyn Ledger, owner: &OwnerName) -> Result<String> {
-    let (rows, language) =
-        (rows(setup, ledger, Some(owner), DAYS_IN_A_CHAT).await?, setup.config.language);
+    let (rows, language) = (
+        rows(setup, ledger, Spender::Owner(owner.clone()), DAYS_IN_A_CHAT).await?,
+        setup.config.language,
+    );
     let spent = |period: Phrase<'_>, since: Date| {
         let rows = rows.iter().filter(|row| row.day >= since);
         let tokens = rows.clone().map(|row| row.total_tokens).sum::<u64>().to_string();
@@ -130,7 +90,7 @@ pub async fn summary(setup: &Setup, ledger: &dyn Ledger, owner: &OwnerName) -> R
     };
     Ok(format!(
         "{}\n{}",
-        spent(Phrase::Today {}, today(setup)),
+        spent(Phrase::Today {}, setup.timezone().to_datetime(Timestamp::now()).date()),
         spent(Phrase::LastDays { days: &DAYS_IN_A_CHAT.to_string() }, Date::MIN)
     ))
 }

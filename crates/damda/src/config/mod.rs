@@ -34,6 +34,8 @@ pub struct Config {
     pub models: BTreeMap<Spanned<String>, Model>,
     pub multimodal: damda_media::Settings,
     pub memory: damda_memory::Settings,
+    pub server: damda_server::Settings,
+    pub limits: damda_server::Limits,
     pub channels: BTreeMap<String, Spanned<Channel>>,
     #[serde(skip)]
     pub origin: Origin,

@@ -11,10 +11,19 @@ use damda_local::{Hub, LocalChat, SentenceModel, Whisper};
 use crate::folders::variable;
 use crate::terminal::Downloads;
 
-/// Hands out one instance of each chat model, so that it is in memory once.
+/// Hands out one instance of each model, so that it is in memory once.
 #[derive(Default)]
 pub struct Embedded {
-    chats: Mutex<HashMap<String, Arc<LocalChat>>>,
+    chats: ByRepo<LocalChat>,
+    listeners: ByRepo<Whisper>,
+    embedders: ByRepo<SentenceModel>,
+}
+
+type ByRepo<T> = Mutex<HashMap<String, Arc<T>>>;
+
+fn shared<T>(made: &ByRepo<T>, repo: &str, make: impl FnOnce() -> T) -> Arc<T> {
+    let mut made = made.lock().unwrap_or_else(PoisonError::into_inner);
+    made.entry(repo.to_owned()).or_insert_with(|| Arc::new(make())).clone()
 }
 
 /// Follows the variables that Hugging Face's own tools read.
@@ -40,26 +49,17 @@ fn hub() -> Hub {
 impl Embedded {
     pub fn chat(&self, repo: &str, profile: ModelProfile) -> Result<Arc<dyn ChatModel>> {
         let make = || {
-            Arc::new(
-                LocalChat::new(hub(), repo, profile.accepts)
-                    .with_context_tokens(profile.context_tokens),
-            )
+            LocalChat::new(hub(), repo, profile.accepts).with_context_tokens(profile.context_tokens)
         };
-        Ok(self
-            .chats
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .entry(repo.to_owned())
-            .or_insert_with(make)
-            .clone())
+        Ok(shared::<LocalChat>(&self.chats, repo, make))
     }
 
     pub fn speech(&self, repo: &str) -> Option<Arc<dyn Transcriber>> {
-        Some(Arc::new(Whisper::new(hub(), repo)))
+        Some(shared::<Whisper>(&self.listeners, repo, || Whisper::new(hub(), repo)))
     }
 
     pub fn embedder(&self, repo: &str) -> Option<Arc<dyn Embedder>> {
-        Some(Arc::new(SentenceModel::new(hub(), repo)))
+        Some(shared::<SentenceModel>(&self.embedders, repo, || SentenceModel::new(hub(), repo)))
     }
 
     pub fn has_embedder(&self, repo: &str) -> bool {

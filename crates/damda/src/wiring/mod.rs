@@ -5,6 +5,7 @@ pub mod embedded;
 mod models;
 mod names;
 mod providers;
+mod remote;
 mod targets;
 
 use std::collections::HashMap;
@@ -19,6 +20,7 @@ use damda_store::{MediaFolder, Sqlite};
 use jiff::tz::TimeZone;
 
 pub use names::{Job, ModelName};
+pub use remote::RemoteModels;
 pub use targets::terminal_accepts;
 
 use crate::config::Config;
@@ -77,16 +79,13 @@ impl Setup {
     }
 
     pub fn engine(&self, store: Arc<Sqlite>, chat: &ModelName) -> Result<Engine> {
-        Ok(Engine {
-            memory: self.memory(store.clone())?,
-            store,
-            files: Arc::new(MediaFolder::new(self.folders.data.join("media"))),
-            media: self
-                .media(chat)?
-                .with_cache(Cache::in_folder(self.folders.data.join("derived"))),
-            system_prompt: self.config.system_prompt.clone(),
-            timezone: self.timezone(),
-        })
+        let (data, memory) = (&self.folders.data, self.memory(store.clone())?);
+        let media = self.media(chat)?.with_cache(Cache::in_folder(data.join("derived")));
+        let mut engine =
+            Engine::new(store, Arc::new(MediaFolder::new(data.join("media"))), media, memory);
+        (engine.system_prompt, engine.timezone) =
+            (self.config.system_prompt.clone(), self.timezone());
+        Ok(engine)
     }
 
     pub fn timezone(&self) -> TimeZone {

@@ -70,17 +70,20 @@ impl Setup {
 
     /// The model for `Job::Image` or `Job::Speech`, if one is configured.
     pub fn generator(&self, job: Job) -> Result<Option<Arc<dyn ChatModel>>> {
-        let (name, product) = match job {
-            Job::Image => (&self.config.image_model, Product::Image),
-            _ => (&self.config.speech_model, Product::Speech(self.config.speech_voice.clone())),
-        };
-        let Some(name) = name.as_ref().map(|name| self.configured(name)).transpose()? else {
-            return Ok(None);
+        let name =
+            if job == Job::Image { &self.config.image_model } else { &self.config.speech_model };
+        name.as_ref().map(|name| self.generator_named(job, &self.configured(name)?)).transpose()
+    }
+
+    pub(super) fn generator_named(&self, job: Job, name: &ModelName) -> Result<Arc<dyn ChatModel>> {
+        let product = match job {
+            Job::Image => Product::Image,
+            _ => Product::Speech(self.config.speech_voice.clone()),
         };
         let kind = name.kind.ok_or_else(|| {
             usage("no embedded model makes pictures or speech; name a provider's")
         })?;
-        Ok(Some(self.provider(&name.provider, kind).generator(&self.spec(&name), product)?))
+        Ok(self.provider(&name.provider, kind).generator(&self.spec(name), product)?)
     }
 
     /// The errors that the file's shape alone does not show.

@@ -1,5 +1,7 @@
 //! Models' names, as provider and model.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use damda_providers::ProviderKind;
 use toml::Spanned;
@@ -201,6 +203,14 @@ impl Setup {
     /// The models that have a table of their own.
     pub fn described_models(&self) -> Result<Vec<ModelName>> {
         self.config.models.keys().map(|name| self.configured(name)).collect()
+    }
+
+    /// The providers that have a table, or a model that the configuration names.
+    pub fn named_providers(&self) -> Result<BTreeMap<String, ProviderKind>> {
+        let tables = self.config.providers.keys().filter_map(|name| self.qualified(name));
+        let used = self.jobs()?.into_iter().map(|(_, name)| name);
+        let named = used.chain(self.described_models()?).chain(tables);
+        Ok(named.filter_map(|name| Some((name.provider, name.kind?))).collect())
     }
 
     /// Every model that the configuration uses, with what for.

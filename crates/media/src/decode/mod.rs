@@ -4,6 +4,8 @@ mod child;
 mod job;
 mod workers;
 
+use std::sync::Arc;
+
 use serde::de::DeserializeOwned;
 use tokio::sync::Semaphore;
 
@@ -15,14 +17,15 @@ use crate::MediaError;
 use crate::error::Result;
 
 /// A bounded pool of decoders.
+#[derive(Clone)]
 pub(crate) struct Decoders {
-    slots: Semaphore,
-    pub(crate) workers: Option<Workers>,
+    slots: Arc<Semaphore>,
+    pub(crate) workers: Option<Arc<Workers>>,
 }
 
 impl Decoders {
     pub(crate) fn new() -> Self {
-        Self { slots: Semaphore::new(cores()), workers: None }
+        Self { slots: Arc::new(Semaphore::new(cores())), workers: None }
     }
 
     /// `T` is the type that the job's variant documents.

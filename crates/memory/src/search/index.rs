@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use super::entry::Entry;
 use super::meaning::{Centre, Meaning, Probe};
 use super::terms::{self, Term};
+use crate::Reach;
 
 const BM25_K1: f32 = 1.2;
 const BM25_B: f32 = 0.4;
@@ -32,8 +33,14 @@ pub(crate) struct Index {
 pub(super) struct Query {
     pub(super) terms: Vec<Term>,
     pub(super) meaning: Meaning,
-    /// Messages that the prompt already has, by conversation and sequence number.
-    pub(super) shown: Option<(ConversationId, HashSet<u64>)>,
+    pub(super) shown: Option<Shown>,
+}
+
+/// The messages that a prompt already has, and where others may come from.
+pub(crate) struct Shown {
+    pub(crate) conversation: ConversationId,
+    pub(crate) seqs: HashSet<u64>,
+    pub(crate) reach: Reach,
 }
 
 /// How well one message matches by itself.
@@ -88,36 +95,43 @@ impl Index {
         let mut unordered = HashSet::new();
         for (serial, made_by, bytes) in changes.entries {
             let Ok(mut entry) = rmp_serde::from_slice::<Entry>(&bytes) else { continue };
-            if entry.pieces.is_empty() {
-                continue;
-            }
             if made_by != method {
                 entry.pieces.iter_mut().for_each(|piece| piece.meaning = Meaning::default());
             }
             entry.pieces.iter().for_each(|piece| self.centre.add(&piece.meaning));
             let thread = self.threads.entry(entry.conversation.clone()).or_default();
-            if thread.last().is_some_and(|(_, last)| last.seq >= entry.seq) {
+            if entry.pieces.is_empty()
+                || thread.last().is_some_and(|(_, last)| last.seq >= entry.seq)
+            {
                 unordered.insert(entry.conversation.clone());
             }
             thread.push((serial, entry));
         }
-        for (_, thread) in self.threads.iter_mut().filter(|(id, _)| unordered.contains(id)) {
+        for id in unordered {
+            let thread = self.threads.entry(id).or_default();
             // Of two entries for one message, the later stays.
             thread.reverse();
             thread.sort_by_key(|(_, entry)| entry.seq);
             thread.dedup_by_key(|(_, entry)| entry.seq);
+            thread.retain(|(_, entry)| !entry.pieces.is_empty());
         }
     }
 
     /// A row for each message that is not shown, in conversations' order. Rarity is counted within
     /// this owner's messages alone.
     pub(super) fn rows(&self, query: &Query) -> Vec<Row<'_>> {
-        let mut rows = Vec::with_capacity(self.threads.values().map(Vec::len).sum());
-        for (thread, (id, entries)) in (0..).zip(&self.threads) {
-            let shown = query.shown.as_ref().filter(|(conversation, _)| conversation == id);
+        let threads = match &query.shown {
+            Some(Shown { conversation, reach: Reach::Conversation, .. }) => {
+                Vec::from_iter(self.threads.get_key_value(conversation))
+            }
+            _ => self.threads.iter().collect(),
+        };
+        let mut rows = Vec::with_capacity(threads.iter().map(|(_, entries)| entries.len()).sum());
+        for (thread, (id, entries)) in (0..).zip(threads) {
+            let shown = query.shown.as_ref().filter(|shown| shown.conversation == *id);
             let unseen = entries
                 .iter()
-                .filter(|(_, entry)| shown.is_none_or(|(_, shown)| !shown.contains(&entry.seq)));
+                .filter(|(_, entry)| shown.is_none_or(|shown| !shown.seqs.contains(&entry.seq)));
             rows.extend(unseen.map(|stored| Row {
                 stored,
                 thread,

@@ -1,6 +1,9 @@
 //! Makes the search entries that are missing or were made by another model.
 
-use damda_core::{Embedder, OwnerId, Part};
+use std::sync::Arc;
+use std::time::Instant;
+
+use damda_core::{Embedder, OwnerId, Part, Status};
 use damda_store::Searchable;
 
 use super::entry::{self, Entry};
@@ -23,11 +26,18 @@ impl Memory {
     /// If the embedding model fails, the error is returned and the messages are still indexed by
     /// keyword.
     pub async fn index(&self, owner: &OwnerId) -> Result<()> {
-        let embedder = self.embedder.as_deref();
+        let (asked, gate) = (Instant::now(), self.indexed_at.get_with_by_ref(owner, Arc::default));
+        let mut indexed_at = gate.lock().await;
+        // A pass that began while this one waited has done its work.
+        if *indexed_at > Some(asked) {
+            return Ok(());
+        }
+        let (began, embedder) = (Instant::now(), self.embedder.as_deref());
         let outcome = self.index_with(owner, embedder, &[method(embedder)]).await;
         if outcome.is_err() && embedder.is_some() {
             self.index_keywords(owner).await?;
         }
+        *indexed_at = outcome.is_ok().then_some(began);
         outcome
     }
 
@@ -89,9 +99,12 @@ impl Memory {
         Ok(())
     }
 
-    /// The searchable text of each part of a message.
+    /// The searchable text of each part of a message; none if it no longer counts.
     pub(super) async fn part_texts(&self, found: &Searchable) -> Result<Vec<String>> {
         let mut texts = Vec::new();
+        if matches!(found.message.status, Status::Failed | Status::Superseded) {
+            return Ok(texts);
+        }
         for part in &found.message.parts {
             let attachment = match part {
                 Part::Media(media) => {

@@ -7,7 +7,6 @@ mod meaning;
 mod rank;
 mod terms;
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use damda_core::{Conversation, Message, OwnerId, Part, Status, tokens};
@@ -15,6 +14,7 @@ use tokio::sync::RwLock;
 
 use crate::error::Result;
 use crate::{Memory, MemoryError};
+pub(crate) use index::Shown;
 use index::{Index, Query};
 use meaning::Meaning;
 use rank::{Gate, Hit};
@@ -50,11 +50,7 @@ impl Memory {
     /// The owner's messages that match `query`, best first. It indexes what is new beforehand.
     pub async fn search(&self, owner: &OwnerId, query: &str, limit: usize) -> Result<Vec<Found>> {
         self.index(owner).await?;
-        let query = self.query(query, true).await?;
-        // Some hits may turn out to be failed or superseded messages.
-        let hits =
-            self.rank(owner, query, limit.saturating_mul(2).saturating_add(8), SEARCH).await?;
-        self.load(owner, hits, limit).await
+        self.best(owner, self.query(query, true).await?, limit).await
     }
 
     /// Whether this owner's index is in memory, as it is for a while after a search or a recall.
@@ -62,18 +58,30 @@ impl Memory {
         self.indexes.contains_key(owner)
     }
 
-    /// What is worth a place in a prompt, besides the `shown` messages of `conversation`.
-    pub(crate) async fn relevant(
+    /// As [`search`](Self::search), for a caller who cannot wait: with much still to embed, or an
+    /// embedding model that fails, it goes by keyword and says so in `notes`.
+    pub async fn search_now(
         &self,
-        conversation: &Conversation,
-        text: &str,
-        shown: HashSet<u64>,
+        owner: &OwnerId,
+        query: &str,
+        limit: usize,
         notes: &mut Vec<String>,
     ) -> Result<Vec<Found>> {
-        let owner = &conversation.owner;
+        self.best(owner, self.prepare(owner, query, notes).await?, limit).await
+    }
+
+    async fn best(&self, owner: &OwnerId, query: Query, limit: usize) -> Result<Vec<Found>> {
+        // Some hits may turn out to be failed or superseded messages.
+        let hits =
+            self.rank(owner, query, limit.saturating_mul(2).saturating_add(8), SEARCH).await?;
+        self.load(owner, hits, limit).await
+    }
+
+    /// Indexes as far as is quick, and makes the query.
+    async fn prepare(&self, owner: &OwnerId, text: &str, notes: &mut Vec<String>) -> Result<Query> {
         let by_meaning = async {
-            let backlog = self.unindexed(owner).await?;
-            if backlog > MAX_BACKLOG_IN_A_TURN && self.embedder.is_some() {
+            let backlog = if self.embedder.is_some() { self.unindexed(owner).await? } else { 0 };
+            if backlog > MAX_BACKLOG_IN_A_TURN {
                 notes.push(format!(
                     "{backlog} messages are found by keyword alone until they are indexed"
                 ));
@@ -83,14 +91,26 @@ impl Memory {
             }
             self.query(text, true).await
         };
-        let mut query = match by_meaning.await {
+        match by_meaning.await {
             Err(MemoryError::Model(error)) => {
                 notes.push(format!("recall used keywords alone: {error}"));
-                self.query(text, false).await?
+                self.query(text, false).await
             }
-            query => query?,
-        };
-        query.shown = Some((conversation.id.clone(), shown));
+            query => query,
+        }
+    }
+
+    /// What is worth a place in a prompt, besides the `shown` messages of `conversation`.
+    pub(crate) async fn relevant(
+        &self,
+        conversation: &Conversation,
+        text: &str,
+        shown: Shown,
+        notes: &mut Vec<String>,
+    ) -> Result<Vec<Found>> {
+        let owner = &conversation.owner;
+        let mut query = self.prepare(owner, text, notes).await?;
+        query.shown = Some(shown);
         let ranked = self.rank(owner, query, RANKED_FOR_RECALL, RECALL).await?;
         let mut hits = rank::varied(ranked, RECALL_CANDIDATES);
         let best = hits.first().map_or(0.0, |best| best.score);

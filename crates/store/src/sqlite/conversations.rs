@@ -1,12 +1,13 @@
 //! Owners, conversations and messages in SQLite.
 
 use async_trait::async_trait;
-use damda_core::{Conversation, ConversationId, Message, OwnerId};
+use damda_core::{Conversation, ConversationId, Message, MessageId, OwnerId};
+use jiff::Timestamp;
 use rusqlite::{Connection, params};
 
 use super::Sqlite;
 use super::rows::{self, CONVERSATION, MESSAGE};
-use crate::{Conversations, Listed, OwnerName, Result};
+use crate::{Conversations, Listed, OwnerName, Page, Result, StoreError};
 
 #[async_trait]
 impl Conversations for Sqlite {
@@ -47,6 +48,25 @@ impl Conversations for Sqlite {
         self.writer.run(move |db| find_or_insert(db, fresh)).await
     }
 
+    async fn create_conversation(&self, conversation: &Conversation) -> Result<()> {
+        let fresh = conversation.clone();
+        let create = move |db: &Connection| {
+            check_name(db, &fresh)?;
+            find_or_insert(db, fresh).map(drop)
+        };
+        self.writer.run(create).await
+    }
+
+    async fn rename_conversation(&self, conversation: &Conversation) -> Result<()> {
+        let renamed = conversation.clone();
+        let rename = move |db: &Connection| {
+            check_name(db, &renamed)?;
+            let sql = "UPDATE conversations SET name = ?, title = ? WHERE id = ?";
+            rows::execute(db, sql, (&renamed.name, &renamed.title, renamed.id.as_str())).map(drop)
+        };
+        self.writer.run(rename).await
+    }
+
     async fn set_model(&self, conversation: &ConversationId, model: &str) -> Result<()> {
         let values = (model.to_owned(), conversation.to_string());
         self.writer
@@ -57,15 +77,23 @@ impl Conversations for Sqlite {
             .await
     }
 
-    async fn list_conversations(&self, owner: &OwnerId) -> Result<Vec<Listed>> {
-        let owner = owner.clone();
+    async fn list_conversations(
+        &self,
+        owner: &OwnerId,
+        after: Option<(Timestamp, ConversationId)>,
+        limit: u32,
+    ) -> Result<Vec<Listed>> {
+        let (time, id) =
+            after.map_or((i64::MAX, "".into()), |(time, id)| (time.as_microsecond(), id));
+        let values = (owner.to_string(), time, id.to_string(), limit);
         let sql = format!(
-            "SELECT {CONVERSATION}, (SELECT coalesce(max(seq), 0) FROM messages WHERE \
-             conversation_id = c.id)
-             FROM conversations c WHERE owner_id = ? ORDER BY updated_at DESC, id"
+            "SELECT {CONVERSATION},
+                    (SELECT coalesce(max(seq), 0) FROM messages WHERE conversation_id = c.id)
+             FROM conversations c WHERE owner_id = ? AND (updated_at, id) < (?, ?)
+             ORDER BY updated_at DESC, id DESC LIMIT ?"
         );
         self.read(move |db| {
-            rows::all(db, &sql, [owner.as_str()], |row| {
+            rows::all(db, &sql, values, |row| {
                 Ok(Listed {
                     conversation: rows::conversation(row)?,
                     messages: row.get::<_, i64>(7)? as u64,
@@ -75,21 +103,27 @@ impl Conversations for Sqlite {
         .await
     }
 
-    async fn messages(
+    async fn messages(&self, conversation: &ConversationId, page: Page) -> Result<Vec<Message>> {
+        let (beyond, order, start) =
+            if page.newest_first { ("<", "DESC", i64::MAX) } else { (">", "ASC", 0) };
+        let statuses: Vec<_> = page.statuses.iter().map(|status| status.as_str()).collect();
+        let after = page.after_seq.map_or(start, |seq| seq as i64);
+        let values = (conversation.to_string(), after, statuses.join(" "), page.limit);
+        let sql = format!(
+            "SELECT {MESSAGE} FROM messages m
+             WHERE conversation_id = ?1 AND seq {beyond} ?2 AND (?3 = '' OR instr(?3, status))
+             ORDER BY seq {order} LIMIT ?4"
+        );
+        self.read(move |db| rows::all(db, &sql, values, rows::message)).await
+    }
+
+    async fn message(
         &self,
         conversation: &ConversationId,
-        after_seq: u64,
-        limit: u32,
-    ) -> Result<Vec<Message>> {
-        let id = conversation.clone();
-        let sql = format!(
-            "SELECT {MESSAGE} FROM messages m WHERE conversation_id = ? AND seq > ? ORDER BY seq \
-             LIMIT ?"
-        );
-        self.read(move |db| {
-            rows::all(db, &sql, params![id.as_str(), after_seq as i64, limit], rows::message)
-        })
-        .await
+        id: &MessageId,
+    ) -> Result<Option<Message>> {
+        let (conversation, id) = (conversation.clone(), id.clone());
+        self.read(move |db| rows::find_message(db, &conversation, id.as_str())).await
     }
 }
 
@@ -109,6 +143,13 @@ fn find(db: &Connection, owner: &OwnerId, label: &str) -> Result<Option<Conversa
          UNION ALL SELECT {CONVERSATION} FROM conversations c WHERE id = ?2 AND owner_id = ?1"
     );
     rows::first(db, &sql, [owner.as_str(), label], rows::conversation)
+}
+
+fn check_name(db: &Connection, conversation: &Conversation) -> Result<()> {
+    match find(db, &conversation.owner, conversation.label())? {
+        Some(other) if other.id != conversation.id => Err(StoreError::NameTaken),
+        _ => Ok(()),
+    }
 }
 
 pub(super) fn find_or_insert(db: &Connection, fresh: Conversation) -> Result<Conversation> {

@@ -68,13 +68,16 @@ impl History for Sqlite {
             {
                 return Ok(false);
             }
+            let covers = oldest.last().map_or(0, |last| last.seq as i64);
             rows::execute(
                 db,
                 "UPDATE messages SET status = iif(role = 'summary', 'superseded', 'summarized')
                  WHERE conversation_id = ? AND status = 'active' AND (seq <= ? OR role = 'summary')",
-                params![id.as_str(), oldest.last().map_or(0, |last| last.seq as i64)],
+                params![id.as_str(), covers],
             )?;
             rows::append(db, &id, &fold.summary)?;
+            let sql = "UPDATE messages SET covers = ? WHERE conversation_id = ? AND id = ?";
+            rows::execute(db, sql, params![covers, id.as_str(), fold.summary.id.as_str()])?;
             count_summarized(db, &id, oldest.len() as u64, fold.covered_tokens)?;
             Ok(true)
         };
@@ -173,7 +176,6 @@ fn count_summarized(
 
 fn import(db: &Connection, owner: &OwnerId, messages: Vec<Imported>) -> Result<u64> {
     let (mut ids, mut added) = (HashMap::new(), 0);
-    let find = format!("SELECT {MESSAGE} FROM messages m WHERE conversation_id = ? AND id = ?");
     for (index, Imported { conversation: label, title, message }) in
         messages.into_iter().enumerate()
     {
@@ -184,7 +186,7 @@ fn import(db: &Connection, owner: &OwnerId, messages: Vec<Imported>) -> Result<u
             ids.insert(label.clone(), find_or_insert(db, fresh)?.id);
         }
         let id = &ids[&label];
-        match rows::first(db, &find, [id.as_str(), message.id.as_str()], rows::message)? {
+        match rows::find_message(db, id, message.id.as_str())? {
             Some(known) if known.role == message.role && known.parts == message.parts => continue,
             Some(_) => return Err(StoreError::Conflict { index }),
             None => rows::append(db, id, &message)?,

@@ -1,38 +1,39 @@
 //! The record of calls in SQLite.
 
 use async_trait::async_trait;
-use damda_core::{OwnerId, Usage};
+use damda_core::Usage;
 use jiff::Timestamp;
 use rusqlite::{Connection, params};
 
 use super::conversations::columns;
 use super::{Sqlite, rows};
-use crate::{Calls, Ledger, OwnerName, Result};
+use crate::{Call, Calls, Ledger, OwnerName, Result, Spender};
 
 #[async_trait]
 impl Ledger for Sqlite {
-    async fn record_call(
-        &self,
-        owner: &OwnerId,
-        purpose: &str,
-        model: &str,
-        usage: Usage,
-    ) -> Result<()> {
-        let (owner, purpose, model) = (owner.clone(), purpose.to_owned(), model.to_owned());
-        self.writer.run(move |db| record(db, owner.as_str(), &purpose, &model, usage)).await
+    async fn record_calls(&self, calls: Vec<Call>) -> Result<()> {
+        let record_all = move |db: &Connection| {
+            calls.iter().try_for_each(|call| {
+                record(db, call.owner.as_str(), call.purpose, &call.model, call.usage)
+            })
+        };
+        self.writer.run(record_all).await
     }
 
-    async fn calls(&self, owner: Option<&OwnerName>, since: Timestamp) -> Result<Vec<Calls>> {
-        let owner = owner.cloned();
-        let sql = "SELECT c.created_at / 900000000 * 900000000, key_name, end_user, purpose, \
-                   model, count(*),
-                          total(prompt_tokens), total(completion_tokens), total(cached_tokens), \
-                   total(cache_write_tokens)
+    async fn calls(&self, spender: Spender, since: Timestamp) -> Result<Vec<Calls>> {
+        let sql = "SELECT c.created_at / 900000000 * 900000000, key_name, end_user, purpose, model,
+                          count(*), total(prompt_tokens), total(completion_tokens),
+                          total(cached_tokens), total(cache_write_tokens)
                    FROM calls c JOIN owners o ON o.id = c.owner_id
-                   WHERE c.created_at >= ?1 AND (?2 IS NULL OR (key_name = ?2 AND end_user = ?3))
+                   WHERE c.created_at >= ?1
+                     AND (?2 IS NULL OR key_name = ?2) AND (?3 IS NULL OR end_user = ?3)
                    GROUP BY 1, 2, 3, 4, 5 ORDER BY 1";
         self.read(move |db| {
-            let (key, user) = owner.as_ref().map(columns).unzip();
+            let (key, user) = match &spender {
+                Spender::Everyone => (None, None),
+                Spender::Key(name) => (Some(name.as_deref().unwrap_or_default()), None),
+                Spender::Owner(name) => Some(columns(name)).unzip(),
+            };
             rows::all(db, sql, params![since.as_microsecond(), key, user], |row| {
                 let name = |column: usize| {
                     row.get::<_, String>(column)

@@ -2,8 +2,10 @@
 
 mod conversations;
 mod history;
+mod keys;
 mod ledger;
 mod migrate;
+mod rewind;
 mod rows;
 mod search;
 mod turns;

@@ -26,6 +26,10 @@ pub(super) fn named<T: DeserializeOwned>(name: String) -> Result<T> {
     Ok(serde_json::from_value(name.into())?)
 }
 
+pub(super) fn json<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> Result<T> {
+    Ok(serde_json::from_str(&row.get::<_, String>(column)?)?)
+}
+
 /// Runs a query and converts every row.
 pub(super) fn all<T>(
     db: &Connection,
@@ -62,8 +66,7 @@ pub(super) fn conversation(row: &Row<'_>) -> Result<Conversation> {
 }
 
 pub(super) fn message(row: &Row<'_>) -> Result<Message> {
-    let parts = serde_json::from_str(&row.get::<_, String>(4)?)?;
-    let mut message = Message::new(named(row.get(2)?)?, parts);
+    let mut message = Message::new(named(row.get(2)?)?, json(row, 4)?);
     message.id = row.get::<_, String>(0)?.into();
     message.seq = row.get::<_, i64>(1)? as u64;
     message.name = row.get(3)?;
@@ -76,6 +79,15 @@ pub(super) fn message(row: &Row<'_>) -> Result<Message> {
     message.model = row.get(10)?;
     message.created_at = time(row.get(11)?)?;
     Ok(message)
+}
+
+pub(super) fn find_message(
+    db: &Connection,
+    conversation: &ConversationId,
+    id: &str,
+) -> Result<Option<Message>> {
+    let sql = format!("SELECT {MESSAGE} FROM messages m WHERE conversation_id = ? AND id = ?");
+    first(db, &sql, [conversation.as_str(), id], message)
 }
 
 /// Adds a message to the end of a conversation, which takes its title from the first.
@@ -136,5 +148,24 @@ pub(super) fn append(
          WHERE id = ?1",
         params![conversation.as_str(), message.created_at.as_microsecond(), title_of(message)],
     )?;
+    Ok(())
+}
+
+/// Runs a statement that takes messages out of prompts and returns their serials, and tells the
+/// search index and the caches.
+pub(super) fn withdraw(
+    db: &Connection,
+    conversation: &ConversationId,
+    sql: &str,
+    values: impl rusqlite::Params,
+) -> Result<()> {
+    let serials: Vec<i64> = all(db, sql, values, |row| Ok(row.get(0)?))?;
+    for serial in &serials {
+        execute(db, "UPDATE search_entries SET method = '' WHERE serial = ?", [serial])?;
+    }
+    if !serials.is_empty() {
+        let sql = "UPDATE conversations SET revision = revision + 1 WHERE id = ?";
+        execute(db, sql, [conversation.as_str()])?;
+    }
     Ok(())
 }

@@ -112,6 +112,12 @@ impl SearchIndex for Sqlite {
         self.read(|db| rows::first(db, sql, values, |row| Ok(row.get(0)?))).await
     }
 
+    async fn find_media(&self, owner: &OwnerId, hash: ContentHash) -> Result<Option<MediaRef>> {
+        let values = [owner.to_string(), hash.to_string()];
+        let sql = "SELECT reference FROM media WHERE owner_id = ? AND hash = ?";
+        self.read(|db| rows::first(db, sql, values, |row| rows::json(row, 0))).await
+    }
+
     async fn set_media_text(&self, owner: &OwnerId, hash: ContentHash, text: &str) -> Result<()> {
         let (owner, hash, text) = (owner.to_string(), hash.to_string(), text.to_owned());
         let set = move |db: &Connection| {
@@ -134,10 +140,7 @@ impl SearchIndex for Sqlite {
         let values = (owner.to_string(), limit);
         let sql = "SELECT reference FROM media WHERE owner_id = ? AND text IS NULL ORDER BY rowid \
                    DESC LIMIT ?";
-        self.read(|db| {
-            rows::all(db, sql, values, |row| Ok(serde_json::from_str(&row.get::<_, String>(0)?)?))
-        })
-        .await
+        self.read(|db| rows::all(db, sql, values, |row| rows::json(row, 0))).await
     }
 }
 

@@ -3,40 +3,37 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use damda_core::{ConversationId, Message, Role, TurnId};
+use damda_core::{ConversationId, Message, MessageId, Part, Role, TurnId};
 use rusqlite::{Connection, params};
+use serde::{Deserialize, Serialize};
 
+use super::rewind::rewind;
 use super::{Sqlite, ledger, rows};
-use crate::{Claim, Lease, Result, StoreError, Turns};
+use crate::{Claim, Earlier, Lease, NewTurn, Result, StoreError, Turns};
+
+const LAPSED: &str = "its process stopped";
+const OPEN: &str = "state IN ('queued', 'running')";
+
+/// A message in `turns.waiting`.
+#[derive(Serialize, Deserialize)]
+struct Waiting {
+    id: MessageId,
+    role: Role,
+    name: Option<String>,
+    parts: Vec<Part>,
+    created_at: i64,
+}
 
 #[async_trait]
 impl Turns for Sqlite {
     async fn accept_turn(
         &self,
         conversation: &ConversationId,
-        question: &Message,
+        turn: NewTurn,
         ttl: Duration,
     ) -> Result<Lease> {
-        let (conversation, question) = (conversation.clone(), question.clone());
-        let accept = move |db: &Connection| {
-            let turn = TurnId::generate();
-            rows::execute(
-                db,
-                "INSERT INTO turns (id, conversation_id, state, lease_until, question_id, \
-                 question_parts, created_at)
-                 VALUES (?, ?, 'queued', ?, ?, ?, ?)",
-                params![
-                    turn.as_str(),
-                    conversation.as_str(),
-                    until(ttl),
-                    question.id.as_str(),
-                    serde_json::to_string(&question.parts)?,
-                    question.created_at.as_microsecond(),
-                ],
-            )?;
-            Ok(Lease { turn, attempt: 0 })
-        };
-        self.writer.run(accept).await
+        let conversation = conversation.clone();
+        self.writer.run(move |db| accept(db, &conversation, turn, ttl)).await
     }
 
     async fn claim_turn(&self, lease: &Lease, ttl: Duration) -> Result<Claim> {
@@ -77,19 +74,55 @@ impl Turns for Sqlite {
         self.writer.run(move |db| fail(db, turn.as_str(), &reason)).await
     }
 
-    async fn last_report(
+    async fn fail_lapsed_turns(&self, grace: Duration) -> Result<()> {
+        let sweep = move |db: &Connection| {
+            let sql = format!(
+                "SELECT id FROM turns INDEXED BY open_turns WHERE {OPEN} AND lease_until < ?"
+            );
+            let before = rows::now() - grace.as_micros() as i64;
+            let lapsed: Vec<String> = rows::all(db, &sql, [before], |row| Ok(row.get(0)?))?;
+            lapsed.iter().try_for_each(|turn| fail(db, turn, LAPSED))
+        };
+        self.writer.run(sweep).await
+    }
+
+    async fn earlier_turn(
         &self,
         conversation: &ConversationId,
-    ) -> Result<Option<serde_json::Value>> {
-        let id = conversation.clone();
-        let sql = "SELECT report FROM turns WHERE conversation_id = ? AND state = 'done' ORDER BY \
-                   position DESC LIMIT 1";
+        key: &str,
+    ) -> Result<Option<Earlier>> {
+        let (id, key) = (conversation.clone(), key.to_owned());
+        let sql = format!(
+            "SELECT fingerprint, {OPEN} AND lease_until > ?, reply_id, report FROM turns
+             WHERE conversation_id = ? AND idempotency_key = ?"
+        );
         self.read(move |db| {
-            rows::first(db, sql, [id.as_str()], |row| {
-                Ok(serde_json::from_str(&row.get::<_, String>(0)?)?)
+            rows::first(db, &sql, params![rows::now(), id.as_str(), key], |row| {
+                let outcome = match row.get::<_, Option<String>>(2)? {
+                    Some(reply) => rows::find_message(db, &id, &reply)?.zip(rows::json(row, 3)?),
+                    None => None,
+                };
+                Ok(Earlier {
+                    fingerprint: rows::named(row.get(0)?)?,
+                    is_alive: row.get(1)?,
+                    outcome,
+                })
             })
         })
         .await
+    }
+
+    async fn report(
+        &self,
+        conversation: &ConversationId,
+        message: Option<&MessageId>,
+    ) -> Result<Option<serde_json::Value>> {
+        let values = (conversation.to_string(), message.map(MessageId::to_string));
+        let sql = "SELECT report FROM turns
+                   WHERE conversation_id = ?1 AND state = 'done'
+                     AND (?2 IS NULL OR ?2 IN (question_id, reply_id))
+                   ORDER BY position DESC LIMIT 1";
+        self.read(|db| rows::first(db, sql, values, |row| rows::json(row, 0))).await
     }
 }
 
@@ -97,82 +130,161 @@ fn until(ttl: Duration) -> i64 {
     rows::now().saturating_add(i64::try_from(ttl.as_micros()).unwrap_or(i64::MAX))
 }
 
+fn accept(
+    db: &Connection,
+    conversation: &ConversationId,
+    new: NewTurn,
+    ttl: Duration,
+) -> Result<Lease> {
+    let NewTurn { messages, follows_seq, retry_key } = new;
+    let starts = clear_ahead(db, conversation, None)?;
+    let (key, fingerprint) =
+        retry_key.map(|retry| (retry.key, retry.fingerprint.to_string())).unzip();
+    if let Some(key) = &key {
+        let sql = "UPDATE turns SET idempotency_key = NULL
+                   WHERE conversation_id = ? AND idempotency_key = ? RETURNING state = 'failed'";
+        if rows::first(db, sql, [conversation.as_str(), key], |row| Ok(row.get(0)?))? == Some(false)
+        {
+            return Err(StoreError::RetryKeyTaken);
+        }
+    }
+    let follows_seq = follows_seq.map(u64::cast_signed);
+    let question = messages.last().map(|question| question.id.to_string());
+    let (first_seq, waiting) = if starts {
+        (Some(place(db, conversation, follows_seq, &messages)?), None)
+    } else {
+        let waiting =
+            messages.into_iter().map(|Message { id, role, name, parts, created_at, .. }| Waiting {
+                id,
+                role,
+                name,
+                parts,
+                created_at: created_at.as_microsecond(),
+            });
+        (None, Some(serde_json::to_string(&waiting.collect::<Vec<_>>())?))
+    };
+    let lease = Lease { turn: TurnId::generate(), attempt: starts.into() };
+    rows::execute(
+        db,
+        "INSERT INTO turns (id, conversation_id, attempts, state, lease_until, question_id, waiting,
+                            first_seq, follows_seq, idempotency_key, fingerprint, created_at)
+         VALUES (?1, ?2, ?3, iif(?3, 'running', 'queued'), ?, ?, ?, ?, ?, ?, ?, ?)",
+        params![
+            lease.turn.as_str(),
+            conversation.as_str(),
+            lease.attempt,
+            until(ttl),
+            question,
+            waiting,
+            first_seq,
+            follows_seq,
+            key,
+            fingerprint,
+            rows::now(),
+        ],
+    )?;
+    Ok(lease)
+}
+
 /// Also the fence: it fails unless `lease` is the latest attempt at an open turn.
 fn renew(db: &Connection, lease: &Lease, ttl: Duration) -> Result<ConversationId> {
-    let conversation = rows::first(
-        db,
-        "UPDATE turns SET lease_until = ? WHERE id = ? AND attempts = ? AND state IN ('queued', \
-         'running')
-         RETURNING conversation_id",
-        params![until(ttl), lease.turn.as_str(), lease.attempt],
-        |row| Ok(row.get::<_, String>(0)?.into()),
-    )?;
+    let sql = format!(
+        "UPDATE turns SET lease_until = ? WHERE id = ? AND attempts = ? AND {OPEN}
+         RETURNING conversation_id"
+    );
+    let values = params![until(ttl), lease.turn.as_str(), lease.attempt];
+    let conversation = rows::first(db, &sql, values, |row| Ok(row.get::<_, String>(0)?.into()))?;
     conversation.ok_or(StoreError::LeaseLost)
 }
 
 fn claim(db: &Connection, lease: Lease, ttl: Duration) -> Result<Claim> {
     let conversation = renew(db, &lease, ttl)?;
-    let ahead: Vec<(String, i64)> = rows::all(
-        db,
-        "SELECT id, lease_until FROM turns INDEXED BY open_turns
-         WHERE conversation_id = ? AND state IN ('queued', 'running')
-           AND position < (SELECT position FROM turns WHERE id = ?)
-         ORDER BY position",
-        [conversation.as_str(), lease.turn.as_str()],
-        |row| Ok((row.get(0)?, row.get(1)?)),
-    )?;
-    for (turn, lease_until) in ahead {
-        if lease_until > rows::now() {
-            return Ok(Claim::Waiting);
-        }
-        fail(db, &turn, "its process stopped")?;
+    if !clear_ahead(db, &conversation, Some(&lease.turn))? {
+        return Ok(Claim::Waiting);
     }
-    place_question(db, lease.turn.as_str())?;
+    place_waiting(db, &conversation, lease.turn.as_str())?;
     let sql = "UPDATE turns SET state = 'running', attempts = attempts + 1 WHERE id = ?";
     rows::execute(db, sql, [lease.turn.as_str()])?;
     Ok(Claim::Started(Lease { attempt: lease.attempt + 1, ..lease }))
 }
 
-/// Moves a waiting question into its conversation, unless it is already there.
-fn place_question(db: &Connection, turn: &str) -> Result<()> {
-    let waiting = rows::first(
-        db,
-        "SELECT conversation_id, question_id, question_parts, created_at FROM turns
-         WHERE id = ? AND question_parts IS NOT NULL",
-        [turn],
-        |row| {
-            let mut question =
-                Message::new(Role::User, serde_json::from_str(&row.get::<_, String>(2)?)?);
-            question.id = row.get::<_, String>(1)?.into();
-            question.created_at = rows::time(row.get(3)?)?;
-            Ok((ConversationId::from(row.get::<_, String>(0)?), question))
-        },
-    )?;
-    if let Some((conversation, question)) = waiting {
-        rows::append(db, &conversation, &question)?;
-        rows::execute(db, "UPDATE turns SET question_parts = NULL WHERE id = ?", [turn])?;
+/// Fails the lapsed turns at the head of the queue, and says whether `turn`, or else a new one, is
+/// then the first.
+fn clear_ahead(
+    db: &Connection,
+    conversation: &ConversationId,
+    turn: Option<&TurnId>,
+) -> Result<bool> {
+    let sql = format!(
+        "SELECT id, lease_until FROM turns INDEXED BY open_turns
+         WHERE conversation_id = ? AND {OPEN} ORDER BY position"
+    );
+    let queue: Vec<(String, i64)> =
+        rows::all(db, &sql, [conversation.as_str()], |row| Ok((row.get(0)?, row.get(1)?)))?;
+    for (other, lease_until) in queue {
+        if turn.is_some_and(|turn| turn.as_str() == other) {
+            break;
+        }
+        if lease_until > rows::now() {
+            return Ok(false);
+        }
+        fail(db, &other, LAPSED)?;
     }
-    Ok(())
+    Ok(true)
+}
+
+/// Adds a turn's messages to its conversation, and gives the first one's sequence number.
+fn place(
+    db: &Connection,
+    conversation: &ConversationId,
+    follows_seq: Option<i64>,
+    messages: &[Message],
+) -> Result<i64> {
+    if let Some(seq) = follows_seq {
+        rewind(db, conversation, seq)?;
+    }
+    let sql = "SELECT coalesce(max(seq), 0) + 1 FROM messages WHERE conversation_id = ?";
+    let first_seq = rows::first(db, sql, [conversation.as_str()], |row| Ok(row.get(0)?))?;
+    messages.iter().try_for_each(|message| rows::append(db, conversation, message))?;
+    Ok(first_seq.unwrap_or(1))
+}
+
+/// Places a turn's messages, unless that is done. A turn that failed in the queue edits nothing.
+fn place_waiting(db: &Connection, conversation: &ConversationId, turn: &str) -> Result<()> {
+    let sql = "SELECT waiting, iif(state = 'failed', NULL, follows_seq) FROM turns
+               WHERE id = ? AND waiting IS NOT NULL";
+    let found =
+        rows::first(db, sql, [turn], |row| Ok((rows::json::<Vec<_>>(row, 0)?, row.get(1)?)))?;
+    let Some((waiting, follows_seq)) = found else { return Ok(()) };
+    let mut messages = Vec::new();
+    for Waiting { id, role, name, parts, created_at } in waiting {
+        let mut message = Message::new(role, parts);
+        (message.id, message.name, message.created_at) = (id, name, rows::time(created_at)?);
+        messages.push(message);
+    }
+    let first_seq = place(db, conversation, follows_seq, &messages)?;
+    let sql = "UPDATE turns SET waiting = NULL, first_seq = ? WHERE id = ?";
+    rows::execute(db, sql, params![first_seq, turn]).map(drop)
 }
 
 fn fail(db: &Connection, turn: &str, reason: &str) -> Result<()> {
-    let open: Option<(String, String)> = rows::first(
+    let sql = format!(
+        "UPDATE turns SET state = 'failed', error = ? WHERE id = ? AND {OPEN}
+         RETURNING conversation_id"
+    );
+    let open = rows::first(db, &sql, [reason, turn], |row| Ok(row.get::<_, String>(0)?.into()))?;
+    let Some(conversation) = open else { return Ok(()) };
+    place_waiting(db, &conversation, turn)?;
+    rows::withdraw(
         db,
-        "UPDATE turns SET state = 'failed', error = ? WHERE id = ? AND state IN ('queued', \
-         'running')
-         RETURNING conversation_id, question_id",
-        [reason, turn],
-        |row| Ok((row.get(0)?, row.get(1)?)),
-    )?;
-    if let Some((conversation, question)) = open {
-        place_question(db, turn)?;
-        let sql = "UPDATE messages SET status = 'failed' WHERE conversation_id = ? AND id = ?";
-        rows::execute(db, sql, [&conversation, &question])?;
-        rows::execute(
-            db,
-            "UPDATE conversations SET revision = revision + 1 WHERE id = ?",
-            [&conversation],
-        )?;
-    }
-    Ok(())
+        &conversation,
+        "UPDATE messages SET status = 'failed'
+         FROM (SELECT coalesce(t.first_seq, q.seq) AS first, q.seq AS last
+               FROM turns t
+               JOIN messages q ON q.conversation_id = t.conversation_id AND q.id = t.question_id
+               WHERE t.id = ?)
+         WHERE conversation_id = ? AND seq BETWEEN first AND last AND status = 'active'
+         RETURNING serial",
+        [turn, conversation.as_str()],
+    )
 }

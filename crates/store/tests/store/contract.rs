@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use damda_core::{ConversationId, Message, Part, Role, Status, Usage};
-use damda_store::{Claim, Lease, OwnerName, Sqlite, Store, StoreError};
+use damda_store::{Claim, Lease, OwnerName, Page, Sqlite, Store, StoreError};
 use serde_json::json;
 
 const LONG: Duration = Duration::from_secs(600);
@@ -26,6 +26,10 @@ async fn conversation(store: &dyn Store) -> ConversationId {
 }
 
 async fn start(store: &dyn Store, lease: &Lease, ttl: Duration) -> Lease {
+    if lease.attempt > 0 {
+        store.renew_turn(lease, ttl).await.unwrap();
+        return lease.clone();
+    }
     match store.claim_turn(lease, ttl).await.unwrap() {
         Claim::Started(lease) => lease,
         Claim::Waiting => panic!("the turn should have started"),
@@ -33,7 +37,7 @@ async fn start(store: &dyn Store, lease: &Lease, ttl: Duration) -> Lease {
 }
 
 async fn history(store: &dyn Store, id: &ConversationId) -> Vec<(String, Status)> {
-    let messages = store.messages(id, 0, 1000).await.unwrap();
+    let messages = store.messages(id, Page::after(0, 1000)).await.unwrap();
     messages.iter().map(|message| (message.text(), message.status)).collect()
 }
 
@@ -41,7 +45,8 @@ async fn history(store: &dyn Store, id: &ConversationId) -> Vec<(String, Status)
 async fn a_finished_turn_is_read_back_whole() {
     let (one, two, _folder) = handles();
     let id = conversation(&*one).await;
-    let queued = one.accept_turn(&id, &said(Role::User, "Where\n to  go?"), LONG).await.unwrap();
+    let queued =
+        one.accept_turn(&id, said(Role::User, "Where\n to  go?").into(), LONG).await.unwrap();
     let lease = start(&*one, &queued, LONG).await;
     let mut reply = said(Role::Assistant, "부산");
     reply.usage = Some(Usage::new(12, 3, 8));
@@ -51,9 +56,9 @@ async fn a_finished_turn_is_read_back_whole() {
     let stored = two.window(&id, None, 1).await.unwrap().messages.remove(0);
     assert_eq!((stored.seq, &stored.id, &stored.parts), (2, &reply.id, &reply.parts));
     assert_eq!((stored.usage, stored.model), (reply.usage, reply.model));
-    assert_eq!(two.last_report(&id).await.unwrap(), Some(json!({"cost_usd": 1})));
+    assert_eq!(two.report(&id, None).await.unwrap(), Some(json!({"cost_usd": 1})));
     let owner = two.find_owner(&OwnerName::default()).await.unwrap().unwrap();
-    let listed = two.list_conversations(&owner).await.unwrap().remove(0);
+    let listed = two.list_conversations(&owner, None, 9).await.unwrap().remove(0);
     assert_eq!((listed.conversation.title.as_str(), listed.messages), ("Where to go?", 2));
 }
 
@@ -74,8 +79,8 @@ async fn owners_share_neither_names_nor_ids() {
 async fn a_second_turn_waits_and_lands_after_the_first_answer() {
     let (one, two, _folder) = handles();
     let id = conversation(&*one).await;
-    let first = one.accept_turn(&id, &said(Role::User, "q1"), LONG).await.unwrap();
-    let second = two.accept_turn(&id, &said(Role::User, "q2"), LONG).await.unwrap();
+    let first = one.accept_turn(&id, said(Role::User, "q1").into(), LONG).await.unwrap();
+    let second = two.accept_turn(&id, said(Role::User, "q2").into(), LONG).await.unwrap();
     assert_eq!(two.claim_turn(&second, LONG).await.unwrap(), Claim::Waiting);
     let first = start(&*one, &first, LONG).await;
     assert_eq!(two.claim_turn(&second, LONG).await.unwrap(), Claim::Waiting);
@@ -89,10 +94,10 @@ async fn a_second_turn_waits_and_lands_after_the_first_answer() {
 async fn lapsed_turns_are_failed_kept_and_fenced_out() {
     let (one, two, _folder) = handles();
     let id = conversation(&*one).await;
-    let stalled = one.accept_turn(&id, &said(Role::User, "running"), LONG).await.unwrap();
+    let stalled = one.accept_turn(&id, said(Role::User, "running").into(), LONG).await.unwrap();
     let stalled = start(&*one, &stalled, Duration::ZERO).await;
-    one.accept_turn(&id, &said(Role::User, "queued"), Duration::ZERO).await.unwrap();
-    let next = two.accept_turn(&id, &said(Role::User, "next"), LONG).await.unwrap();
+    one.accept_turn(&id, said(Role::User, "queued").into(), Duration::ZERO).await.unwrap();
+    let next = two.accept_turn(&id, said(Role::User, "next").into(), LONG).await.unwrap();
     start(&*two, &next, LONG).await;
 
     let late = one.finish_turn(&stalled, &said(Role::Assistant, "late"), json!({})).await;
@@ -112,7 +117,7 @@ async fn fifty_messages_with_one_timestamp_keep_their_order() {
         let mut question = said(Role::User, &(2 * turn).to_string());
         let mut reply = said(Role::Assistant, &(2 * turn + 1).to_string());
         (question.created_at, reply.created_at) = (instant, instant);
-        let queued = one.accept_turn(&id, &question, LONG).await.unwrap();
+        let queued = one.accept_turn(&id, question.clone().into(), LONG).await.unwrap();
         one.finish_turn(&start(&*one, &queued, LONG).await, &reply, json!({})).await.unwrap();
     }
     let order: Vec<u32> =
@@ -126,8 +131,8 @@ async fn a_failing_change_does_not_spoil_those_committed_with_it() {
     let (id, unknown) = (conversation(&*store).await, ConversationId::generate());
     let question = said(Role::User, "q");
     let (bad, good) = tokio::join!(
-        store.accept_turn(&unknown, &question, LONG),
-        store.accept_turn(&id, &question, LONG)
+        store.accept_turn(&unknown, question.clone().into(), LONG),
+        store.accept_turn(&id, question.clone().into(), LONG)
     );
     assert!(bad.is_err());
     start(&*store, &good.unwrap(), LONG).await;

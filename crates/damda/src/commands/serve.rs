@@ -1,0 +1,130 @@
+//! `damda serve`.
+
+use std::net::SocketAddr;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use damda_server::Server;
+use damda_store::Keys;
+use tokio::net::{TcpListener, TcpSocket};
+use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
+
+use super::turn;
+use crate::folders::variable;
+use crate::wiring::{RemoteModels, Setup};
+use crate::{terminal, usage};
+
+const BACKLOG: u32 = 4096;
+/// Past this many unwritten lines the log drops new ones, so that a stuck reader stops no turn.
+const LOG_LINES: usize = 8192;
+/// No request holds a file for this long.
+const LEFT_OVER: Duration = Duration::from_secs(3600);
+
+pub async fn run(setup: Arc<Setup>, listen: Option<String>) -> Result<()> {
+    let (config, model) = (&setup.config, setup.model_name(None)?);
+    let admin_key = variable("DAMDA_API_KEY").map(|key| key.to_string_lossy().trim().to_owned());
+    if admin_key.as_ref().is_some_and(|key| damda_providers::Secret::new(key).is_none()) {
+        return Err(usage("DAMDA_API_KEY must be ASCII text without spaces"));
+    }
+    let store = setup.store()?;
+    let has_keys = store.keys().await?.iter().any(|key| key.revoked_at.is_none());
+    use_for_uploads(&setup.folders.data.join("uploads"))?;
+    let mut engine = setup.engine(store, &model)?;
+    engine.memory = engine.memory.with_progress(|_, _| {});
+    if config.server.allow_private_urls {
+        engine.fetcher = engine.fetcher.allow_private();
+    }
+    // Each turn holds two sockets. If the limit stays low, the log says so when it is met.
+    let _ = rlimit::increase_nofile_limit(u64::from(u16::MAX));
+    let (catalog, settings) = (Box::new(RemoteModels::new(setup.clone())?), config.server.clone());
+    let server = Server::new(
+        Arc::new(engine),
+        catalog,
+        settings,
+        config.limits.clone(),
+        admin_key.as_deref(),
+    )
+    .await?;
+
+    let (address, stop) = (listen.as_ref().unwrap_or(&config.server.listen), stop_signals()?);
+    let listener = bind(address).await.with_context(|| {
+        format!("cannot listen on {address}; name another address with --listen")
+    })?;
+    terminal::note(&introduction(listener.local_addr()?, &model.to_string(), has_keys));
+    if let Err(problem) = setup.models(&model) {
+        terminal::note(&format!("note: {problem}"));
+    }
+    turn::introduce_starter_model(&setup, &model);
+    let _log = start_log();
+    server.serve(listener, stop).await;
+    Ok(())
+}
+
+fn introduction(address: SocketAddr, model: &str, has_keys: bool) -> String {
+    let first = if has_keys { "" } else { "There is no key for applications yet. " };
+    format!(
+        "Damda is listening on http://{address}, and answers with {model}.\n\
+         {first}Give each application a key of its own, and this base URL:\n  \
+         export OPENAI_API_KEY=$(damda keys create NAME)\n  \
+         export OPENAI_BASE_URL=http://{address}/v1\n\
+         Never give one DAMDA_API_KEY: the administrator's recall crosses conversations."
+    )
+}
+
+async fn bind(address: &str) -> Result<TcpListener> {
+    let address =
+        tokio::net::lookup_host(address).await?.min().context("the host has no address")?;
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(cfg!(unix))?;
+    socket.bind(address)?;
+    Ok(socket.listen(BACKLOG)?)
+}
+
+/// The system's temporary folder is often in memory, and would keep what a killed server left.
+fn use_for_uploads(folder: &Path) -> Result<()> {
+    damda_store::create_private_dir(folder)?;
+    for entry in folder.read_dir()?.flatten() {
+        let age = entry
+            .metadata()
+            .and_then(|file| file.modified())
+            .ok()
+            .and_then(|time| time.elapsed().ok());
+        if age > Some(LEFT_OVER) {
+            // Another server may be doing the same.
+            let _ = std::fs::remove_file(entry.path())
+                .or_else(|_| std::fs::remove_dir_all(entry.path()));
+        }
+    }
+    // It fails only when it has been set before.
+    let _ = tempfile::env::override_temp_dir(&std::path::absolute(folder)?);
+    Ok(())
+}
+
+fn start_log() -> WorkerGuard {
+    let (writer, guard) =
+        NonBlockingBuilder::default().buffered_lines_limit(LOG_LINES).finish(std::io::stderr());
+    let log = tracing_subscriber::fmt().json().flatten_event(true).with_target(false);
+    log.with_max_level(tracing::Level::INFO).with_writer(writer).init();
+    guard
+}
+
+/// Gives a function that waits for the next SIGTERM or Ctrl-C.
+#[cfg(unix)]
+fn stop_signals() -> Result<impl AsyncFnMut()> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (mut terminate, mut interrupt) =
+        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    Ok(async move || {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    })
+}
+
+#[cfg(not(unix))]
+fn stop_signals() -> Result<impl AsyncFnMut()> {
+    Ok(turn::interrupted)
+}

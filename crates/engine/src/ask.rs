@@ -1,0 +1,164 @@
+//! Puts one prompt to one model: once, or until its answer satisfies a schema.
+
+use std::time::Instant;
+
+use damda_core::ModelErrorKind::SchemaRefused;
+use damda_core::{ChatRequest, Content, Finish, PromptMessage, Reply, Speaker, Usage, tokens};
+use damda_store::Call;
+
+use crate::attempts::Attempts;
+use crate::error::Result;
+use crate::meter::Unfinished;
+use crate::models::Target;
+use crate::render::{Keeping, cost};
+use crate::stop::Stopper;
+use crate::{Schema, Task, TurnError};
+
+const MAX_CALLS_FOR_A_VALUE: u32 = 3;
+/// A wrong value is shown back to the model up to this length.
+const ECHO_TOKENS: u32 = 500;
+
+impl Attempts<'_> {
+    pub(crate) async fn ask(&mut self, target: &Target, request: ChatRequest) -> Result<Reply> {
+        let asking = Instant::now();
+        let reply = match &self.question.task {
+            Task::Extract(schema) => Box::pin(self.ask_for_value(target, request, schema)).await,
+            _ => self.ask_once(target, request).await,
+        };
+        self.report.time("model", asking);
+        reply
+    }
+
+    async fn ask_once(&mut self, target: &Target, request: ChatRequest) -> Result<Reply> {
+        let learns =
+            self.keeping == Keeping::Conversation && !request.contents().any(Content::is_file);
+        // The caller's own limit or stop sequence may rightly leave nothing.
+        let may_be_empty =
+            request.max_output_tokens.is_some() || request.parameters.contains_key("stop");
+        let reply = self.call(target, request).await?;
+        if let Some(usage) = reply.usage.filter(|_| learns) {
+            self.engine
+                .learn_token_ratio(&target.profile.name, self.report.tokens.total(), usage)
+                .await?;
+        }
+        if reply.text().trim().is_empty()
+            && !(may_be_empty && self.keeping == Keeping::Nothing)
+            && !reply
+                .content
+                .iter()
+                .any(|content| content.is_file() || matches!(content, Content::ToolCall { .. }))
+        {
+            self.discard(target, &reply).await?;
+            return Err(TurnError::NoAnswer(target.profile.name.clone()));
+        }
+        Ok(reply)
+    }
+
+    /// The reply always has its usage, estimated if the provider gave none.
+    pub(crate) async fn call(&mut self, target: &Target, request: ChatRequest) -> Result<Reply> {
+        let (model, mut stopper) = (&target.profile.name, Stopper::default());
+        for name in target.model.ignores(&request) {
+            let note = format!("`{name}` was left out: {model} does not take it");
+            match request.parameters.get(&name).filter(|_| name == "stop") {
+                Some(list) => {
+                    stopper = Stopper::new(serde_json::from_value(list.clone()).unwrap_or_default())
+                }
+                None if self.report.notes.contains(&note) => {}
+                None => self.report.notes.push(note),
+            }
+        }
+        self.sent = (!request.tools.is_empty()).then(|| request.clone());
+        let streams = self.listener.streams() && request.schema.is_none();
+        let usage = Usage::new(self.report.tokens.total(), 0, 0);
+        let call =
+            Call { owner: self.owner.clone(), purpose: "discarded", model: model.clone(), usage };
+        let mut unfinished = Unfinished { meter: &self.engine.meter, call: Some(call) };
+        let mut show = |piece: &str| {
+            unfinished.count(piece);
+            let piece = stopper.pass(piece);
+            self.has_shown |= !piece.is_empty();
+            self.listener.text(&piece);
+        };
+        let mut reply =
+            target.model.complete(request, if streams { Some(&mut show) } else { None }).await?;
+        unfinished.call = None;
+        self.listener.text(&stopper.rest());
+        stopper.cut(&mut reply);
+        let estimate =
+            Usage::new(self.report.tokens.total(), cost(&reply.content, &target.profile), 0);
+        let usage = *reply.usage.get_or_insert(estimate);
+        let spent = self.report.cost_usd.unwrap_or(0.0);
+        self.report.cost_usd = target.profile.prices.map(|prices| spent + prices.cost(usage));
+        Ok(reply)
+    }
+
+    /// A reply that is not kept was still paid for.
+    async fn discard(&mut self, target: &Target, reply: &Reply) -> Result<()> {
+        let (owner, usage) = (self.owner, reply.usage.unwrap_or_default());
+        Ok(self.engine.store.record_call(owner, "discarded", &target.profile.name, usage).await?)
+    }
+
+    async fn ask_for_value(
+        &mut self,
+        target: &Target,
+        mut request: ChatRequest,
+        schema: &Schema,
+    ) -> Result<Reply> {
+        request.schema = Some(schema.source().clone());
+        let (asked, mut problem) = (request.messages.len(), String::new());
+        for _ in 0..MAX_CALLS_FOR_A_VALUE {
+            let reply = match self.call(target, request.clone()).await {
+                Err(TurnError::Model(error))
+                    if error.kind() == SchemaRefused && !request.schema_in_words_only =>
+                {
+                    (request.schema_in_words_only, problem) = (true, error.to_string());
+                    self.detours.push(format!("the schema was asked for in words alone: {error}"));
+                    continue;
+                }
+                reply => reply?,
+            };
+            if reply.content.iter().any(|content| content.call_id().is_some()) {
+                return Ok(reply);
+            }
+            let words = reply.words();
+            let value = match reply.finish {
+                Finish::Complete => schema.value_in(&words),
+                Finish::Length => Err("it was cut off at the token limit".into()),
+                Finish::Filtered => Err("the provider's content filter stopped it".into()),
+            };
+            problem = match value {
+                Ok(value) => {
+                    return Ok(Reply { content: vec![Content::Text(value.to_string())], ..reply });
+                }
+                Err(problem) => problem,
+            };
+            self.discard(target, &reply).await?;
+            let is_capped = reply.finish == Finish::Length && request.max_output_tokens.is_some();
+            if reply.finish == Finish::Filtered || is_capped {
+                break;
+            }
+            self.detours.push(format!("an answer did not satisfy the schema: {problem}"));
+            let said = |speaker, text: String| PromptMessage {
+                speaker,
+                content: vec![Content::Text(text)],
+            };
+            request.messages.truncate(asked);
+            request.messages.extend([
+                said(
+                    Speaker::Assistant,
+                    Some(tokens::prefix(&words, ECHO_TOKENS))
+                        .filter(|echo| !echo.is_empty())
+                        .unwrap_or("[empty]")
+                        .to_owned(),
+                ),
+                said(
+                    Speaker::User,
+                    format!(
+                        "That answer cannot be used: {problem}. Give the whole corrected value."
+                    ),
+                ),
+            ]);
+        }
+        Err(TurnError::NoValue { model: target.profile.name.clone(), problem })
+    }
+}

@@ -1,0 +1,119 @@
+//! Finds what is new among the messages of a caller that sends the history again.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use damda_core::{Conversation, Part, Role, Status};
+use damda_store::Page;
+
+use crate::error::Result;
+use crate::{Engine, Said, TurnError};
+
+const PAGE: usize = 200;
+
+/// What two copies of a message share: role, words and tool-call ids. Clients trim and rejoin
+/// text, so white space does not count.
+fn mark<'a>(role: Role, parts: impl Iterator<Item = &'a Part>) -> u64 {
+    let (mut words, mut ids) = (String::new(), Vec::new());
+    for part in parts {
+        match part {
+            Part::Text { text } => words.extend(text.split_whitespace()),
+            Part::ToolCall { id, .. } | Part::ToolResult { call_id: id, .. } => ids.push(id),
+            _ => {}
+        }
+    }
+    let mut hasher = DefaultHasher::new();
+    (role.as_str(), words, ids).hash(&mut hasher);
+    hasher.finish()
+}
+
+/// A conversation's marks, newest first, read only as far back as a search goes.
+struct Stored<'a> {
+    engine: &'a Engine,
+    conversation: &'a Conversation,
+    statuses: &'a [Status],
+    /// Each with its message's sequence number.
+    marks: Vec<(u64, u64)>,
+    read_to: Option<u64>,
+    is_whole: bool,
+}
+
+impl<'a> Stored<'a> {
+    fn new(engine: &'a Engine, conversation: &'a Conversation, statuses: &'a [Status]) -> Self {
+        Self { engine, conversation, statuses, marks: Vec::new(), read_to: None, is_whole: false }
+    }
+
+    async fn get(&mut self, at: usize) -> Result<Option<(u64, u64)>> {
+        while at >= self.marks.len() && !self.is_whole {
+            let limit = self.marks.len().clamp(16, PAGE);
+            let page = Page {
+                after_seq: self.read_to,
+                limit: limit as u32,
+                newest_first: true,
+                statuses: self.statuses.to_vec(),
+            };
+            let page = self.engine.store.messages(&self.conversation.id, page).await?;
+            (self.is_whole, self.read_to) = (page.len() < limit, page.last().map(|last| last.seq));
+            let said = page.iter().filter(|message| message.role != Role::Summary);
+            self.marks.extend(
+                said.map(|message| (mark(message.role, message.parts.iter()), message.seq)),
+            );
+        }
+        Ok(self.marks.get(at).copied())
+    }
+
+    /// The stored copy of the last of `sent`: of several, the latest that has the most of the
+    /// others before it.
+    async fn find(&mut self, sent: &[u64]) -> Result<Option<u64>> {
+        let (mut best, mut best_run, mut at) = (None, 0, 0);
+        while best_run < sent.len()
+            && let Some((_, seq)) = self.get(at).await?
+        {
+            let mut run = 0;
+            for wanted in sent.iter().rev() {
+                if self.get(at + run).await?.is_none_or(|(mark, _)| mark != *wanted) {
+                    break;
+                }
+                run += 1;
+            }
+            if run > best_run {
+                (best, best_run) = (Some(seq), run);
+            }
+            at += 1;
+        }
+        Ok(best)
+    }
+}
+
+impl Engine {
+    /// The new messages, and the stored one that they follow unless they are simply appended.
+    pub(crate) async fn find_new<'a>(
+        &self,
+        conversation: Option<&Conversation>,
+        sent: &'a [Said],
+    ) -> Result<(Option<u64>, &'a [Said])> {
+        let mut replies =
+            (0..sent.len()).rev().filter(|&at| sent[at].role == Role::Assistant).peekable();
+        if sent.last().is_some_and(|last| last.role == Role::Assistant) {
+            return Err(TurnError::EndsWithReply);
+        }
+        let Some(conversation) = conversation.filter(|_| replies.peek().is_some()) else {
+            return Ok((None, sent));
+        };
+        let marks: Vec<u64> = sent.iter().map(|said| mark(said.role, said.parts())).collect();
+        let mut live = Stored::new(self, conversation, &[Status::Active, Status::Summarized]);
+        let mut replaced = Stored::new(self, conversation, &[Status::Superseded]);
+        if live.get(0).await?.is_none() {
+            return Ok((None, sent));
+        }
+        for at in replies {
+            if let Some(seq) = live.find(&marks[..=at]).await? {
+                return Ok((Some(seq), &sent[at + 1..]));
+            }
+            // A caller may return to a reply that an edit replaced; its own copy is then stored.
+            if replaced.find(&marks[at..=at]).await?.is_none() {
+                break;
+            }
+        }
+        Err(TurnError::UnknownHistory)
+    }
+}

@@ -1,0 +1,168 @@
+//! Who is calling.
+
+use std::net::{IpAddr, Ipv6Addr};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::{Duration, Instant};
+
+use axum::extract::FromRequestParts;
+use axum::http::StatusCode;
+use axum::http::header::AUTHORIZATION;
+use axum::http::request::Parts;
+use damda_core::ContentHash;
+use damda_store::{OwnerName, Store};
+use moka::sync::Cache;
+use serde::Deserialize;
+use utoipa::IntoParams;
+
+use crate::App;
+use crate::error::{ApiError, Result};
+use crate::extract::{self, Query};
+use crate::observe::Visit;
+
+/// How long a server takes a key's word from memory. Whoever revokes one waits this long.
+pub const KEY_TRUSTED_FOR: Duration = Duration::from_millis(250);
+const MAX_FAILURES: u32 = 10;
+const FAILURES_KEPT_FOR: Duration = Duration::from_secs(60);
+/// A key of this length is taken to be beyond guessing.
+const LONG_KEY: usize = 32;
+
+pub(crate) fn random_bytes() -> [u8; 32] {
+    let mut bytes = [0; 32];
+    aws_lc_rs::rand::fill(&mut bytes).expect("the system has random numbers");
+    bytes
+}
+
+/// A new key. It is random, so a plain hash of it is safe to store.
+pub fn new_key() -> String {
+    format!("damda-{}", hex::encode(&random_bytes()[..24]))
+}
+
+pub(crate) struct Access {
+    admin: Option<ContentHash>,
+    /// Each working key's name, and when the database was asked.
+    known: Cache<ContentHash, (String, Instant)>,
+    /// By address, since the first of them.
+    failures: Cache<IpAddr, Arc<(AtomicU32, Instant)>>,
+    /// Where the administrator has come from.
+    admin_addresses: Cache<IpAddr, ()>,
+}
+
+impl Access {
+    pub(crate) fn new(admin_key: Option<&str>) -> Self {
+        Self {
+            admin: admin_key.map(ContentHash::of),
+            known: Cache::new(10_000),
+            failures: Cache::builder()
+                .max_capacity(100_000)
+                .time_to_live(FAILURES_KEPT_FOR)
+                .build(),
+            admin_addresses: Cache::new(1000),
+        }
+    }
+
+    /// The key's name; `None` for the administrator's.
+    ///
+    /// Many callers share a proxy's address, so one that fails must not shut the others out. Only a
+    /// short administrator's key, which could be guessed, is not looked at while its address is
+    /// over the limit.
+    async fn check(&self, store: &dyn Store, key: &str, peer: IpAddr) -> Result<Option<String>> {
+        let (hash, address) = (ContentHash::of(key), network(peer));
+        if Some(hash) == self.admin {
+            if key.len() < LONG_KEY && !self.admin_addresses.contains_key(&address) {
+                self.failures.get(&address).map_or(Ok(()), |failures| within_limit(&failures))?;
+                self.admin_addresses.insert(address, ());
+            }
+            return Ok(None);
+        }
+        if let Some((name, _)) =
+            self.known.get(&hash).filter(|(_, at)| at.elapsed() < KEY_TRUSTED_FOR)
+        {
+            return Ok(Some(name));
+        }
+        let asked = Instant::now();
+        if let Some(name) = store.key_name(hash).await? {
+            self.known.insert(hash, (name.clone(), asked));
+            return Ok(Some(name));
+        }
+        let failures = self.failures.get_with(address, || Arc::new((0.into(), Instant::now())));
+        within_limit(&failures)?;
+        failures.0.fetch_add(1, Ordering::Relaxed);
+        Err(unauthorized("the API key is wrong or revoked"))
+    }
+}
+
+fn within_limit((count, since): &(AtomicU32, Instant)) -> Result<()> {
+    if count.load(Ordering::Relaxed) < MAX_FAILURES {
+        return Ok(());
+    }
+    let wait = FAILURES_KEPT_FOR.saturating_sub(since.elapsed());
+    Err(ApiError::too_many(
+        "too_many_failed_logins",
+        "too many wrong API keys from this address",
+        wait,
+    ))
+}
+
+/// One IPv6 customer has a whole /64.
+fn network(address: IpAddr) -> IpAddr {
+    match address.to_canonical() {
+        IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
+        address => address,
+    }
+}
+
+fn unauthorized(problem: &str) -> ApiError {
+    let message = format!("{problem}; `damda keys create NAME` makes one");
+    ApiError::new(StatusCode::UNAUTHORIZED, "invalid_api_key", message)
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(crate) struct EndUser {
+    /// An end user of the key, who has a memory of their own.
+    user: Option<String>,
+}
+
+/// The holder of a working key, within its requests a minute.
+pub(crate) struct Caller {
+    /// With the query's `user`.
+    pub(crate) owner: OwnerName,
+    pub(crate) visit: Arc<Visit>,
+}
+
+impl Caller {
+    /// Takes a `user` from the body too.
+    pub(crate) fn name_user(&mut self, user: Option<&str>) -> Result<()> {
+        // Treating a blank name as none would put a customer's words in the key's own memory.
+        let Some(user) = user.map(|user| extract::name("user", user)).transpose()? else {
+            return Ok(());
+        };
+        if *self.owner.user.get_or_insert_with(|| user.clone()) != user {
+            return Err(ApiError::invalid("user", "the query and the body name different ones"));
+        }
+        Ok(())
+    }
+}
+
+impl FromRequestParts<App> for Caller {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        let visit = Visit::of(parts)?;
+        let header = parts.headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok());
+        let (_, key) = header
+            .and_then(|header| header.split_once(' '))
+            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+            .ok_or_else(|| unauthorized("send an API key as `Authorization: Bearer KEY`"))?;
+        let key = app.access.check(&*app.engine.store, key.trim(), visit.peer).await?;
+        visit.key.get_or_init(|| key.clone().unwrap_or_else(|| "administrator".into()));
+        app.count_request(&key)?;
+        let mut caller = Self { owner: OwnerName { key, user: None }, visit };
+        if parts.uri.query().is_some() {
+            let Query(EndUser { user }) = Query::from_request_parts(parts, app).await?;
+            caller.name_user(user.as_deref())?;
+        }
+        Ok(caller)
+    }
+}

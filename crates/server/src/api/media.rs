@@ -1,0 +1,91 @@
+//! Serves stored originals, never as anything that a browser would run.
+
+use axum::body::Body;
+use axum::extract::{FromRequestParts, Request, State};
+use axum::http::StatusCode;
+use axum::http::header::{
+    CACHE_CONTROL, CONTENT_DISPOSITION, CONTENT_RANGE, CONTENT_SECURITY_POLICY, CONTENT_TYPE,
+    REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS,
+};
+use axum::response::{IntoResponse, Response};
+use damda_core::ContentHash;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::Deserialize;
+use tower_http::services::ServeFile;
+use utoipa::IntoParams;
+
+use crate::App;
+use crate::access::{Caller, EndUser};
+use crate::error::{ApiError, Result};
+use crate::extract::{Path, Query};
+
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_');
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(crate) struct Signed {
+    /// From a link; it takes the place of a key.
+    token: Option<String>,
+}
+
+/// Download an original, or a range of it
+#[utoipa::path(get, path = "/api/media/{hash}", tag = "Conversations",
+    params(("hash" = String, Path, description = "The SHA-256 of its bytes."), Signed, EndUser),
+    security(("key" = []), ()),
+    responses(
+        (status = 200, description = "The file", content(("*/*"))),
+        (status = 206, description = "The range", content(("*/*"))),
+    ),
+)]
+pub(crate) async fn download(
+    State(app): State<App>,
+    Path(hash): Path<String>,
+    Query(Signed { token }): Query<Signed>,
+    request: Request,
+) -> Result<Response> {
+    let ((mut parts, _), hash) = (request.into_parts(), ContentHash::try_from(hash).ok());
+    let owner = match token {
+        Some(token) => {
+            Some(hash.and_then(|hash| app.links.owner(&token, hash)).ok_or_else(|| {
+                let message =
+                    "the link has expired or was changed; list the messages again for a new one";
+                ApiError::new(StatusCode::FORBIDDEN, "invalid_link", message)
+            })?)
+        }
+        None => app.known_owner(&Caller::from_request_parts(&mut parts, &app).await?).await?,
+    };
+    let missing = || ApiError::not_found("file");
+    let (owner, hash) = owner.zip(hash).ok_or_else(missing)?;
+    let media = app.engine.store.find_media(&owner, hash).await?.ok_or_else(missing)?;
+    let mut file = ServeFile::new(app.engine.files.local_path(&owner, hash).await?);
+    let served = file.try_call(Request::from_parts(parts, Body::empty())).await?;
+    match served.status() {
+        StatusCode::NOT_FOUND => return Err(missing()),
+        status if status.is_client_error() => {
+            let range =
+                served.headers().get(CONTENT_RANGE).map(|range| [(CONTENT_RANGE, range.clone())]);
+            let message =
+                format!("the range or condition does not suit this file of {} bytes", media.bytes);
+            return Ok((range, ApiError::new(status, "invalid_range", message)).into_response());
+        }
+        _ => {}
+    }
+
+    // The type is the detected one, so HTML is plain text. Of the others, only SVG can run.
+    let (mime, disposition) = match media.mime.split_once('/') {
+        Some(("image", "svg+xml")) => ("application/octet-stream", "attachment"),
+        Some(("image" | "audio" | "video", _)) => (&*media.mime, "inline"),
+        _ => (&*media.mime, "attachment"),
+    };
+    let disposition =
+        format!("{disposition}; filename*=UTF-8''{}", utf8_percent_encode(&media.name, RESERVED));
+    let headers = [
+        (CONTENT_TYPE, mime),
+        (CONTENT_DISPOSITION, &disposition),
+        (X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (CONTENT_SECURITY_POLICY, "default-src 'none'; media-src 'self'; sandbox"),
+        (CACHE_CONTROL, "private, no-cache"),
+        (REFERRER_POLICY, "no-referrer"),
+    ];
+    Ok((headers, served.map(Body::new)).into_response())
+}

@@ -1,0 +1,57 @@
+//! Damda's own routes.
+
+pub(crate) mod conversations;
+pub(crate) mod media;
+pub(crate) mod memory;
+pub(crate) mod messages;
+pub(crate) mod turn;
+pub(crate) mod usage;
+
+use damda_core::{Conversation, OwnerId};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::Server;
+use crate::access::Caller;
+use crate::error::{ApiError, Result};
+
+const USUAL_PAGE: u32 = 100;
+const LONGEST_PAGE: u32 = 1000;
+
+#[derive(Serialize, ToSchema)]
+pub(crate) struct List<T> {
+    data: Vec<T>,
+    /// The `after` of the next page; null on the last.
+    next: Option<String>,
+}
+
+impl<T> List<T> {
+    /// `found` has one more than `limit` if there is another page.
+    fn page<F>(
+        mut found: Vec<F>,
+        limit: u32,
+        cursor: impl Fn(&F) -> String,
+        row: impl Fn(F) -> T,
+    ) -> Self {
+        let has_more = found.len() > limit as usize;
+        found.truncate(limit as usize);
+        let next = found.last().filter(|_| has_more).map(cursor);
+        Self { data: found.into_iter().map(row).collect(), next }
+    }
+}
+
+impl Server {
+    /// `None` for one who has never stored anything.
+    async fn known_owner(&self, caller: &Caller) -> Result<Option<OwnerId>> {
+        Ok(self.engine.store.find_owner(&caller.owner).await?)
+    }
+
+    /// Another owner's is as good as none.
+    async fn conversation(&self, caller: &Caller, label: &str) -> Result<Conversation> {
+        let found = match self.known_owner(caller).await? {
+            Some(owner) => self.engine.store.find_conversation(&owner, label).await?,
+            None => None,
+        };
+        found.ok_or_else(|| ApiError::not_found("conversation; POST /api/conversations makes one"))
+    }
+}

@@ -1,0 +1,154 @@
+//! Files inside JSON. They are decoded as they are parsed, and large ones go to disk.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use base64::Engine;
+use base64::alphabet::STANDARD;
+use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
+use damda_engine::{Attachment, Item};
+use damda_media::{Input, Source};
+use serde::de::{Deserialize, Deserializer, Error, Visitor};
+
+use super::spool::Spool;
+
+const BASE64: GeneralPurpose = GeneralPurpose::new(
+    &STANDARD,
+    GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent),
+);
+const MAX_NAME_CHARS: usize = 200;
+const MAX_URL_BYTES: usize = 16 << 10;
+
+/// A file as base64, or as a data URL.
+pub(crate) struct Base64(Input);
+
+/// A data URL, or one to fetch.
+pub(crate) enum FileUrl {
+    Inline(Input),
+    Remote(String),
+}
+
+/// Of a sender's name for a file, only the last part of a path is kept.
+pub(super) fn attachment(name: &str, unnamed: &str, input: Input) -> Attachment {
+    let last = name.rsplit(['/', '\\']).next().unwrap_or_default().replace(char::is_control, "");
+    // The end is kept, for its extension.
+    let start = last.char_indices().rev().nth(MAX_NAME_CHARS - 1).map_or(0, |(at, _)| at);
+    let name = Some(last[start..].trim()).filter(|name| !name.is_empty()).unwrap_or(unnamed);
+    Attachment { name: name.to_owned(), input: Ok(input.with_name(name)) }
+}
+
+impl Base64 {
+    pub(crate) fn item(self, name: Option<&str>, content_type: Option<&str>) -> Item {
+        let input = match content_type {
+            Some(content_type) => self.0.with_content_type(content_type),
+            None => self.0,
+        };
+        Item::File(attachment(name.unwrap_or_default(), "file", input))
+    }
+}
+
+impl FileUrl {
+    pub(crate) fn item(self, name: &str) -> Item {
+        match self {
+            Self::Inline(input) => Item::File(attachment(name, "file", input)),
+            Self::Remote(url) => Item::Url(url),
+        }
+    }
+}
+
+/// What a JSON string is turned into, without a copy of it being made first.
+trait FromText: Sized {
+    fn from_text(text: &str) -> Result<Self, String>;
+}
+
+impl FromText for Base64 {
+    fn from_text(text: &str) -> Result<Self, String> {
+        from_data_url(text).unwrap_or_else(|| decode(text, None)).map(Self)
+    }
+}
+
+impl FromText for FileUrl {
+    fn from_text(text: &str) -> Result<Self, String> {
+        match from_data_url(text) {
+            Some(input) => input.map(Self::Inline),
+            None if text.len() <= MAX_URL_BYTES && url::Url::parse(text).is_ok() => {
+                Ok(Self::Remote(text.into()))
+            }
+            None => Err("it is neither a URL nor of the form data:TYPE;base64,DATA".into()),
+        }
+    }
+}
+
+struct Text<T>(PhantomData<T>);
+
+impl<T: FromText> Visitor<'_> for Text<T> {
+    type Value = T;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a string")
+    }
+
+    fn visit_str<E: Error>(self, text: &str) -> Result<T, E> {
+        T::from_text(text.trim()).map_err(E::custom)
+    }
+}
+
+impl<'de> Deserialize<'de> for Base64 {
+    fn deserialize<D: Deserializer<'de>>(value: D) -> Result<Self, D::Error> {
+        value.deserialize_str(Text(PhantomData))
+    }
+}
+
+impl<'de> Deserialize<'de> for FileUrl {
+    fn deserialize<D: Deserializer<'de>>(value: D) -> Result<Self, D::Error> {
+        value.deserialize_str(Text(PhantomData))
+    }
+}
+
+/// `None` if it is no data URL.
+fn from_data_url(text: &str) -> Option<Result<Input, String>> {
+    let (_, rest) =
+        text.split_at_checked(5).filter(|(scheme, _)| scheme.eq_ignore_ascii_case("data:"))?;
+    let Some((head, data)) = rest.split_once(',') else {
+        return Some(Err("a data URL needs a comma before its data".into()));
+    };
+    let content_type = head.split(';').next().unwrap_or_default();
+    Some(
+        if head.rsplit(';').next().is_some_and(|last| last.trim().eq_ignore_ascii_case("base64")) {
+            decode(data, Some(content_type))
+        } else {
+            let bytes: Vec<u8> = percent_encoding::percent_decode_str(data).collect();
+            Ok(Input::from_bytes("", bytes).with_content_type(content_type))
+        },
+    )
+}
+
+/// Takes either alphabet, in lines or not, with or without padding.
+fn decode(text: &str, content_type: Option<&str>) -> Result<Input, String> {
+    let (mut spool, mut pending) = (Spool::new(), Vec::new());
+    let mut pieces = text.as_bytes().chunks(64 << 10).peekable();
+    let unwritable =
+        |error: std::io::Error| format!("the server could not keep it ({})", error.kind());
+    while let Some(piece) = pieces.next() {
+        pending.extend(piece.iter().filter(|byte| !byte.is_ascii_whitespace()).map(|&byte| {
+            match byte {
+                b'-' => b'+',
+                b'_' => b'/',
+                other => other,
+            }
+        }));
+        let whole = if pieces.peek().is_some() { pending.len() / 4 * 4 } else { pending.len() };
+        let bytes = BASE64.decode(&pending[..whole]).map_err(|_| "it is not valid base64")?;
+        spool.write(&bytes).map_err(unwritable)?;
+        pending.drain(..whole);
+    }
+    spool.into_input(content_type).map_err(unwritable)
+}
+
+pub(crate) fn base64(bytes: &[u8]) -> String {
+    BASE64.encode(bytes)
+}
+
+pub(crate) fn data_url(source: &Source, mime: &str) -> std::io::Result<String> {
+    Ok(format!("data:{mime};base64,{}", base64(&source.bytes()?)))
+}

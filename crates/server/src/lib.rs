@@ -1,0 +1,125 @@
+//! Damda's HTTP API: OpenAI's protocol in `openai/`, and Damda's own routes in `api/`.
+//!
+//! This crate is internal: its API changes without notice.
+
+mod access;
+mod api;
+mod body;
+mod catalog;
+mod error;
+mod extract;
+mod links;
+mod listen;
+mod metrics;
+mod observe;
+mod openai;
+mod quota;
+mod routes;
+mod run;
+mod settings;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use damda_engine::Engine;
+use damda_store::StoreError;
+use tokio::net::TcpListener;
+use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+pub use access::{KEY_TRUSTED_FOR, new_key};
+pub use catalog::Catalog;
+pub use settings::{Limits, Settings};
+
+/// How often, and how long after its lease, the turn of a process that died is marked as failed.
+const SWEEP: Duration = Duration::from_secs(15);
+/// For cancelled turns to be recorded, and their callers told.
+const LAST_WORDS: Duration = Duration::from_secs(2);
+
+/// What every request shares.
+pub struct Server {
+    engine: Arc<Engine>,
+    catalog: Box<dyn Catalog>,
+    settings: Settings,
+    limits: Limits,
+    access: access::Access,
+    quotas: quota::Quotas,
+    links: links::Links,
+    intake: body::Intake,
+    metrics: metrics::Metrics,
+    turn_slots: Arc<Semaphore>,
+    /// Connections and turns.
+    tasks: TaskTracker,
+    /// Cancelled when no more work is taken, and when running work is given up.
+    closing: CancellationToken,
+    aborting: CancellationToken,
+}
+
+type App = Arc<Server>;
+
+impl Server {
+    /// Without `admin_key`, only the keys in the database get in.
+    pub async fn new(
+        engine: Arc<Engine>,
+        catalog: Box<dyn Catalog>,
+        settings: Settings,
+        limits: Limits,
+        admin_key: Option<&str>,
+    ) -> Result<Arc<Self>, StoreError> {
+        Ok(Arc::new(Self {
+            links: links::Links::open(&*engine.store).await?,
+            access: access::Access::new(admin_key),
+            quotas: quota::Quotas::default(),
+            intake: body::Intake::new(&limits),
+            metrics: metrics::Metrics::new(),
+            turn_slots: Arc::new(Semaphore::new(limits.max_concurrent_turns.get() as usize)),
+            tasks: TaskTracker::new(),
+            closing: CancellationToken::new(),
+            aborting: CancellationToken::new(),
+            engine,
+            catalog,
+            settings,
+            limits,
+        }))
+    }
+
+    /// Serves until `stop` first returns, and then lets running turns finish, for
+    /// `shutdown_timeout_secs` or until it returns again.
+    pub async fn serve(self: Arc<Self>, listener: TcpListener, mut stop: impl AsyncFnMut()) {
+        tokio::select! {
+            () = listen::accept(self.clone(), listener) => {}
+            () = self.sweep() => {}
+            () = stop() => {}
+        }
+        tracing::info!(
+            turns = self.running_turns(),
+            "stopping once the running turns are finished"
+        );
+        self.closing.cancel();
+        self.tasks.close();
+        let patience = Duration::from_secs(self.settings.shutdown_timeout_secs.into());
+        tokio::select! {
+            _ = tokio::time::timeout(patience, self.tasks.wait()) => {}
+            () = stop() => {}
+        }
+        let cancelled = self.running_turns();
+        self.aborting.cancel();
+        let _ = tokio::time::timeout(LAST_WORDS, self.tasks.wait()).await;
+        self.engine.flush_usage().await;
+        tracing::info!(cancelled, "stopped");
+    }
+
+    fn running_turns(&self) -> usize {
+        self.limits.max_concurrent_turns.get() as usize - self.turn_slots.available_permits()
+    }
+
+    async fn sweep(&self) {
+        loop {
+            if let Err(error) = self.engine.store.fail_lapsed_turns(SWEEP).await {
+                tracing::error!(%error, "stalled turns were not cleared");
+            }
+            tokio::time::sleep(SWEEP).await;
+        }
+    }
+}

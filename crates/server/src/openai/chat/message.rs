@@ -1,0 +1,220 @@
+//! One message of a chat request.
+
+use std::fmt;
+
+use damda_core::{Part, Role};
+use damda_engine::{Item, Said};
+use serde::de::value::SeqAccessDeserializer;
+use serde::de::{Error, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize};
+use utoipa::ToSchema;
+
+use crate::body::{Base64, FileUrl};
+use crate::openai::Parameters;
+
+#[derive(Deserialize, ToSchema)]
+pub(super) struct ChatMessage {
+    role: ChatRole,
+    #[serde(default, deserialize_with = "content")]
+    content: Option<Content>,
+    name: Option<String>,
+    tool_calls: Option<Vec<ToolCall>>,
+    tool_call_id: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+enum ChatRole {
+    System,
+    Developer,
+    User,
+    Assistant,
+    Tool,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(untagged)]
+enum Content {
+    Text(String),
+    Parts(Vec<ContentPart>),
+}
+
+/// It holds the field that its `type` names.
+#[derive(Deserialize, ToSchema)]
+struct ContentPart {
+    r#type: PartType,
+    text: Option<String>,
+    refusal: Option<String>,
+    image_url: Option<UrlPart>,
+    video_url: Option<UrlPart>,
+    input_audio: Option<AudioPart>,
+    file: Option<FilePart>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+enum PartType {
+    Text,
+    Refusal,
+    ImageUrl,
+    VideoUrl,
+    InputAudio,
+    File,
+}
+
+#[derive(Deserialize, ToSchema)]
+struct UrlPart {
+    /// A data URL, or one to fetch.
+    #[schema(value_type = String)]
+    url: FileUrl,
+    detail: Option<String>,
+}
+
+/// The bytes decide the format.
+#[derive(Deserialize, ToSchema)]
+struct AudioPart {
+    /// Base64.
+    #[schema(value_type = String)]
+    data: Base64,
+}
+
+#[derive(Deserialize, ToSchema)]
+struct FilePart {
+    /// A data URL or base64, of a file of any kind. There are no file ids.
+    #[schema(value_type = Option<String>)]
+    file_data: Option<Base64>,
+    filename: Option<String>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub(super) struct ToolCall {
+    /// Its place among the calls, in a stream.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) index: Option<usize>,
+    pub(super) id: String,
+    pub(super) r#type: Option<String>,
+    pub(super) function: FunctionCall,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub(super) struct FunctionCall {
+    pub(super) name: String,
+    /// JSON, as text.
+    pub(super) arguments: String,
+}
+
+/// The derived reader would copy every file first, and lose the place of an error.
+fn content<'de, D: Deserializer<'de>>(value: D) -> Result<Option<Content>, D::Error> {
+    struct Either;
+
+    impl<'de> Visitor<'de> for Either {
+        type Value = Option<Content>;
+
+        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str("a string or a list of parts")
+        }
+
+        fn visit_unit<E: Error>(self) -> Result<Self::Value, E> {
+            Ok(None)
+        }
+
+        fn visit_str<E: Error>(self, text: &str) -> Result<Self::Value, E> {
+            Ok(Some(Content::Text(text.to_owned())))
+        }
+
+        fn visit_seq<A: SeqAccess<'de>>(self, parts: A) -> Result<Self::Value, A::Error> {
+            Ok(Some(Content::Parts(Vec::deserialize(SeqAccessDeserializer::new(parts))?)))
+        }
+    }
+
+    value.deserialize_any(Either)
+}
+
+impl ContentPart {
+    fn into_item(self, parameters: &mut Parameters) -> Result<Item, &'static str> {
+        let words = |text: String| Item::Part(Part::text(text));
+        if self.image_url.as_ref().is_some_and(|image| image.detail.as_deref() == Some("low")) {
+            parameters.insert("image_url.detail".into(), "low".into());
+        }
+        let item = match self.r#type {
+            PartType::Text => self.text.map(words),
+            PartType::Refusal => self.refusal.map(words),
+            PartType::ImageUrl => self.image_url.map(|image| image.url.item("image")),
+            PartType::VideoUrl => self.video_url.map(|video| video.url.item("video")),
+            PartType::InputAudio => {
+                self.input_audio.map(|audio| audio.data.item(Some("audio"), None))
+            }
+            PartType::File => match self.file {
+                Some(FilePart { file_data: Some(data), filename }) => {
+                    Some(data.item(filename.as_deref(), None))
+                }
+                _ => return Err("a file part needs `file.file_data`; Damda has no file ids"),
+            },
+        };
+        item.ok_or("a part lacks the field that its `type` names")
+    }
+}
+
+/// Takes the words out, and leaves the files.
+fn take_texts(items: &mut Vec<Item>) -> Vec<String> {
+    let texts = items.extract_if(.., |item| matches!(item, Item::Part(_)));
+    texts
+        .filter_map(
+            |item| if let Item::Part(Part::Text { text }) = item { Some(text) } else { None },
+        )
+        .collect()
+}
+
+impl ChatMessage {
+    /// A system message goes to `system` instead.
+    pub(super) fn into_said(
+        self,
+        system: &mut Vec<String>,
+        parameters: &mut Parameters,
+    ) -> Result<Option<Said>, String> {
+        let mut items = match self.content {
+            Some(Content::Text(text)) => vec![Item::Part(Part::text(text))],
+            Some(Content::Parts(parts)) => parts
+                .into_iter()
+                .map(|part| part.into_item(parameters))
+                .collect::<Result<_, _>>()?,
+            None if matches!(self.role, ChatRole::Assistant | ChatRole::Tool) => Vec::new(),
+            None => return Err("it has no `content`".into()),
+        };
+        let role = match self.role {
+            ChatRole::System | ChatRole::Developer => {
+                system.extend(take_texts(&mut items));
+                return if items.is_empty() {
+                    Ok(None)
+                } else {
+                    Err("a system message holds only text".into())
+                };
+            }
+            ChatRole::User => Role::User,
+            ChatRole::Assistant => {
+                items.extend(self.tool_calls.into_iter().flatten().map(
+                    |ToolCall { id, function, .. }| {
+                        Item::Part(Part::ToolCall {
+                            id,
+                            name: function.name,
+                            arguments: function.arguments,
+                        })
+                    },
+                ));
+                Role::Assistant
+            }
+            ChatRole::Tool => {
+                let call_id = self.tool_call_id.ok_or("a tool's message needs `tool_call_id`")?;
+                let text = take_texts(&mut items).join("\n");
+                items.insert(0, Item::Part(Part::ToolResult { call_id, text, is_error: false }));
+                Role::Tool
+            }
+        };
+        let name = self.name.filter(|name| !name.is_empty()).map(|name| damda_core::name(&name));
+        Ok(Some(Said {
+            role,
+            name: name.transpose().map_err(|problem| format!("`name`: {problem}"))?,
+            items,
+        }))
+    }
+}

@@ -1,0 +1,59 @@
+//! Chat completions.
+
+mod message;
+mod reply;
+mod request;
+
+use axum::extract::State;
+use axum::http::HeaderMap;
+use axum::response::{IntoResponse, Response};
+use damda_engine::Question;
+
+use crate::access::{Caller, EndUser};
+use crate::body::Received;
+use crate::error::{ApiError, Result};
+use crate::extract::{self, Json};
+use crate::run::{Mode, Running, program_accepts};
+use crate::{App, catalog};
+use reply::{ChatCompletion, Chunks};
+use request::ChatRequest;
+pub(crate) use request::Texts;
+
+/// Answer a chat, with any provider and any file
+#[utoipa::path(post, path = "/v1/chat/completions", tag = "OpenAI", request_body = ChatRequest,
+    params(
+        EndUser,
+        ("X-Conversation-Id" = Option<String>, Header, nullable = false,
+            description = "A conversation's name or id. Damda then keeps the history."),
+        ("Idempotency-Key" = Option<String>, Header, nullable = false,
+            description = "With the same key and body, the first answer is given again."),
+    ),
+    responses((status = 200, description = "The answer, or its chunks", content(
+        (ChatCompletion = "application/json"),
+        ("text/event-stream"),
+    ))),
+)]
+pub(crate) async fn complete(
+    State(app): State<App>,
+    mut caller: Caller,
+    headers: HeaderMap,
+    Received { value: request, retry_key, held }: Received<ChatRequest>,
+) -> Result<Response> {
+    let conversation = extract::name_in(&headers, "X-Conversation-Id")?;
+    let mode = if conversation.is_some() { Mode::Kept } else { Mode::Relayed };
+    // Clients fill in a blank `user`, which can mix nothing up where nothing is kept.
+    caller
+        .name_user(request.user.as_deref().filter(|user| mode == Mode::Kept || !user.is_empty()))?;
+    let models = app.catalog.chat(catalog::named(&request.model)).map_err(ApiError::no_model)?;
+    let chunks =
+        request.streams().map(|with_usage| Chunks::new(&models.chat.profile().name, with_usage));
+
+    let mut question = Question::new(caller.owner.clone(), models, program_accepts());
+    (question.conversation, question.retry_key) = (conversation, retry_key);
+    request.fill(&mut question).await?;
+    let running = Running::start(&app, &caller, question, mode, chunks.is_some(), held).await?;
+    match chunks {
+        Some(chunks) => running.stream(chunks).await,
+        None => Ok(Json(ChatCompletion::of(&running.answer().await?)?).into_response()),
+    }
+}

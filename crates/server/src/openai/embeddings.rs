@@ -1,0 +1,144 @@
+//! Embeddings.
+
+use axum::extract::State;
+use damda_core::{Usage, tokens};
+use damda_engine::Report;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::chat::Texts;
+use super::{Parameters, left_out, parameters};
+use crate::access::{Caller, EndUser};
+use crate::body::{Received, base64};
+use crate::error::{ApiError, Result};
+use crate::extract::Json;
+use crate::{App, catalog};
+
+// OpenAI's own limits.
+const MAX_TEXTS: usize = 2048;
+const MAX_TOKENS: u64 = 300_000;
+/// Recall shares an embedded model, and gets its turn between batches.
+const BATCH: usize = 32;
+
+#[derive(Deserialize, ToSchema)]
+pub(crate) struct EmbeddingRequest {
+    /// Left out or `default`, the one that memory uses.
+    model: Option<String>,
+    /// Text, not token ids: those belong to one tokenizer.
+    input: Texts,
+    encoding_format: Option<Encoding>,
+    /// Keeps this many numbers of each vector, scaled to unit length.
+    #[schema(minimum = 1)]
+    dimensions: Option<usize>,
+    user: Option<String>,
+    #[serde(flatten)]
+    #[schema(ignore)]
+    others: Parameters,
+}
+
+#[derive(Clone, Copy, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+enum Encoding {
+    Float,
+    Base64,
+}
+
+#[derive(Serialize, ToSchema)]
+pub(crate) struct EmbeddingList {
+    object: &'static str,
+    model: String,
+    data: Vec<Embedding>,
+    usage: EmbeddingUsage,
+    damda: Report,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Embedding {
+    object: &'static str,
+    index: usize,
+    embedding: Vector,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(untagged)]
+enum Vector {
+    Numbers(Vec<f32>),
+    /// Little-endian 32-bit floats.
+    Base64(String),
+}
+
+/// An estimate.
+#[derive(Serialize, ToSchema)]
+struct EmbeddingUsage {
+    prompt_tokens: u32,
+    total_tokens: u32,
+}
+
+/// Turn texts into vectors
+#[utoipa::path(post, path = "/v1/embeddings", tag = "OpenAI", params(EndUser), request_body = EmbeddingRequest,
+    responses((status = 200, description = "A vector for each text", body = EmbeddingList)),
+)]
+pub(crate) async fn embed(
+    State(app): State<App>,
+    mut caller: Caller,
+    Received { value: request, held: _held, .. }: Received<EmbeddingRequest>,
+) -> Result<Json<EmbeddingList>> {
+    caller.name_user(request.user.as_deref().filter(|user| !user.is_empty()))?;
+    let (texts, others) = (Vec::from(request.input), parameters(request.others)?);
+    let prompt_tokens: u64 = texts.iter().map(|text| u64::from(tokens::estimate(text))).sum();
+    if !(1..=MAX_TEXTS).contains(&texts.len())
+        || texts.iter().any(String::is_empty)
+        || prompt_tokens > MAX_TOKENS
+    {
+        let problem =
+            format!("give 1 to {MAX_TEXTS} texts, none empty, of {MAX_TOKENS} tokens in all");
+        return Err(ApiError::invalid("input", problem));
+    }
+    let model = app.catalog.embedder(catalog::named(&request.model)).map_err(ApiError::no_model)?;
+    let (_slot, mut vectors) = (app.turn_slot(&caller.owner.key).await?, Vec::new());
+    for batch in texts.chunks(BATCH) {
+        vectors.extend(model.embed(batch.to_vec()).await?);
+    }
+    let prompt_tokens = prompt_tokens as u32;
+    let mut report =
+        app.record(&caller, "embedding", model.name(), Usage::new(prompt_tokens, 0, 0)).await?;
+    report.notes.extend(catalog::stand_in(&request.model, model.name()));
+    report.notes.extend(others.keys().map(|name| left_out(name)));
+
+    let whole = vectors.first().map_or(0, Vec::len);
+    match request.dimensions.filter(|&wanted| wanted != whole) {
+        Some(wanted) if (1..whole).contains(&wanted) => {
+            vectors.iter_mut().for_each(|vector| shorten(vector, wanted));
+            report
+                .notes
+                .push(format!("`dimensions`: the first {wanted} of {whole} numbers were kept"));
+        }
+        Some(_) => {
+            return Err(ApiError::invalid("dimensions", format!("it must be from 1 to {whole}")));
+        }
+        None => {}
+    }
+    let data = vectors.into_iter().enumerate().map(|(index, vector)| {
+        let embedding = match request.encoding_format {
+            Some(Encoding::Base64) => Vector::Base64(base64(
+                &vector.iter().flat_map(|number| number.to_le_bytes()).collect::<Vec<_>>(),
+            )),
+            Some(Encoding::Float) | None => Vector::Numbers(vector),
+        };
+        Embedding { object: "embedding", index, embedding }
+    });
+    let usage = EmbeddingUsage { prompt_tokens, total_tokens: prompt_tokens };
+    Ok(Json(EmbeddingList {
+        object: "list",
+        model: model.name().into(),
+        data: data.collect(),
+        usage,
+        damda: report,
+    }))
+}
+
+fn shorten(vector: &mut Vec<f32>, numbers: usize) {
+    vector.truncate(numbers);
+    let length = vector.iter().map(|number| number * number).sum::<f32>().sqrt();
+    vector.iter_mut().for_each(|number| *number /= length.max(f32::MIN_POSITIVE));
+}

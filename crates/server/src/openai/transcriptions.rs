@@ -1,0 +1,149 @@
+//! Speech to text.
+
+use axum::extract::{Request, State};
+use axum::http::StatusCode;
+use axum::http::header::{CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS};
+use axum::response::{IntoResponse, Response};
+use damda_core::{Accepts, Kind, Usage, tokens};
+use damda_engine::{Attachment, AttachmentReport, Report};
+use damda_media::{FittedPart, MediaError, TextRole};
+use serde::Serialize;
+use serde_json::json;
+use utoipa::ToSchema;
+
+use super::left_out;
+use crate::access::{Caller, EndUser};
+use crate::api::turn::Upload;
+use crate::body::{Form, Received};
+use crate::error::{ApiError, Result};
+use crate::extract::Json;
+use crate::run::write_event;
+use crate::{App, catalog};
+
+/// Any other field is named in the report.
+#[derive(ToSchema)]
+#[expect(dead_code, reason = "it only describes the form")]
+struct TranscriptionForm {
+    /// Sound or video.
+    file: Upload,
+    /// Left out, `default` or `whisper-1`, the configured one.
+    model: Option<String>,
+    /// An ISO 639-1 code.
+    language: Option<String>,
+    /// `json`, `text` or `verbose_json`. There are no timestamps.
+    response_format: Option<String>,
+    /// Gives the text as one event, and then its end.
+    stream: Option<bool>,
+    user: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Transcription {
+    text: String,
+    damda: Report,
+}
+
+fn unreadable(error: MediaError) -> ApiError {
+    match error {
+        MediaError::Model(problem) => {
+            ApiError::new(StatusCode::BAD_GATEWAY, "provider_error", problem)
+        }
+        error => ApiError::invalid("file", error),
+    }
+}
+
+/// Write down the speech in a recording
+#[utoipa::path(post, path = "/v1/audio/transcriptions", tag = "OpenAI", params(EndUser),
+    request_body(content = TranscriptionForm, content_type = "multipart/form-data"),
+    responses((status = 200, description = "The words", content(
+        (Transcription = "application/json"),
+        (String = "text/plain"),
+        ("text/event-stream"),
+    ))),
+)]
+pub(crate) async fn transcribe(
+    State(app): State<App>,
+    mut caller: Caller,
+    request: Request,
+) -> Result<Response> {
+    let Received { value: mut form, held: _held, .. } = Form::receive(&app, request).await?;
+    caller.name_user(form.take("user").as_deref())?;
+    let (model, streams) = (form.take("model"), form.take_flag("stream")? == Some(true));
+    let format = form.take("response_format").unwrap_or_else(|| "json".into());
+    if !["json", "text", "verbose_json"].contains(&format.as_str()) {
+        return Err(ApiError::invalid(
+            "response_format",
+            "there are no timestamps; ask for json or text",
+        ));
+    }
+    let mut settings = app.engine.media.settings().clone();
+    settings.video.extract_audio = true;
+    if let Some(language) = form.take("language").or_else(|| form.take("languages[]")) {
+        let code = language.trim().split(['-', '_']).next().unwrap_or_default().to_lowercase();
+        if code != "auto"
+            && (code.len() != 2 || !code.bytes().all(|letter| letter.is_ascii_lowercase()))
+        {
+            return Err(ApiError::invalid("language", "give a code of two letters, such as ko"));
+        }
+        settings.audio.stt_language = code;
+    }
+    let Ok([Attachment { name, input }]) = <[_; 1]>::try_from(form.files) else {
+        return Err(ApiError::invalid("file", "send one"));
+    };
+    let transcriber =
+        app.catalog.transcriber(catalog::named(&model)).map_err(ApiError::no_model)?;
+
+    let _slot = app.turn_slot(&caller.owner.key).await?;
+    let media = app
+        .engine
+        .relay_media
+        .clone()
+        .with_settings(settings)
+        .with_transcriber(transcriber.clone());
+    let input = input.map_err(unreadable)?.with_owner(app.engine.owner(&caller.owner).await?);
+    let detected = media.detect(&input).await.map_err(unreadable)?;
+    if !matches!(detected.kind(), Kind::Audio | Kind::Video) {
+        return Err(ApiError::invalid("file", format!("it is {detected}, not sound or video")));
+    }
+    let fitted = Box::pin(media.fit(&input, &Accepts::default())).await.map_err(unreadable)?;
+    let texts = fitted.parts.into_iter().filter_map(|part| match part {
+        FittedPart::Text { role: TextRole::Transcript, text, .. } => Some(text),
+        _ => None,
+    });
+    let text = texts.collect::<Vec<_>>().join(" ");
+    // A video is fitted even when its sound is not.
+    if let Some(note) =
+        fitted.notes.iter().find(|note| note.is_loss && note.text.starts_with("its sound"))
+    {
+        return Err(unreadable(MediaError::Model(note.text.clone())));
+    }
+
+    let usage = Usage::new(0, tokens::estimate(&text), 0);
+    let mut report = app.record(&caller, "transcription", transcriber.name(), usage).await?;
+    let actions = fitted.notes.iter().map(ToString::to_string).collect();
+    report.attachments.push(AttachmentReport {
+        name,
+        detected: Some(detected.mime().into()),
+        actions,
+        error: None,
+    });
+    report.notes.extend(catalog::stand_in(&model, transcriber.name()));
+    report.notes.extend(form.fields.keys().map(|name| left_out(name)));
+    report
+        .notes
+        .extend((format == "verbose_json").then(|| "`verbose_json` has no timestamps here".into()));
+    Ok(if streams {
+        let mut events = Vec::new();
+        write_event(&mut events, None, &json!({"type": "transcript.text.delta", "delta": text}));
+        write_event(
+            &mut events,
+            None,
+            &json!({"type": "transcript.text.done", "text": text, "damda": report}),
+        );
+        ([(CONTENT_TYPE, "text/event-stream")], events).into_response()
+    } else if format == "text" {
+        ([(X_CONTENT_TYPE_OPTIONS, "nosniff")], text).into_response()
+    } else {
+        Json(Transcription { text, damda: report }).into_response()
+    })
+}

@@ -1,0 +1,121 @@
+//! Every route, and the OpenAPI document that is made from them.
+
+use std::time::Duration;
+
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::http::header::CONTENT_TYPE;
+use axum::routing::get;
+use axum::{Router, middleware};
+use bytes::Bytes;
+use damda_core::ContentHash;
+use serde::Serialize;
+use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
+use utoipa::openapi::{Content, Ref, ResponseBuilder};
+use utoipa::{OpenApi, ToSchema};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use crate::api::{conversations, media, memory, messages, turn, usage};
+use crate::error::{ApiError, ErrorBody, Result};
+use crate::extract::Json;
+use crate::openai::{chat, embeddings, images, models, speech, transcriptions};
+use crate::{App, metrics, observe};
+
+const READY_WITHIN: Duration = Duration::from_secs(2);
+
+#[derive(OpenApi)]
+#[openapi(
+    info(
+        title = "Damda",
+        description = "OpenAI's protocol to any provider, with attachments and memory.",
+        license(name = "MIT OR Apache-2.0", identifier = "MIT OR Apache-2.0"),
+    ),
+    components(schemas(ErrorBody, messages::Order)),
+    security(("key" = [])),
+)]
+struct Document;
+
+pub(crate) fn router(app: App) -> Router {
+    let (router, mut document) = OpenApiRouter::with_openapi(Document::openapi())
+        .routes(routes!(chat::complete))
+        .routes(routes!(models::list_models))
+        .routes(routes!(transcriptions::transcribe))
+        .routes(routes!(speech::speak))
+        .routes(routes!(images::paint))
+        .routes(routes!(embeddings::embed))
+        .routes(routes!(conversations::list_conversations, conversations::create_conversation))
+        .routes(routes!(
+            conversations::read_conversation,
+            conversations::rename_conversation,
+            conversations::delete_conversation
+        ))
+        .routes(routes!(messages::list_messages, turn::ask))
+        .routes(routes!(messages::read_report))
+        .routes(routes!(memory::search))
+        .routes(routes!(media::download))
+        .routes(routes!(usage::usage))
+        .routes(routes!(metrics::metrics))
+        .routes(routes!(live))
+        .routes(routes!(ready))
+        .split_for_parts();
+    // A model's name holds slashes, which an OpenAPI path cannot say.
+    document.merge(models::Document::openapi());
+    add_what_all_share(&mut document);
+    let document = Bytes::from(serde_json::json!(document).to_string());
+    let wrong_method = "this route does not take that method";
+    router
+        .route("/v1/models/{*model}", get(models::read_model))
+        .route("/openapi.json", get(async || ([(CONTENT_TYPE, "application/json")], document)))
+        .fallback(async || ApiError::not_found("route; /openapi.json lists them"))
+        .method_not_allowed_fallback(async move || {
+            ApiError::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", wrong_method)
+        })
+        .layer(middleware::from_fn_with_state(app.clone(), observe::observe))
+        .with_state(app)
+}
+
+fn add_what_all_share(document: &mut utoipa::openapi::OpenApi) {
+    let key = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
+    document.components.get_or_insert_default().add_security_scheme("key", key);
+    for item in document.paths.paths.values_mut() {
+        let operations = [&mut item.get, &mut item.post, &mut item.patch, &mut item.delete];
+        for operation in operations.into_iter().flatten() {
+            for (status, meaning) in
+                [("4XX", "The request is refused"), ("5XX", "The server or a provider failed")]
+            {
+                let body = Content::new(Some(Ref::from_schema_name("ErrorBody")));
+                let response =
+                    ResponseBuilder::new().description(meaning).content("application/json", body);
+                operation.responses.responses.insert(status.into(), response.into());
+            }
+        }
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+struct Health {
+    status: &'static str,
+}
+
+/// Whether the process runs
+#[utoipa::path(get, path = "/healthz", tag = "Operation", security(()), responses(
+    (status = 200, description = "It runs", body = Health),
+))]
+async fn live() -> Json<Health> {
+    Json(Health { status: "ok" })
+}
+
+/// Whether it takes turns
+#[utoipa::path(get, path = "/readyz", tag = "Operation", security(()), responses(
+    (status = 200, description = "The database answers, and the server is not stopping", body = Health),
+))]
+async fn ready(State(app): State<App>) -> Result<Json<Health>> {
+    let probe = tokio::time::timeout(READY_WITHIN, app.engine.store.key_name(ContentHash::of("")));
+    let problem = match probe.await {
+        _ if app.closing.is_cancelled() => "the server is stopping",
+        Ok(Ok(_)) => return Ok(Json(Health { status: "ok" })),
+        _ => "the database does not answer",
+    };
+    Err(ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "not_ready", problem))
+}

@@ -1,0 +1,289 @@
+"""Times `damda serve` beside the LiteLLM proxy, on loopback, with an instant provider.
+
+Needs Linux, wrk, `pip install 'litellm[proxy]'` with `litellm` on the PATH, and:
+cargo build --release && target/release/damda models pull
+
+Arguments choose among: text, durable, embeddings, streams, media. The default is all of them.
+"""
+
+import asyncio
+import base64
+import json
+import os
+import re
+import resource
+import socket
+import statistics
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+import urllib.request
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+from benchlib import RELEASE, ROOT, damda
+from instant_provider import SLOW_WORDS
+
+CHAT = "/v1/chat/completions"
+CONVERSATIONS, STORED_TURNS, STREAMS = 1000, 15, 1000
+WORDS = (
+    ["ticket", "hotel", "museum", "dinner", "harbour", "market", "temple", "beach", "festival", "bridge", "garden", "station"]
+)
+# With a number of conversations, each request is a new message in the next of them.
+WRK_SCRIPT = """
+local words, sent = {%s}, 0
+wrk.method, wrk.headers["Content-Type"] = "POST", "application/json"
+function init(args) conversations, users = tonumber(args[1]), tonumber(args[2]) end
+function request()
+  sent = sent + 1
+  local text = "What did I say about the " .. words[math.random(#words)] .. " on day " .. sent .. "?"
+  local user = ""
+  if conversations > 0 then wrk.headers["X-Conversation-Id"] = "c" .. sent %% conversations end
+  if users > 0 then user = '"user":"u' .. sent %% users .. '",' end
+  local messages = '"messages":[{"role":"user","content":"' .. text .. '"}]'
+  return wrk.format(nil, nil, nil, '{"model":"instant",' .. user .. messages .. '}')
+end
+function done(all, latency)
+  local e = all.errors
+  print("RESULT", all.requests / all.duration * 1e6, latency:percentile(50) / 1000,
+        latency:percentile(99) / 1000, e.connect + e.read + e.write + e.status + e.timeout)
+end
+""" % ", ".join(map(json.dumps, WORDS))  # noqa: UP031 - Lua is full of braces.
+
+
+@dataclass
+class Target:
+    port: int
+    key: str
+    pid: int
+
+    def post(self, body: object) -> bytes:
+        url, headers = (
+            f"http://127.0.0.1:{self.port}{CHAT}",
+            {"Authorization": f"Bearer {self.key}"},
+        )
+        request = urllib.request.Request(
+            url, json.dumps(body).encode(), headers | {"Content-Type": "application/json"}
+        )
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as response:
+            return bytes(response.read())
+
+    def megabytes(self, field: str = "VmRSS") -> float:
+        status = Path(f"/proc/{self.pid}/status").read_text()
+        return int(re.findall(rf"{field}:\s+(\d+)", status)[0]) / 1000
+
+
+@dataclass
+class Load:
+    per_sec: float
+    median_ms: float
+    p99_ms: float
+
+
+def load(
+    target: Target, connections: int, secs: int, conversations: int = 0, users: int = 0
+) -> Load:
+    with tempfile.NamedTemporaryFile("w", suffix=".lua") as script:
+        print(WRK_SCRIPT, file=script, flush=True)
+        options = ["-t1", f"-c{connections}", f"-d{secs}", "--timeout=60", f"-s{script.name}"]
+        where = [f"-HAuthorization: Bearer {target.key}", f"http://127.0.0.1:{target.port}{CHAT}"]
+        out = subprocess.check_output(
+            ["wrk", *options, *where, str(conversations), str(users)], text=True
+        )
+    *figures, errors = map(float, out.split("RESULT")[1].split())
+    assert errors == 0, out
+    return Load(*figures)
+
+
+@contextmanager
+def started(command: list[str], key: str, variables: dict[str, str]) -> Iterator[Target]:
+    """`command` takes the port as `{port}`. Its log goes to a file, as in production."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    kept = {
+        name: value
+        for name, value in os.environ.items()
+        if name in ("PATH", "HOME") or name.startswith("HF_")
+    }
+    with tempfile.TemporaryFile() as log:
+        process = subprocess.Popen(
+            [word.format(port=port) for word in command],
+            env=kept | variables,
+            stdout=log,
+            stderr=log,
+        )
+        try:
+            target = Target(port, key, process.pid)
+            while process.poll() is None:
+                with suppress(OSError):
+                    target.post(
+                        {"model": "instant", "messages": [{"role": "user", "content": "Hi"}]}
+                    )
+                    break
+                time.sleep(0.2)
+            yield target
+        finally:
+            process.kill()
+            process.wait()
+
+
+@contextmanager
+def litellm(provider: Target) -> Iterator[Target]:
+    model = {
+        "model": "openai/instant",
+        "api_base": f"http://127.0.0.1:{provider.port}/v1",
+        "api_key": "none",
+    }
+    key = "sk-" + os.urandom(24).hex()
+    with tempfile.NamedTemporaryFile("w", suffix=".yaml") as config:
+        models = [{"model_name": "instant", "litellm_params": model}]
+        print(
+            json.dumps({"model_list": models, "general_settings": {"master_key": key}}),
+            file=config,
+            flush=True,
+        )
+        command = f"litellm --config {config.name} --host 127.0.0.1 --port {{port}} --num_workers 1"
+        with started(command.split(), key, {"LITELLM_LOCAL_MODEL_COST_MAP": "True"}) as target:
+            yield target
+
+
+@contextmanager
+def server(provider: Target, embeds: bool = False) -> Iterator[Target]:
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "config.toml").write_text(
+            'model = "bench/instant"\n[providers.bench]\nkind = "openai-compatible"\n'
+            f'base_url = "http://127.0.0.1:{provider.port}/v1"\n'
+            + ("" if embeds else '[memory]\nembedding_model = "none"\n')
+        )
+        key = damda("keys", "create", "bench", home=Path(folder)).out.strip()
+        command = [str(RELEASE / "damda"), "serve", "--listen", "127.0.0.1:{port}"]
+        with started(command, key, {"DAMDA_HOME": folder}) as target:
+            yield target
+
+
+def text(provider: Target) -> float:
+    """Gives LiteLLM's requests a second."""
+    with server(provider, embeds=True) as ours, litellm(provider) as theirs:
+        print(f"idle: {ours.megabytes():.0f} MB; LiteLLM {theirs.megabytes():.0f} MB")
+        load(theirs, 32, 5)
+        rounds = [[load(side, 32, 8).per_sec for side in (ours, theirs)] for _ in range(3)]
+        fast, slow = map(statistics.median, zip(*rounds, strict=True))
+        print(f"32 connections: {fast:.0f}/s against {slow:.0f}/s, {fast / slow:.0f} times")
+        rounds = [
+            [load(side, 1, 4).median_ms for side in (provider, ours, theirs)] for _ in range(3)
+        ]
+        bare, quick, late = map(statistics.median, zip(*rounds, strict=True))
+        added = f"{quick - bare:.2f} ms against {late - bare:.1f} ms"
+        print(f"one connection adds {added}, 1/{(late - bare) / (quick - bare):.0f}")
+        print(f"idle after that: {ours.megabytes():.0f} MB")
+    return float(slow)
+
+
+def durable(provider: Target, peer_rate: float, embeds: bool) -> None:
+    """Every conversation is filled past its first summary, so that each turn recalls."""
+    shapes = {"a user for each": CONVERSATIONS, "no user": 0, "one user for all": 1}
+    for shape, users in list(shapes.items())[: 1 if embeds else None]:
+        with server(provider, embeds) as ours:
+            done, conversations = 0.0, 100 if embeds else CONVERSATIONS
+            while done < conversations * STORED_TURNS:
+                done += 3 * load(ours, 32, 3, conversations, min(users, conversations)).per_sec
+            result = load(ours, 32, 20, conversations, min(users, conversations))
+            times = f", {result.per_sec / peer_rate:.1f} times LiteLLM" if peer_rate else ""
+            recall = "embeddings" if embeds else "keywords"
+            print(
+                f"durable, {recall}, {conversations} conversations, {shape}: {result.per_sec:.0f}/s{times}; "
+                f"p99 {result.p99_ms:.0f} ms, {ours.megabytes('VmHWM'):.0f} MB"
+            )
+
+
+def streams(provider: Target) -> None:
+    body = json.dumps(
+        {"model": "slow", "stream": True, "messages": [{"role": "user", "content": "Hi"}]}
+    )
+
+    async def is_whole(ours: Target, header: str) -> bool:
+        reader, writer = await asyncio.open_connection("127.0.0.1", ours.port)
+        head = (
+            f"POST {CHAT} HTTP/1.1\r\nHost: bench\r\nAuthorization: Bearer {ours.key}\r\n{header}"
+        )
+        writer.write(
+            f"{head}Connection: close\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
+        )
+        answer = await reader.read()
+        writer.close()
+        return answer.count(b"word ") == SLOW_WORDS and b"[DONE]" in answer
+
+    async def whole(ours: Target, header: str) -> int:
+        return sum(
+            await asyncio.gather(*(is_whole(ours, header.format(n)) for n in range(STREAMS)))
+        )
+
+    for name, header in {"without conversations": "", "with": "X-Conversation-Id: c{}\r\n"}.items():
+        with server(provider) as ours:
+            finished = asyncio.run(whole(ours, header))
+            print(
+                f"slow streams {name}: {finished} of {STREAMS} whole, {ours.megabytes('VmHWM'):.0f} MB"
+            )
+
+
+def media(provider: Target) -> None:
+    """Each request has a new end user, so nothing comes from a cache."""
+    with tempfile.TemporaryDirectory() as folder, server(provider) as ours:
+        photo, stop, sent = Path(folder, "photo.jpg"), threading.Event(), [0, 0]
+        pattern = "-v error -f lavfi -i testsrc2=size=4000x3000,noise=alls=12 -frames:v 1 -q:v 5"
+        subprocess.run(["ffmpeg", *pattern.split(), photo], check=True)
+
+        def keep_sending(kind: int, path: Path) -> None:
+            file = {
+                "filename": path.name,
+                "file_data": base64.b64encode(path.read_bytes()).decode(),
+            }
+            messages = [{"role": "user", "content": [{"type": "file", "file": file}]}]
+            for sent[kind] in count():
+                if stop.is_set():
+                    return
+                ours.post({"user": f"u{sent[kind]}", "messages": messages})
+
+        idle = load(ours, 1, 10)
+        files = enumerate([photo, ROOT / "examples/question.ogg"])
+        senders = [threading.Thread(target=keep_sending, args=pair) for pair in files]
+        for sender in senders:
+            sender.start()
+        busy = load(ours, 1, 20)
+        stop.set()
+        for sender in senders:
+            sender.join()
+    print(
+        f"text beside {sent[0]} photos and {sent[1]} voice notes in 20 s: median {busy.median_ms:.2f} ms, "
+        f"p99 {busy.p99_ms:.2f} ms; idle {idle.median_ms:.2f} and {idle.p99_ms:.2f} ms"
+    )
+
+
+def main() -> None:
+    wanted = sys.argv[1:] or ["text", "durable", "embeddings", "streams", "media"]
+    resource.setrlimit(
+        resource.RLIMIT_NOFILE, (8192, resource.getrlimit(resource.RLIMIT_NOFILE)[1])
+    )
+    command = [sys.executable, str(ROOT / "scripts/instant_provider.py")]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        assert process.stdout
+        provider = Target(int(process.stdout.readline()), "none", process.pid)
+        try:
+            peer_rate = text(provider) if "text" in wanted else 0
+            for name in ("durable", "embeddings"):
+                if name in wanted:
+                    durable(provider, peer_rate, embeds=name == "embeddings")
+            for bench in (streams, media):
+                if bench.__name__ in wanted:
+                    bench(provider)
+        finally:
+            process.kill()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""`damda serve`, as applications use it."""
