@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 import samples
-from fakes import Answer, Anthropic, Gemini, files
+from fakes import Answer, Anthropic, Failure, Gemini, files
 from server.running import Server, data_url, refusal
 
 
@@ -53,6 +53,9 @@ def test_a_recording_of_any_format_is_transcribed(upstream, listener, serve):
     ):
         with pytest.raises(openai.BadRequestError):
             create(model="whisper-1", **wrong)
+    listener.script(Failure("rate", retry_after=900), route="transcribe")
+    with pytest.raises(openai.RateLimitError):
+        create(model="whisper-1", file=video, language="de")
 
 
 def test_speech_comes_in_the_format_asked_for(start, damda, upstream, serve):

@@ -30,15 +30,20 @@ pub struct Conversation {
 impl Conversation {
     /// An empty conversation, not yet stored.
     pub fn new(owner: OwnerId, name: Option<String>) -> Self {
-        let now = Timestamp::now();
+        Self { name, ..Self::known(ConversationId::generate(), owner, Timestamp::now()) }
+    }
+
+    /// For Damda's own crates; not part of the stable API.
+    #[doc(hidden)]
+    pub fn known(id: ConversationId, owner: OwnerId, created_at: Timestamp) -> Self {
         Self {
-            id: ConversationId::generate(),
+            id,
             owner,
-            name,
+            name: None,
             title: String::new(),
             model: None,
-            created_at: now,
-            updated_at: now,
+            created_at,
+            updated_at: created_at,
         }
     }
 
@@ -172,8 +177,14 @@ pub struct Message {
 impl Message {
     /// An active message, written now.
     pub fn new(role: Role, parts: Vec<Part>) -> Self {
+        Self::known(MessageId::generate(), role, parts, Timestamp::now())
+    }
+
+    /// For Damda's own crates; not part of the stable API.
+    #[doc(hidden)]
+    pub fn known(id: MessageId, role: Role, parts: Vec<Part>, created_at: Timestamp) -> Self {
         Self {
-            id: MessageId::generate(),
+            id,
             seq: 0,
             role,
             name: None,
@@ -181,7 +192,7 @@ impl Message {
             status: Status::Active,
             usage: None,
             model: None,
-            created_at: Timestamp::now(),
+            created_at,
         }
     }
 

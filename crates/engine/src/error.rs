@@ -69,7 +69,7 @@ pub enum TurnError {
     /// The whole of a relayed prompt is more than the model reads.
     #[error(
         "the messages take more than the {room} tokens that {model} reads; send fewer, or name a \
-         conversation so that they are summarized"
+         conversation so that they are summarized (if it reads more, set its context_tokens)"
     )]
     Overflow {
         /// The model's name.

@@ -75,8 +75,9 @@ impl Engine {
             Ok(())
         };
         note("the summary will be updated", folding.await);
-        // A process that has not needed the embedding model is not made to load it.
-        if self.memory.has_searched(owner) {
+        // A process that has not needed the embedding model is not made to load it, and keywords are
+        // quick enough to be indexed when recall needs them.
+        if self.memory.embeds() && self.memory.has_searched(owner) {
             note("the index will be updated", self.memory.index(owner).await.map_err(Into::into));
         }
         notes

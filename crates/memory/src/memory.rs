@@ -15,7 +15,7 @@ use crate::search::SharedIndex;
 
 /// About 64 MB of text across the conversations in use.
 const CACHED_TOKENS: u64 = 16_000_000;
-const CACHED_OWNERS: u64 = 256;
+const CACHED_OWNERS: u64 = 4096;
 const IDLE: Duration = Duration::from_secs(1800);
 /// Read beyond `max_recent_messages`, for a newest turn with many tool calls.
 const SPARE_MESSAGES: u32 = 100;

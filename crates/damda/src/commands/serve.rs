@@ -52,7 +52,7 @@ pub async fn run(setup: Arc<Setup>, listen: Option<String>) -> Result<()> {
     let listener = bind(address).await.with_context(|| {
         format!("cannot listen on {address}; name another address with --listen")
     })?;
-    terminal::note(&introduction(listener.local_addr()?, &model.to_string(), has_keys));
+    terminal::note(&introduction(&setup, listener.local_addr()?, &model.to_string(), has_keys));
     if let Err(problem) = setup.models(&model) {
         terminal::note(&format!("note: {problem}"));
     }
@@ -62,13 +62,18 @@ pub async fn run(setup: Arc<Setup>, listen: Option<String>) -> Result<()> {
     Ok(())
 }
 
-fn introduction(address: SocketAddr, model: &str, has_keys: bool) -> String {
+fn introduction(setup: &Setup, address: SocketAddr, model: &str, has_keys: bool) -> String {
+    let base_url = match &setup.config.server.public_url {
+        Some(url) => url.as_str().trim_end_matches('/').to_owned(),
+        None if address.ip().is_unspecified() => format!("http://localhost:{}", address.port()),
+        None => format!("http://{address}"),
+    };
     let first = if has_keys { "" } else { "There is no key for applications yet. " };
     format!(
         "Damda is listening on http://{address}, and answers with {model}.\n\
          {first}Give each application a key of its own, and this base URL:\n  \
          export OPENAI_API_KEY=$(damda keys create NAME)\n  \
-         export OPENAI_BASE_URL=http://{address}/v1\n\
+         export OPENAI_BASE_URL={base_url}/v1\n\
          Never give one DAMDA_API_KEY: the administrator's recall crosses conversations."
     )
 }

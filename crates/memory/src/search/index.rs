@@ -1,25 +1,24 @@
-//! One owner's entries in memory, and how well each matches a query by itself.
+//! One owner's entries in memory, and which of them a search reads.
 
-use std::collections::{HashMap, HashSet};
-use std::ops::Range;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use damda_core::ConversationId;
 use damda_store::Entries;
 use rayon::prelude::*;
 
 use super::entry::Entry;
-use super::meaning::{Centre, Meaning, Probe};
-use super::terms::{self, Term};
+use super::evidence::{Evidence, Row, Scan, Traits, Weights, add_keywords, scan};
+use super::meaning::{Centre, Meaning};
+use super::shortlist::Postings;
+use super::terms::Term;
 use crate::Reach;
 
-const BM25_K1: f32 = 1.2;
-const BM25_B: f32 = 0.4;
-/// A code identifies a message by itself.
-const CODE_WEIGHT: f32 = 3.0;
-/// A long question is covered once this many rare words of it match.
-const WORDS_THAT_COVER: f32 = 4.0;
 const ROWS_A_TASK: usize = 2048;
-const FILTER_SIZE: usize = 4096;
+/// With more messages than this, a search by keyword alone scores only a shortlist.
+const MAX_SCANNED: usize = 2000;
+const SHORTLISTED_FOR_EACH: usize = 3;
+/// How far to each side ranking looks.
+const NEIGHBOURS: usize = 2;
 
 #[derive(Default)]
 pub(crate) struct Index {
@@ -27,7 +26,10 @@ pub(crate) struct Index {
     pub(super) known: (u64, u64),
     /// Each conversation's entries in order, with their serials.
     threads: HashMap<ConversationId, Vec<(i64, Entry)>>,
+    entries: usize,
     centre: Centre,
+    /// Kept where there is no embedding model.
+    postings: Option<Postings>,
 }
 
 pub(super) struct Query {
@@ -41,48 +43,6 @@ pub(crate) struct Shown {
     pub(crate) conversation: ConversationId,
     pub(crate) seqs: HashSet<u64>,
     pub(crate) reach: Reach,
-}
-
-/// How well one message matches by itself.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Evidence {
-    /// The cosine between its closest sentence and the query, less what all sentences share.
-    pub(super) similarity: f32,
-    /// The share of the query's keywords that its best piece has, weighted by rarity.
-    pub(super) coverage: f32,
-    pub(super) bm25: f32,
-    /// The piece to show, and its number of terms.
-    pub(super) piece: u32,
-    pub(super) length: u16,
-}
-
-/// All that ranking needs of a message, so that the entries are read only once.
-pub(super) struct Row<'a> {
-    pub(super) stored: &'a (i64, Entry),
-    pub(super) thread: u32,
-    pub(super) evidence: Evidence,
-    pub(super) traits: Traits,
-}
-
-#[derive(Clone, Copy, Default)]
-pub(super) struct Traits {
-    pub(super) asks: bool,
-    pub(super) only_asks: bool,
-    pub(super) speaker_is_named: bool,
-    pub(super) month_is_named: bool,
-}
-
-/// What one reading of some rows found.
-#[derive(Default)]
-struct Scan {
-    pieces: usize,
-    words: usize,
-    /// For each of the query's terms, the number of pieces that have it.
-    frequency: Vec<u32>,
-    /// Each piece with a keyword: its row, its evidence so far, and its stretch of `found`.
-    matches: Vec<(usize, Evidence, Range<usize>)>,
-    /// Places in the query's terms.
-    found: Vec<usize>,
 }
 
 impl Index {
@@ -99,6 +59,8 @@ impl Index {
                 entry.pieces.iter_mut().for_each(|piece| piece.meaning = Meaning::default());
             }
             entry.pieces.iter().for_each(|piece| self.centre.add(&piece.meaning));
+            self.entries += 1;
+            self.postings.iter_mut().for_each(|postings| postings.add(&entry));
             let thread = self.threads.entry(entry.conversation.clone()).or_default();
             if entry.pieces.is_empty()
                 || thread.last().is_some_and(|(_, last)| last.seq >= entry.seq)
@@ -115,20 +77,46 @@ impl Index {
             thread.dedup_by_key(|(_, entry)| entry.seq);
             thread.retain(|(_, entry)| !entry.pieces.is_empty());
         }
+        if self.postings.is_none()
+            && self.entries > MAX_SCANNED
+            && method == super::indexing::method(None)
+        {
+            let mut all: Vec<_> = self.threads.values().flatten().collect();
+            all.sort_unstable_by_key(|(serial, _)| serial);
+            let postings = self.postings.insert(Postings::default());
+            all.into_iter().for_each(|(_, entry)| postings.add(entry));
+        }
     }
 
-    /// A row for each message that is not shown, in conversations' order. Rarity is counted within
-    /// this owner's messages alone.
-    pub(super) fn rows(&self, query: &Query) -> Vec<Row<'_>> {
-        let threads = match &query.shown {
-            Some(Shown { conversation, reach: Reach::Conversation, .. }) => {
-                Vec::from_iter(self.threads.get_key_value(conversation))
+    /// About how many messages a search goes through.
+    pub(super) fn reads_for(&self, query: &Query) -> usize {
+        query.only_in().map_or(self.entries, |id| self.threads.get(id).map_or(0, Vec::len))
+    }
+
+    /// A row for each message that is not shown and may be among the best `limit`, in conversations'
+    /// order. Rarity is counted within this owner's messages alone.
+    pub(super) fn rows(&self, query: &Query, limit: usize) -> Vec<Row<'_>> {
+        let postings = self.postings.as_ref().filter(|_| query.only_in().is_none());
+        let known = postings.map(|postings| {
+            Weights::new(&query.terms, postings.size(), |at| postings.with(query.terms[at]).len())
+        });
+        let stretches: Vec<&[(i64, Entry)]> = match (postings.zip(known.as_ref()), query.only_in())
+        {
+            (Some((postings, weights)), _) => {
+                let shown = query.shown.as_ref().map_or(0, |shown| shown.seqs.len());
+                self.around(postings.best(
+                    &query.terms,
+                    &weights.each,
+                    limit.saturating_mul(SHORTLISTED_FOR_EACH).saturating_add(shown),
+                ))
             }
-            _ => self.threads.iter().collect(),
+            (None, Some(id)) => Vec::from_iter(self.threads.get(id).map(Vec::as_slice)),
+            (None, None) => self.threads.values().map(Vec::as_slice).collect(),
         };
-        let mut rows = Vec::with_capacity(threads.iter().map(|(_, entries)| entries.len()).sum());
-        for (thread, (id, entries)) in (0..).zip(threads) {
-            let shown = query.shown.as_ref().filter(|shown| shown.conversation == *id);
+        let mut rows = Vec::with_capacity(stretches.iter().map(|entries| entries.len()).sum());
+        for (thread, entries) in (0..).zip(stretches) {
+            let id = entries.first().map(|(_, first)| &first.conversation);
+            let shown = query.shown.as_ref().filter(|shown| Some(&shown.conversation) == id);
             let unseen = entries
                 .iter()
                 .filter(|(_, entry)| shown.is_none_or(|shown| !shown.seqs.contains(&entry.seq)));
@@ -143,76 +131,40 @@ impl Index {
         let scans: Vec<Scan> =
             rows.par_chunks_mut(ROWS_A_TASK).map(|rows| scan(rows, &query.terms, &probe)).collect();
 
-        let total = |count: &dyn Fn(&Scan) -> usize| scans.iter().map(count).sum::<usize>() as f32;
-        let (pieces, words) = (total(&|scan| scan.pieces), total(&|scan| scan.words));
-        // Among a handful of messages every word would seem common, so some unseen ones are
-        // assumed.
-        let rarity = |frequency: f32| ((pieces + 10.0) / (frequency.max(1.0) + 0.5)).ln();
-        let weights = query.terms.iter().enumerate().map(|(at, &term)| {
-            let boost = if terms::is_code(term) { CODE_WEIGHT } else { 1.0 };
-            boost * rarity(total(&|scan| scan.frequency[at] as usize))
+        let total = |count: &dyn Fn(&Scan) -> usize| scans.iter().map(count).sum::<usize>();
+        let weights = known.unwrap_or_else(|| {
+            let size = (total(&|scan| scan.pieces), total(&|scan| scan.words));
+            Weights::new(&query.terms, size, |at| total(&|scan| scan.frequency[at] as usize))
         });
-        let weights: Vec<f32> = weights.collect();
-        let whole = weights.iter().sum::<f32>().min(WORDS_THAT_COVER * rarity(1.0));
         rows.par_chunks_mut(ROWS_A_TASK)
             .zip(scans)
-            .for_each(|(rows, scan)| add_keywords(rows, scan, &weights, whole, words / pieces));
+            .for_each(|(rows, scan)| add_keywords(rows, scan, &weights));
         rows
     }
-}
 
-fn scan(rows: &mut [Row<'_>], asked: &[Term], probe: &Probe) -> Scan {
-    let (mut filter, slot) =
-        ([false; FILTER_SIZE], |term: Term| (term >> 1) as usize % FILTER_SIZE);
-    asked.iter().for_each(|&term| filter[slot(term)] = true);
-    let place = |term: &Term| filter[slot(*term)].then(|| asked.binary_search(term).ok())?;
-    let mut scan = Scan { frequency: vec![0; asked.len()], ..Scan::default() };
-    for (at, row) in rows.iter_mut().enumerate() {
-        let entry = &row.stored.1;
-        row.traits = Traits {
-            asks: entry.asks,
-            only_asks: entry.only_asks,
-            speaker_is_named: entry.speaker.iter().any(|term| place(term).is_some()),
-            month_is_named: entry.date.iter().all(|term| place(term).is_some()),
-        };
-        for (number, piece) in (0..).zip(&entry.pieces) {
-            (scan.pieces, scan.words) = (scan.pieces + 1, scan.words + piece.terms.len());
-            let evidence = Evidence {
-                similarity: probe.similarity(&piece.meaning).max(0.0),
-                piece: number,
-                length: piece.terms.len().try_into().unwrap_or(u16::MAX),
-                ..Evidence::default()
-            };
-            if number == 0 || evidence.similarity > row.evidence.similarity {
-                row.evidence = evidence;
-            }
-            let start = scan.found.len();
-            scan.found.extend(piece.terms.iter().filter_map(place));
-            if let found @ [_, ..] = &mut scan.found[start..] {
-                found.sort_unstable();
-                found.chunk_by(PartialEq::eq).for_each(|same| scan.frequency[same[0]] += 1);
-                scan.matches.push((at, evidence, start..start + found.len()));
-            }
+    /// These messages with their neighbours, as unbroken stretches of conversations.
+    fn around(&self, messages: Vec<&(ConversationId, u64)>) -> Vec<&[(i64, Entry)]> {
+        let mut seqs = BTreeMap::<_, Vec<u64>>::new();
+        messages.into_iter().for_each(|(id, seq)| seqs.entry(id).or_default().push(*seq));
+        let mut stretches = Vec::new();
+        for (thread, seqs) in
+            seqs.into_iter().filter_map(|(id, seqs)| Some((self.threads.get(id)?, seqs)))
+        {
+            let place = |seq: &u64| thread.binary_search_by_key(seq, |(_, entry)| entry.seq).ok();
+            let mut places: Vec<usize> = seqs.iter().filter_map(place).collect();
+            places.sort_unstable();
+            stretches.extend(places.chunk_by(|a, b| b - a <= 2 * NEIGHBOURS + 1).map(|near| {
+                let end = near[near.len() - 1] + NEIGHBOURS + 1;
+                &thread[near[0].saturating_sub(NEIGHBOURS)..end.min(thread.len())]
+            }));
         }
+        stretches
     }
-    scan
 }
 
-/// `whole` is the weight that covers the query.
-fn add_keywords(rows: &mut [Row<'_>], scan: Scan, weights: &[f32], whole: f32, mean_length: f32) {
-    for (row, piece, found) in scan.matches {
-        let damping = BM25_K1 * (1.0 - BM25_B + BM25_B * f32::from(piece.length) / mean_length);
-        let (mut bm25, mut coverage) = (0.0, 0.0);
-        for same in scan.found[found].chunk_by(PartialEq::eq) {
-            let (weight, count) = (weights[same[0]], same.len() as f32);
-            bm25 += weight * count * (BM25_K1 + 1.0) / (count + damping);
-            coverage += weight / whole;
-        }
-        let best = &mut rows[row].evidence;
-        if bm25 > best.bm25 {
-            // The excerpt is the piece with the keywords, unless another is much closer in meaning.
-            let shown = if coverage > best.similarity - piece.similarity { piece } else { *best };
-            *best = Evidence { bm25, coverage, similarity: best.similarity, ..shown };
-        }
+impl Query {
+    fn only_in(&self) -> Option<&ConversationId> {
+        let shown = self.shown.as_ref().filter(|shown| shown.reach == Reach::Conversation);
+        shown.map(|shown| &shown.conversation)
     }
 }

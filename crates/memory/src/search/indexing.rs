@@ -6,6 +6,7 @@ use std::time::Instant;
 use damda_core::{Embedder, OwnerId, Part, Status};
 use damda_store::Searchable;
 
+use super::Shown;
 use super::entry::{self, Entry};
 use super::meaning::Meaning;
 use crate::Memory;
@@ -46,6 +47,19 @@ impl Memory {
         Ok(self.store.unindexed(owner, &[method(self.embedder.as_deref())], 0).await?.0)
     }
 
+    /// The same, but 0 if the prompt has them all: recall would pass them over.
+    pub(super) async fn backlog(&self, owner: &OwnerId, shown: Option<&Shown>) -> Result<u64> {
+        let limit = shown.map_or(0, |shown| shown.seqs.len() as u32);
+        let methods = [method(self.embedder.as_deref())];
+        let (count, some) = self.store.unindexed(owner, &methods, limit).await?;
+        let is_shown = |row: &&Searchable| {
+            shown.is_some_and(|shown| {
+                shown.conversation == row.conversation.id && shown.seqs.contains(&row.message.seq)
+            })
+        };
+        Ok(if some.iter().filter(is_shown).count() as u64 == count { 0 } else { count })
+    }
+
     pub(super) async fn index_keywords(&self, owner: &OwnerId) -> Result<()> {
         self.index_with(owner, None, &[method(None), method(self.embedder.as_deref())]).await
     }
@@ -56,11 +70,13 @@ impl Memory {
         embedder: Option<&dyn Embedder>,
         good_enough: &[String],
     ) -> Result<()> {
-        let (mut done, mut left) = (0, self.store.unindexed(owner, good_enough, 0).await?.0);
-        let total = left;
         // Counted once, so that messages arriving meanwhile cannot keep this going.
-        while left > 0 {
-            let batch = self.store.unindexed(owner, good_enough, BATCH).await?.1;
+        let (total, mut batch) = self.store.unindexed(owner, good_enough, BATCH).await?;
+        let mut done = 0;
+        while done < total {
+            if done > 0 {
+                batch = self.store.unindexed(owner, good_enough, BATCH).await?.1;
+            }
             let (mut entries, mut texts) = (Vec::new(), Vec::new());
             for found in &batch {
                 let (entry, pieces) = Entry::new(found, &self.part_texts(found).await?);
@@ -91,7 +107,6 @@ impl Memory {
             });
             self.store.put_entries(owner, &method(embedder), encoded.collect()).await?;
             done = if batch.is_empty() { total } else { total.min(done + batch.len() as u64) };
-            left = total - done;
             if total > u64::from(BATCH) / 4 {
                 (self.on_progress)(done, total);
             }

@@ -1,10 +1,12 @@
 //! Search among one owner's messages, by keyword and meaning together.
 
 mod entry;
+mod evidence;
 mod index;
 mod indexing;
 mod meaning;
 mod rank;
+mod shortlist;
 mod terms;
 
 use std::sync::Arc;
@@ -32,6 +34,9 @@ const QUERY_TOKENS: u32 = 1000;
 /// With more messages than this to embed, a turn goes on by keyword rather than wait.
 const MAX_BACKLOG_IN_A_TURN: u64 = 64;
 
+/// A search of this many messages costs less than handing it to another thread.
+const MAX_BRIEF_SEARCH: usize = 128;
+
 /// A message that search found.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
@@ -53,6 +58,11 @@ impl Memory {
         self.best(owner, self.query(query, true).await?, limit).await
     }
 
+    /// Whether it searches by meaning too.
+    pub fn embeds(&self) -> bool {
+        self.embedder.is_some()
+    }
+
     /// Whether this owner's index is in memory, as it is for a while after a search or a recall.
     pub fn has_searched(&self, owner: &OwnerId) -> bool {
         self.indexes.contains_key(owner)
@@ -67,7 +77,7 @@ impl Memory {
         limit: usize,
         notes: &mut Vec<String>,
     ) -> Result<Vec<Found>> {
-        self.best(owner, self.prepare(owner, query, notes).await?, limit).await
+        self.best(owner, self.prepare(owner, query, None, notes).await?, limit).await
     }
 
     async fn best(&self, owner: &OwnerId, query: Query, limit: usize) -> Result<Vec<Found>> {
@@ -78,15 +88,21 @@ impl Memory {
     }
 
     /// Indexes as far as is quick, and makes the query.
-    async fn prepare(&self, owner: &OwnerId, text: &str, notes: &mut Vec<String>) -> Result<Query> {
+    async fn prepare(
+        &self,
+        owner: &OwnerId,
+        text: &str,
+        shown: Option<&Shown>,
+        notes: &mut Vec<String>,
+    ) -> Result<Query> {
         let by_meaning = async {
-            let backlog = if self.embedder.is_some() { self.unindexed(owner).await? } else { 0 };
-            if backlog > MAX_BACKLOG_IN_A_TURN {
+            let backlog = self.backlog(owner, shown).await?;
+            if backlog > MAX_BACKLOG_IN_A_TURN && self.embedder.is_some() {
                 notes.push(format!(
                     "{backlog} messages are found by keyword alone until they are indexed"
                 ));
                 self.index_keywords(owner).await?;
-            } else {
+            } else if backlog > 0 {
                 self.index(owner).await?;
             }
             self.query(text, true).await
@@ -109,9 +125,11 @@ impl Memory {
         notes: &mut Vec<String>,
     ) -> Result<Vec<Found>> {
         let owner = &conversation.owner;
-        let mut query = self.prepare(owner, text, notes).await?;
+        let mut query = self.prepare(owner, text, Some(&shown), notes).await?;
         query.shown = Some(shown);
-        let ranked = self.rank(owner, query, RANKED_FOR_RECALL, RECALL).await?;
+        // Only vectors can tell that a hit repeats another, and so need more to choose from.
+        let wanted = if self.embeds() { RANKED_FOR_RECALL } else { RECALL_CANDIDATES };
+        let ranked = self.rank(owner, query, wanted, RECALL).await?;
         let mut hits = rank::varied(ranked, RECALL_CANDIDATES);
         let best = hits.first().map_or(0.0, |best| best.score);
         hits.retain(|hit| {
@@ -145,11 +163,17 @@ impl Memory {
             self.store.entries(owner, index.known).await?,
             indexing::method(self.embedder.as_deref()),
         );
-        let ranking = tokio::task::spawn_blocking(move || {
+        let is_brief = index.reads_for(&query) + changes.entries.len() <= MAX_BRIEF_SEARCH;
+        let ranking = move || {
             index.update(changes, &method);
-            rank::best(&index.downgrade().rows(&query), &query, limit, gate)
-        });
-        ranking.await.map_err(|error| MemoryError::Storage(format!("search stopped: {error}")))
+            rank::best(&index.downgrade().rows(&query, limit), &query, limit, gate)
+        };
+        if is_brief {
+            return Ok(ranking());
+        }
+        tokio::task::spawn_blocking(ranking)
+            .await
+            .map_err(|error| MemoryError::Storage(format!("search stopped: {error}")))
     }
 
     /// The database has the last word on whose a message is, and on whether it still counts.

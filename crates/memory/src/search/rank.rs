@@ -1,7 +1,8 @@
 //! Ranks messages by keyword and meaning together, and by what surrounds them.
 
 use super::entry::Place;
-use super::index::{Evidence, Query, Row};
+use super::evidence::{Evidence, Row};
+use super::index::Query;
 use super::meaning::dot;
 
 // What a message gains besides its keyword score, which is in standard deviations. The weights

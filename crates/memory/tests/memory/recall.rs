@@ -181,3 +181,21 @@ async fn a_new_embedding_model_indexes_again_and_a_failed_one_leaves_keywords() 
             && context.notes.iter().any(|note| note.contains("down"))
     );
 }
+
+#[tokio::test]
+async fn among_thousands_keywords_still_find_the_oldest_and_the_newest() {
+    let fixture = fixture(|_| {}).await;
+    let answer = Message::new(Role::Assistant, vec![Part::text("It is under the blue pot.")]);
+    fixture
+        .add([vec![user("Where did we hide the spare key?"), answer], small_talk(1500)].concat())
+        .await;
+    let recalled = fixture.context("On which day did we talk about the spare key?").await.recalled;
+    let mut best: Vec<_> = recalled.iter().take(2).map(|found| found.message.seq).collect();
+    best.sort_unstable();
+    assert_eq!(best, [1, 2], "the match, and its answer beside it");
+
+    fixture.add([exchange("The ferry leaves from pier nine."), small_talk(30)].concat()).await;
+    let found = fixture.memory.search(&fixture.chat.owner, "weather ferry", 5).await.unwrap();
+    assert_eq!((found[0].message.seq, found.len()), (3003, 5));
+    assert_eq!(fixture.context("How do volcanoes form?").await.recall_text(), None);
+}

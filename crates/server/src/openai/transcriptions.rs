@@ -1,10 +1,12 @@
 //! Speech to text.
 
+use std::sync::{Arc, OnceLock};
+
+use async_trait::async_trait;
 use axum::extract::{Request, State};
-use axum::http::StatusCode;
 use axum::http::header::{CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS};
 use axum::response::{IntoResponse, Response};
-use damda_core::{Accepts, Kind, Usage, tokens};
+use damda_core::{Accepts, Kind, ModelError, Transcriber, Usage, tokens};
 use damda_engine::{Attachment, AttachmentReport, Report};
 use damda_media::{FittedPart, MediaError, TextRole};
 use serde::Serialize;
@@ -43,13 +45,34 @@ struct Transcription {
     damda: Report,
 }
 
-fn unreadable(error: MediaError) -> ApiError {
-    match error {
-        MediaError::Model(problem) => {
-            ApiError::new(StatusCode::BAD_GATEWAY, "provider_error", problem)
-        }
-        error => ApiError::invalid("file", error),
+/// Keeps a model's failure, of which fitting keeps only the words, and in a video only a note.
+struct Watched {
+    model: Arc<dyn Transcriber>,
+    failure: OnceLock<ModelError>,
+}
+
+#[async_trait]
+impl Transcriber for Watched {
+    fn name(&self) -> &str {
+        self.model.name()
     }
+
+    fn max_secs(&self) -> u32 {
+        self.model.max_secs()
+    }
+
+    async fn transcribe(
+        &self,
+        samples: Vec<f32>,
+        language: Option<&str>,
+    ) -> Result<String, ModelError> {
+        let heard = self.model.transcribe(samples, language).await;
+        heard.map_err(|error| self.failure.get_or_init(|| error).clone())
+    }
+}
+
+fn unreadable(error: MediaError) -> ApiError {
+    ApiError::invalid("file", error)
 }
 
 /// Write down the speech in a recording
@@ -90,8 +113,8 @@ pub(crate) async fn transcribe(
     let Ok([Attachment { name, input }]) = <[_; 1]>::try_from(form.files) else {
         return Err(ApiError::invalid("file", "send one"));
     };
-    let transcriber =
-        app.catalog.transcriber(catalog::named(&model)).map_err(ApiError::no_model)?;
+    let found = app.catalog.transcriber(catalog::named(&model)).map_err(ApiError::no_model)?;
+    let transcriber = Arc::new(Watched { model: found, failure: OnceLock::new() });
 
     let _slot = app.turn_slot(&caller.owner.key).await?;
     let media = app
@@ -105,18 +128,14 @@ pub(crate) async fn transcribe(
     if !matches!(detected.kind(), Kind::Audio | Kind::Video) {
         return Err(ApiError::invalid("file", format!("it is {detected}, not sound or video")));
     }
-    let fitted = Box::pin(media.fit(&input, &Accepts::default())).await.map_err(unreadable)?;
+    let fitted = Box::pin(media.fit(&input, &Accepts::default())).await;
+    transcriber.failure.get().cloned().map_or(Ok(()), Err)?;
+    let fitted = fitted.map_err(unreadable)?;
     let texts = fitted.parts.into_iter().filter_map(|part| match part {
         FittedPart::Text { role: TextRole::Transcript, text, .. } => Some(text),
         _ => None,
     });
     let text = texts.collect::<Vec<_>>().join(" ");
-    // A video is fitted even when its sound is not.
-    if let Some(note) =
-        fitted.notes.iter().find(|note| note.is_loss && note.text.starts_with("its sound"))
-    {
-        return Err(unreadable(MediaError::Model(note.text.clone())));
-    }
 
     let usage = Usage::new(0, tokens::estimate(&text), 0);
     let mut report = app.record(&caller, "transcription", transcriber.name(), usage).await?;

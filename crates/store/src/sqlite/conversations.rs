@@ -95,7 +95,7 @@ impl Conversations for Sqlite {
         self.read(move |db| {
             rows::all(db, &sql, values, |row| {
                 Ok(Listed {
-                    conversation: rows::conversation(row)?,
+                    conversation: rows::conversation(row, 0)?,
                     messages: row.get::<_, i64>(7)? as u64,
                 })
             })
@@ -142,7 +142,7 @@ fn find(db: &Connection, owner: &OwnerId, label: &str) -> Result<Option<Conversa
         "SELECT {CONVERSATION} FROM conversations c WHERE owner_id = ?1 AND name = ?2
          UNION ALL SELECT {CONVERSATION} FROM conversations c WHERE id = ?2 AND owner_id = ?1"
     );
-    rows::first(db, &sql, [owner.as_str(), label], rows::conversation)
+    rows::first(db, &sql, [owner.as_str(), label], |row| rows::conversation(row, 0))
 }
 
 fn check_name(db: &Connection, conversation: &Conversation) -> Result<()> {

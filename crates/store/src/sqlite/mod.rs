@@ -5,6 +5,7 @@ mod history;
 mod keys;
 mod ledger;
 mod migrate;
+mod readers;
 mod rewind;
 mod rows;
 mod search;
@@ -12,17 +13,17 @@ mod turns;
 mod writer;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode};
-use tokio::sync::Semaphore;
 
 use crate::private::{create_private_dir, create_private_file};
 use crate::{Result, StoreError};
+use readers::Readers;
 use writer::Writer;
 
-const MAX_READERS: usize = 4;
 /// How long to wait for another process's transaction, which may be a large import.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -30,8 +31,7 @@ const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
 pub struct Sqlite {
     path: PathBuf,
     writer: Writer,
-    idle_readers: Arc<Mutex<Vec<Connection>>>,
-    reader_slots: Semaphore,
+    readers: Arc<Readers>,
 }
 
 impl Sqlite {
@@ -54,8 +54,7 @@ impl Sqlite {
         Ok(Self {
             path: path.to_owned(),
             writer: Writer::start(connection)?,
-            idle_readers: Arc::default(),
-            reader_slots: Semaphore::new(MAX_READERS),
+            readers: Readers::new(path.to_owned()),
         })
     }
 
@@ -76,28 +75,22 @@ impl Sqlite {
         }
     }
 
-    /// Runs queries on one snapshot of the database.
     async fn read<T: Send + 'static>(
         &self,
         query: impl FnOnce(&Connection) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let _slot = self.reader_slots.acquire().await;
-        let (path, idle) = (self.path.clone(), self.idle_readers.clone());
-        let task = tokio::task::spawn_blocking(move || {
-            let spare = idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
-            let mut connection = spare.map_or_else(|| connect(&path), Ok)?;
-            let result = query(&*connection.transaction()?);
-            idle.lock().unwrap_or_else(PoisonError::into_inner).push(connection);
-            result
-        });
-        task.await.map_err(|error| StoreError::Database(error.to_string()))?
+        self.readers.run(query).await
     }
 }
 
 fn connect(path: &Path) -> Result<Connection> {
     let connection = Connection::open(path)?;
     connection.busy_timeout(BUSY_TIMEOUT)?;
-    connection.set_prepared_statement_cache_capacity(64);
+    connection.set_prepared_statement_cache_capacity(96);
+    // Otherwise a statement is planned again whenever a value that is bound to it changes.
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
+    // A longer journal merges more writes to the same pages before they are copied.
+    connection.pragma_update(None, "wal_autocheckpoint", 8000)?;
     connection.execute_batch(
         "PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;",
     )?;

@@ -55,19 +55,23 @@ pub(super) fn execute(db: &Connection, sql: &str, values: impl rusqlite::Params)
     Ok(db.prepare_cached(sql)?.execute(values)?)
 }
 
-pub(super) fn conversation(row: &Row<'_>) -> Result<Conversation> {
-    let mut conversation = Conversation::new(row.get::<_, String>(1)?.into(), row.get(2)?);
-    conversation.id = row.get::<_, String>(0)?.into();
-    conversation.title = row.get(3)?;
-    conversation.created_at = time(row.get(4)?)?;
-    conversation.updated_at = time(row.get(5)?)?;
-    conversation.model = row.get(6)?;
+/// How many columns `MESSAGE` has.
+pub(super) const MESSAGE_COLUMNS: usize = 12;
+
+/// From the columns of `CONVERSATION`, which begin at `first`.
+pub(super) fn conversation(row: &Row<'_>, first: usize) -> Result<Conversation> {
+    let (id, owner): (String, String) = (row.get(first)?, row.get(first + 1)?);
+    let mut conversation = Conversation::known(id.into(), owner.into(), time(row.get(first + 4)?)?);
+    conversation.name = row.get(first + 2)?;
+    conversation.title = row.get(first + 3)?;
+    conversation.updated_at = time(row.get(first + 5)?)?;
+    conversation.model = row.get(first + 6)?;
     Ok(conversation)
 }
 
 pub(super) fn message(row: &Row<'_>) -> Result<Message> {
-    let mut message = Message::new(named(row.get(2)?)?, json(row, 4)?);
-    message.id = row.get::<_, String>(0)?.into();
+    let (id, role) = (row.get::<_, String>(0)?.into(), named(row.get(2)?)?);
+    let mut message = Message::known(id, role, json(row, 4)?, time(row.get(11)?)?);
     message.seq = row.get::<_, i64>(1)? as u64;
     message.name = row.get(3)?;
     message.status = named(row.get(5)?)?;
@@ -77,7 +81,6 @@ pub(super) fn message(row: &Row<'_>) -> Result<Message> {
         message.usage = Some(usage);
     }
     message.model = row.get(10)?;
-    message.created_at = time(row.get(11)?)?;
     Ok(message)
 }
 

@@ -145,20 +145,17 @@ impl SearchIndex for Sqlite {
 }
 
 fn searchable(db: &Connection, owner: &OwnerId, serials: &[i64]) -> Result<Vec<Searchable>> {
-    let from = "FROM messages m JOIN conversations c ON c.id = m.conversation_id WHERE m.serial = \
-                ? AND c.owner_id = ?";
-    let (message_sql, conversation_sql) =
-        (format!("SELECT {MESSAGE} {from}"), format!("SELECT {CONVERSATION} {from}"));
-    let mut found = Vec::new();
+    let sql = format!(
+        "SELECT {MESSAGE}, {CONVERSATION}
+         FROM messages m JOIN conversations c ON c.id = m.conversation_id
+         WHERE m.serial = ? AND c.owner_id = ?"
+    );
+    let (mut query, mut found) = (db.prepare_cached(&sql)?, Vec::new());
     for &serial in serials {
-        let message = rows::first(db, &message_sql, (serial, owner.as_str()), rows::message)?;
-        let conversation =
-            rows::first(db, &conversation_sql, (serial, owner.as_str()), rows::conversation)?;
-        found.extend(message.zip(conversation).map(|(message, conversation)| Searchable {
-            serial,
-            conversation,
-            message,
-        }));
+        if let Some(row) = query.query((serial, owner.as_str()))?.next()? {
+            let conversation = rows::conversation(row, rows::MESSAGE_COLUMNS)?;
+            found.push(Searchable { serial, conversation, message: rows::message(row)? });
+        }
     }
     Ok(found)
 }

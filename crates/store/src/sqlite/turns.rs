@@ -258,8 +258,8 @@ fn place_waiting(db: &Connection, conversation: &ConversationId, turn: &str) -> 
     let Some((waiting, follows_seq)) = found else { return Ok(()) };
     let mut messages = Vec::new();
     for Waiting { id, role, name, parts, created_at } in waiting {
-        let mut message = Message::new(role, parts);
-        (message.id, message.name, message.created_at) = (id, name, rows::time(created_at)?);
+        let mut message = Message::known(id, role, parts, rows::time(created_at)?);
+        message.name = name;
         messages.push(message);
     }
     let first_seq = place(db, conversation, follows_seq, &messages)?;

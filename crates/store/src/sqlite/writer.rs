@@ -1,5 +1,7 @@
 //! The one thread that writes. Operations that arrive together share a commit, and so an fsync.
 
+use std::time::Duration;
+
 use rusqlite::{Connection, Transaction, TransactionBehavior};
 use tokio::sync::{mpsc, oneshot};
 
@@ -7,6 +9,8 @@ use crate::{Result, StoreError};
 
 const QUEUE: usize = 1024;
 const MAX_GROUP: usize = 128;
+/// Under load, a commit waits this long for more to share it: most of its pages are the same.
+const GATHERING: Duration = Duration::from_millis(2);
 
 /// Runs inside the group's transaction, and returns the step that tells its caller.
 type Operation = Box<dyn FnOnce(Result<&mut Transaction<'_>, String>) -> Answer + Send>;
@@ -34,7 +38,11 @@ impl Writer {
         let thread = std::thread::Builder::new().name("sqlite-writer".into()).spawn(move || {
             let mut group = Vec::new();
             while waiting.blocking_recv_many(&mut group, MAX_GROUP) > 0 {
+                let is_busy = group.len() > 1;
                 commit_group(&mut connection, std::mem::take(&mut group));
+                if is_busy && waiting.len() < MAX_GROUP / 4 {
+                    std::thread::sleep(GATHERING);
+                }
             }
         });
         let thread = thread.map_err(|error| StoreError::Database(error.to_string()))?;

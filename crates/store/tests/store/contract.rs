@@ -4,8 +4,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use damda_core::{ConversationId, Message, Part, Role, Status, Usage};
-use damda_store::{Claim, Lease, OwnerName, Page, Sqlite, Store, StoreError};
+use damda_core::{ContentHash, ConversationId, Message, Part, Role, Status, Usage};
+use damda_store::{Claim, Lease, NewTurn, OwnerName, Page, RetryKey, Sqlite, Store, StoreError};
 use serde_json::json;
 
 const LONG: Duration = Duration::from_secs(600);
@@ -137,4 +137,46 @@ async fn a_failing_change_does_not_spoil_those_committed_with_it() {
     assert!(bad.is_err());
     start(&*store, &good.unwrap(), LONG).await;
     assert_eq!(history(&*store, &id).await.len(), 1);
+}
+
+#[tokio::test]
+async fn an_edit_that_waits_changes_nothing_until_it_starts() {
+    let (one, two, _folder) = handles();
+    let id = conversation(&*one).await;
+    one.append(&id, vec![said(Role::User, "q1"), said(Role::Assistant, "a1")]).await.unwrap();
+    let running = one.accept_turn(&id, said(Role::User, "q2").into(), LONG).await.unwrap();
+    let edit = |text| NewTurn {
+        messages: vec![said(Role::Tool, "result"), said(Role::User, text)],
+        follows_seq: Some(2),
+        retry_key: None,
+    };
+    let given_up = two.accept_turn(&id, edit("given up"), LONG).await.unwrap();
+    let kept = two.accept_turn(&id, edit("kept"), LONG).await.unwrap();
+    two.fail_turn(&given_up.turn, "cancelled").await.unwrap();
+    assert_eq!(history(&*two, &id).await[2], ("q2".into(), Status::Active));
+    one.finish_turn(&running, &said(Role::Assistant, "a2"), json!({})).await.unwrap();
+    start(&*two, &kept, LONG).await;
+
+    let statuses: Vec<_> =
+        history(&*two, &id).await.into_iter().map(|(_, status)| status).collect();
+    let (active, failed, superseded) = (Status::Active, Status::Failed, Status::Superseded);
+    assert_eq!(statuses, [active, active, superseded, failed, failed, superseded, active, active]);
+}
+
+#[tokio::test]
+async fn an_idempotency_key_passes_only_from_a_turn_that_has_no_answer() {
+    let (one, two, _folder) = handles();
+    let id = conversation(&*one).await;
+    let turn = || NewTurn {
+        retry_key: Some(RetryKey { key: "k".into(), fingerprint: ContentHash::of("body") }),
+        ..said(Role::User, "q").into()
+    };
+    one.accept_turn(&id, turn(), Duration::ZERO).await.unwrap();
+    let second = two.accept_turn(&id, turn(), LONG).await.unwrap();
+    assert!(one.earlier_turn(&id, "k").await.unwrap().unwrap().is_alive);
+    assert!(matches!(one.accept_turn(&id, turn(), LONG).await, Err(StoreError::RetryKeyTaken)));
+    two.finish_turn(&second, &said(Role::Assistant, "a"), json!({})).await.unwrap();
+    assert!(matches!(one.accept_turn(&id, turn(), LONG).await, Err(StoreError::RetryKeyTaken)));
+    let (reply, _) = one.earlier_turn(&id, "k").await.unwrap().unwrap().outcome.unwrap();
+    assert_eq!((reply.text(), reply.seq), ("a".into(), 3));
 }

@@ -1,7 +1,9 @@
 //! The database file and the media folder.
 
-use damda_core::{ContentHash, OwnerId};
-use damda_store::{MediaFiles, MediaFolder, Sqlite};
+use std::time::Duration;
+
+use damda_core::{ContentHash, OwnerId, Status};
+use damda_store::{Conversations, MediaFiles, MediaFolder, Page, Sqlite, Turns};
 
 #[test]
 fn many_first_runs_at_once_all_open_the_database() {
@@ -48,4 +50,35 @@ async fn media_is_stored_once_by_content_and_apart_by_owner() {
     assert_eq!(path.parent().unwrap().parent(), Some(folder.path()));
     assert_eq!(path.parent().unwrap().read_dir().unwrap().count(), 1);
     assert!(!media.local_path(&other, ContentHash::of("photo")).await.unwrap().exists());
+}
+
+#[tokio::test]
+async fn the_open_turns_of_the_first_format_are_not_lost() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("damda.db");
+    let old = rusqlite::Connection::open(&path).unwrap();
+    old.execute_batch(include_str!("../../migrations/sqlite/0001_initial.sql")).unwrap();
+    old.execute_batch(
+        r#"PRAGMA user_version = 1;
+        INSERT INTO owners (id, key_name, end_user, created_at) VALUES ('o', '', '', 1);
+        INSERT INTO conversations (id, owner_id, title, created_at, updated_at)
+        VALUES ('c', 'o', '', 1, 1);
+        INSERT INTO messages (conversation_id, seq, id, role, parts, status, created_at)
+        VALUES ('c', 1, 'm1', 'user', '[{"type":"text","text":"old"}]', 'active', 1),
+               ('c', 2, 'm2', 'user', '[{"type":"text","text":"running"}]', 'active', 1);
+        INSERT INTO turns (id, conversation_id, state, lease_until, question_id, question_parts,
+                           created_at)
+        VALUES ('t1', 'c', 'running', 1, 'm2', NULL, 1),
+               ('t2', 'c', 'queued', 1, 'm3', '[{"type":"text","text":"queued"}]', 1);"#,
+    )
+    .unwrap();
+    drop(old);
+
+    let store = Sqlite::open(&path).unwrap();
+    store.fail_lapsed_turns(Duration::ZERO).await.unwrap();
+    let messages = store.messages(&"c".into(), Page::after(0, 9)).await.unwrap();
+    let found: Vec<_> = messages.iter().map(|message| (message.text(), message.status)).collect();
+    let expected =
+        [("old", Status::Active), ("running", Status::Failed), ("queued", Status::Failed)];
+    assert_eq!(found, expected.map(|(text, status)| (text.to_owned(), status)));
 }
