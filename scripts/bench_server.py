@@ -31,9 +31,20 @@ from instant_provider import SLOW_WORDS
 
 CHAT = "/v1/chat/completions"
 CONVERSATIONS, STORED_TURNS, STREAMS = 1000, 15, 1000
-WORDS = (
-    ["ticket", "hotel", "museum", "dinner", "harbour", "market", "temple", "beach", "festival", "bridge", "garden", "station"]
-)
+WORDS = [
+    "ticket",
+    "hotel",
+    "museum",
+    "dinner",
+    "harbour",
+    "market",
+    "temple",
+    "beach",
+    "festival",
+    "bridge",
+    "garden",
+    "station",
+]
 # With a number of conversations, each request is a new message in the next of them.
 WRK_SCRIPT = """
 local words, sent = {%s}, 0

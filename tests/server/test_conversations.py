@@ -75,6 +75,10 @@ def test_of_equal_replies_the_one_with_the_same_past_is_meant(app, upstream):
     app.chat(said("q0", "OK", "edited"), "c")
     assert app.history("c") == ["q0", "OK", "edited", "OK"]
 
+    app.chat(said("first", *["OK", "next"] * 9), "loop")
+    app.chat(said("first", *["OK", "next"] * 3, "OK", "edited"), "loop")
+    assert app.history("loop") == ["first", *["OK", "next"] * 3, "OK", "edited", "OK"]
+
 
 def test_an_edit_takes_back_the_summary_that_told_of_it(upstream, serve):
     app = serve(memory={"max_recent_messages": 4, "recall_tokens": 0})

@@ -1,5 +1,7 @@
 //! Keeps tool calls and their results together.
 
+use std::collections::BTreeSet;
+
 use crate::quote::quoted;
 use crate::{Message, Part, Role};
 
@@ -11,21 +13,26 @@ pub fn holds_results(message: &Message) -> bool {
 /// Providers refuse a call without its result, and a result without its call. An unanswered call
 /// gets an error result, and a stray result becomes text.
 pub fn pair_tool_calls(messages: &[Message]) -> Vec<Message> {
-    let (mut paired, mut open) = (Vec::new(), Vec::<String>::new());
-    let close = |open: &mut Vec<String>| {
-        let unanswered = |call_id| Part::ToolResult {
+    // Each open call's id, with its place among the calls.
+    let (mut paired, mut open) = (Vec::new(), BTreeSet::<(String, usize)>::new());
+    let close = |open: &mut BTreeSet<(String, usize)>| {
+        let mut calls = Vec::from_iter(std::mem::take(open));
+        calls.sort_by_key(|(_, place)| *place);
+        let unanswered = |(call_id, _)| Part::ToolResult {
             call_id,
             text: "The tool gave no result.".into(),
             is_error: true,
         };
-        (!open.is_empty())
-            .then(|| Message::new(Role::Tool, open.drain(..).map(unanswered).collect()))
+        (!calls.is_empty())
+            .then(|| Message::new(Role::Tool, calls.into_iter().map(unanswered).collect()))
     };
+    let mut places = 0..;
     for mut message in messages.iter().cloned() {
         for part in &mut message.parts {
             if let Part::ToolResult { call_id, text, .. } = part {
-                match open.iter().position(|id| id == call_id) {
-                    Some(at) => drop(open.remove(at)),
+                let calls = (call_id.clone(), 0)..(call_id.clone(), usize::MAX);
+                match open.range(calls).next().cloned() {
+                    Some(call) => drop(open.remove(&call)),
                     None => *part = Part::text(quoted("tool_result", None, text)),
                 }
             }
@@ -33,10 +40,11 @@ pub fn pair_tool_calls(messages: &[Message]) -> Vec<Message> {
         if !holds_results(&message) {
             paired.extend(close(&mut open));
         }
-        open.extend(message.parts.iter().filter_map(|part| match part {
+        let ids = message.parts.iter().filter_map(|part| match part {
             Part::ToolCall { id, .. } => Some(id.clone()),
             _ => None,
-        }));
+        });
+        open.extend(ids.zip(&mut places));
         paired.push(message);
     }
     paired.extend(close(&mut open));

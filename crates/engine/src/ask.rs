@@ -1,5 +1,6 @@
 //! Puts one prompt to one model: once, or until its answer satisfies a schema.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use damda_core::ModelErrorKind::SchemaRefused;
@@ -102,7 +103,7 @@ impl Attempts<'_> {
         &mut self,
         target: &Target,
         mut request: ChatRequest,
-        schema: &Schema,
+        schema: &Arc<Schema>,
     ) -> Result<Reply> {
         request.schema = Some(schema.source().clone());
         let (asked, mut problem) = (request.messages.len(), String::new());
@@ -122,7 +123,13 @@ impl Attempts<'_> {
             }
             let words = reply.words();
             let value = match reply.finish {
-                Finish::Complete => schema.value_in(&words),
+                Finish::Complete => {
+                    let (schema, words) = (schema.clone(), words.clone());
+                    let checking = tokio::task::spawn_blocking(move || schema.value_in(&words));
+                    checking
+                        .await
+                        .unwrap_or_else(|error| Err(format!("it could not be checked: {error}")))
+                }
                 Finish::Length => Err("it was cut off at the token limit".into()),
                 Finish::Filtered => Err("the provider's content filter stopped it".into()),
             };

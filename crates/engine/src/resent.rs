@@ -1,5 +1,6 @@
 //! Finds what is new among the messages of a caller that sends the history again.
 
+use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use damda_core::{Conversation, Part, Role, Status};
@@ -61,24 +62,34 @@ impl<'a> Stored<'a> {
         Ok(self.marks.get(at).copied())
     }
 
+    async fn all(&mut self) -> Result<HashSet<u64>> {
+        self.get(usize::MAX).await?;
+        Ok(self.marks.iter().map(|(mark, _)| *mark).collect())
+    }
+
     /// The stored copy of the last of `sent`: of several, the latest that has the most of the
     /// others before it.
     async fn find(&mut self, sent: &[u64]) -> Result<Option<u64>> {
-        let (mut best, mut best_run, mut at) = (None, 0, 0);
-        while best_run < sent.len()
-            && let Some((_, seq)) = self.get(at).await?
+        let wanted: Vec<u64> = sent.iter().rev().copied().collect();
+        // Knuth, Morris and Pratt's search, so that a history of equal messages is read only once.
+        let mut shorter = vec![0; wanted.len() + 1];
+        let extend = |shorter: &[usize], mut run: usize, mark: u64| {
+            while run > 0 && wanted[run] != mark {
+                run = shorter[run];
+            }
+            run + usize::from(wanted[run] == mark)
+        };
+        for at in 1..wanted.len() {
+            shorter[at + 1] = extend(&shorter, shorter[at], wanted[at]);
+        }
+        let (mut best, mut best_run, mut run, mut at) = (None, 0, 0, 0);
+        while best_run < wanted.len()
+            && let Some((mark, _)) = self.get(at).await?
         {
-            let mut run = 0;
-            for wanted in sent.iter().rev() {
-                if self.get(at + run).await?.is_none_or(|(mark, _)| mark != *wanted) {
-                    break;
-                }
-                run += 1;
-            }
+            (run, at) = (extend(&shorter, run, mark), at + 1);
             if run > best_run {
-                (best, best_run) = (Some(seq), run);
+                (best, best_run) = (Some(self.marks[at - run].1), run);
             }
-            at += 1;
         }
         Ok(best)
     }
@@ -91,28 +102,30 @@ impl Engine {
         conversation: Option<&Conversation>,
         sent: &'a [Said],
     ) -> Result<(Option<u64>, &'a [Said])> {
-        let mut replies =
-            (0..sent.len()).rev().filter(|&at| sent[at].role == Role::Assistant).peekable();
         if sent.last().is_some_and(|last| last.role == Role::Assistant) {
             return Err(TurnError::EndsWithReply);
         }
-        let Some(conversation) = conversation.filter(|_| replies.peek().is_some()) else {
+        let is_reply = |at: &usize| sent[*at].role == Role::Assistant;
+        let Some((conversation, last)) = conversation.zip((0..sent.len()).rfind(is_reply)) else {
             return Ok((None, sent));
         };
         let marks: Vec<u64> = sent.iter().map(|said| mark(said.role, said.parts())).collect();
         let mut live = Stored::new(self, conversation, &[Status::Active, Status::Summarized]);
-        let mut replaced = Stored::new(self, conversation, &[Status::Superseded]);
-        if live.get(0).await?.is_none() {
+        if let Some(seq) = live.find(&marks[..=last]).await? {
+            return Ok((Some(seq), &sent[last + 1..]));
+        }
+        let current = live.all().await?;
+        if current.is_empty() {
             return Ok((None, sent));
         }
-        for at in replies {
-            if let Some(seq) = live.find(&marks[..=at]).await? {
-                return Ok((Some(seq), &sent[at + 1..]));
-            }
-            // A caller may return to a reply that an edit replaced; its own copy is then stored.
-            if replaced.find(&marks[at..=at]).await?.is_none() {
-                break;
-            }
+        // A caller may return to replies that an edit replaced; its own copies are then stored.
+        let replaced = Stored::new(self, conversation, &[Status::Superseded]).all().await?;
+        let is_replaced =
+            |at: &usize| replaced.contains(&marks[*at]) && !current.contains(&marks[*at]);
+        if let Some(at) = (0..=last).rev().filter(is_reply).find(|at| !is_replaced(at))
+            && let Some(seq) = live.find(&marks[..=at]).await?
+        {
+            return Ok((Some(seq), &sent[at + 1..]));
         }
         Err(TurnError::UnknownHistory)
     }

@@ -159,7 +159,7 @@ impl ChatModel for HostedChat {
         let has_files = request.contents().any(Content::is_file);
         let (sent, mut retries) =
             (Sent { model, has_files, has_schema: request.schema.is_some() }, 0);
-        let written = Bytes::from(body.to_string());
+        let written = Bytes::from(serde_json::to_vec(&body).expect("plain data always encodes"));
         drop((request, body));
         loop {
             match self.attempt(&path, written.clone(), sent, &mut on_text).await {

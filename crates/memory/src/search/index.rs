@@ -1,6 +1,6 @@
 //! One owner's entries in memory, and which of them a search reads.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use damda_core::ConversationId;
 use damda_store::Entries;
@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 use super::entry::Entry;
 use super::evidence::{Evidence, Row, Scan, Traits, Weights, add_keywords, scan};
+use super::indexing;
 use super::meaning::{Centre, Meaning};
 use super::shortlist::Postings;
 use super::terms::Term;
@@ -20,12 +21,17 @@ const SHORTLISTED_FOR_EACH: usize = 3;
 /// How far to each side ranking looks.
 const NEIGHBOURS: usize = 2;
 
+/// A thread's place, and some of its entries with none left out between them.
+type Stretch<'a> = (usize, &'a [(i64, Entry)]);
+
 #[derive(Default)]
 pub(crate) struct Index {
     /// The epoch and version that it is up to.
     pub(super) known: (u64, u64),
     /// Each conversation's entries in order, with their serials.
-    threads: HashMap<ConversationId, Vec<(i64, Entry)>>,
+    threads: Vec<Vec<(i64, Entry)>>,
+    /// Each conversation's place in `threads`.
+    places: HashMap<ConversationId, usize>,
     entries: usize,
     centre: Centre,
     /// Kept where there is no embedding model.
@@ -60,63 +66,63 @@ impl Index {
             }
             entry.pieces.iter().for_each(|piece| self.centre.add(&piece.meaning));
             self.entries += 1;
-            self.postings.iter_mut().for_each(|postings| postings.add(&entry));
-            let thread = self.threads.entry(entry.conversation.clone()).or_default();
+            let at = *self.places.entry(entry.conversation.clone()).or_insert(self.threads.len());
+            self.threads.resize_with(self.places.len(), Vec::new);
+            self.postings.iter_mut().for_each(|postings| postings.add(at, &entry));
+            let thread = &mut self.threads[at];
             if entry.pieces.is_empty()
                 || thread.last().is_some_and(|(_, last)| last.seq >= entry.seq)
             {
-                unordered.insert(entry.conversation.clone());
+                unordered.insert(at);
             }
             thread.push((serial, entry));
         }
-        for id in unordered {
-            let thread = self.threads.entry(id).or_default();
+        for at in unordered {
+            let thread = &mut self.threads[at];
             // Of two entries for one message, the later stays.
             thread.reverse();
             thread.sort_by_key(|(_, entry)| entry.seq);
             thread.dedup_by_key(|(_, entry)| entry.seq);
             thread.retain(|(_, entry)| !entry.pieces.is_empty());
         }
-        if self.postings.is_none()
-            && self.entries > MAX_SCANNED
-            && method == super::indexing::method(None)
+        if self.postings.is_none() && self.entries > MAX_SCANNED && method == indexing::method(None)
         {
-            let mut all: Vec<_> = self.threads.values().flatten().collect();
+            let mut all: Vec<_> = self.threads.iter().flatten().collect();
             all.sort_unstable_by_key(|(serial, _)| serial);
             let postings = self.postings.insert(Postings::default());
-            all.into_iter().for_each(|(_, entry)| postings.add(entry));
+            all.into_iter()
+                .for_each(|(_, entry)| postings.add(self.places[&entry.conversation], entry));
         }
     }
 
     /// About how many messages a search goes through.
     pub(super) fn reads_for(&self, query: &Query) -> usize {
-        query.only_in().map_or(self.entries, |id| self.threads.get(id).map_or(0, Vec::len))
+        let length = |id| self.places.get(id).map_or(0, |&at| self.threads[at].len());
+        query.only_in().map_or(self.entries, length)
     }
 
-    /// A row for each message that is not shown and may be among the best `limit`, in conversations'
-    /// order. Rarity is counted within this owner's messages alone.
+    /// A row for each message that is not shown and may be among the best `limit`, in
+    /// conversations' order. Rarity is counted within this owner's messages alone.
     pub(super) fn rows(&self, query: &Query, limit: usize) -> Vec<Row<'_>> {
         let postings = self.postings.as_ref().filter(|_| query.only_in().is_none());
         let known = postings.map(|postings| {
             Weights::new(&query.terms, postings.size(), |at| postings.with(query.terms[at]).len())
         });
-        let stretches: Vec<&[(i64, Entry)]> = match (postings.zip(known.as_ref()), query.only_in())
-        {
-            (Some((postings, weights)), _) => {
+        let own =
+            query.shown.as_ref().and_then(|shown| self.places.get(&shown.conversation)).copied();
+        let whole = |at: usize| (at, self.threads[at].as_slice());
+        let stretches: Vec<Stretch<'_>> = match postings.zip(known.as_ref()) {
+            Some((postings, weights)) => {
                 let shown = query.shown.as_ref().map_or(0, |shown| shown.seqs.len());
-                self.around(postings.best(
-                    &query.terms,
-                    &weights.each,
-                    limit.saturating_mul(SHORTLISTED_FOR_EACH).saturating_add(shown),
-                ))
+                let wanted = limit.saturating_mul(SHORTLISTED_FOR_EACH).saturating_add(shown);
+                self.around(postings.best(&query.terms, &weights.each, wanted))
             }
-            (None, Some(id)) => Vec::from_iter(self.threads.get(id).map(Vec::as_slice)),
-            (None, None) => self.threads.values().map(Vec::as_slice).collect(),
+            None if query.only_in().is_some() => Vec::from_iter(own.map(whole)),
+            None => (0..self.threads.len()).map(whole).collect(),
         };
-        let mut rows = Vec::with_capacity(stretches.iter().map(|entries| entries.len()).sum());
-        for (thread, entries) in (0..).zip(stretches) {
-            let id = entries.first().map(|(_, first)| &first.conversation);
-            let shown = query.shown.as_ref().filter(|shown| Some(&shown.conversation) == id);
+        let mut rows = Vec::with_capacity(stretches.iter().map(|(_, entries)| entries.len()).sum());
+        for (thread, (at, entries)) in (0..).zip(stretches) {
+            let shown = query.shown.as_ref().filter(|_| own == Some(at));
             let unseen = entries
                 .iter()
                 .filter(|(_, entry)| shown.is_none_or(|shown| !shown.seqs.contains(&entry.seq)));
@@ -142,23 +148,20 @@ impl Index {
         rows
     }
 
-    /// These messages with their neighbours, as unbroken stretches of conversations.
-    fn around(&self, messages: Vec<&(ConversationId, u64)>) -> Vec<&[(i64, Entry)]> {
-        let mut seqs = BTreeMap::<_, Vec<u64>>::new();
-        messages.into_iter().for_each(|(id, seq)| seqs.entry(id).or_default().push(*seq));
-        let mut stretches = Vec::new();
-        for (thread, seqs) in
-            seqs.into_iter().filter_map(|(id, seqs)| Some((self.threads.get(id)?, seqs)))
-        {
-            let place = |seq: &u64| thread.binary_search_by_key(seq, |(_, entry)| entry.seq).ok();
-            let mut places: Vec<usize> = seqs.iter().filter_map(place).collect();
-            places.sort_unstable();
-            stretches.extend(places.chunk_by(|a, b| b - a <= 2 * NEIGHBOURS + 1).map(|near| {
-                let end = near[near.len() - 1] + NEIGHBOURS + 1;
-                &thread[near[0].saturating_sub(NEIGHBOURS)..end.min(thread.len())]
-            }));
-        }
-        stretches
+    /// These messages, each a thread and a sequence number, with their neighbours.
+    fn around(&self, messages: impl Iterator<Item = (usize, u64)>) -> Vec<Stretch<'_>> {
+        let find = |(at, seq): (usize, u64)| {
+            Some((at, self.threads[at].binary_search_by_key(&seq, |(_, entry)| entry.seq).ok()?))
+        };
+        let mut found: Vec<(usize, usize)> = messages.filter_map(find).collect();
+        found.sort_unstable();
+        let groups = found.chunk_by(|a, b| a.0 == b.0 && b.1 - a.1 <= 2 * NEIGHBOURS + 1);
+        let stretches = groups.map(|near| {
+            let ((at, first), (_, last)) = (near[0], near[near.len() - 1]);
+            let thread = &self.threads[at];
+            (at, &thread[first.saturating_sub(NEIGHBOURS)..thread.len().min(last + NEIGHBOURS + 1)])
+        });
+        stretches.collect()
     }
 }
 

@@ -2,8 +2,6 @@
 
 use std::collections::HashMap;
 
-use damda_core::ConversationId;
-
 use super::entry::Entry;
 use super::terms::Term;
 
@@ -11,17 +9,17 @@ use super::terms::Term;
 /// takes a place on a list.
 #[derive(Default)]
 pub(super) struct Postings {
-    /// Each piece's message, oldest first.
-    pieces: Vec<(ConversationId, u64)>,
+    /// Each piece's thread and sequence number, oldest first.
+    pieces: Vec<(usize, u64)>,
     by_term: HashMap<Term, Vec<u32>>,
     words: usize,
 }
 
 impl Postings {
-    pub(super) fn add(&mut self, entry: &Entry) {
+    pub(super) fn add(&mut self, thread: usize, entry: &Entry) {
         for piece in &entry.pieces {
             let number = self.pieces.len() as u32;
-            self.pieces.push((entry.conversation.clone(), entry.seq));
+            self.pieces.push((thread, entry.seq));
             self.words += piece.terms.len();
             for &term in &piece.terms {
                 let pieces = self.by_term.entry(term).or_default();
@@ -47,7 +45,7 @@ impl Postings {
         terms: &[Term],
         weights: &[f32],
         limit: usize,
-    ) -> Vec<&(ConversationId, u64)> {
+    ) -> impl Iterator<Item = (usize, u64)> {
         let mut sums = vec![0.0_f32; self.pieces.len()];
         for (&term, weight) in terms.iter().zip(weights) {
             self.with(term).iter().for_each(|&piece| sums[piece as usize] += weight);
@@ -64,6 +62,6 @@ impl Postings {
             }
         }
         best.sort_unstable_by(order);
-        best.into_iter().take(limit).map(|(_, piece)| &self.pieces[piece]).collect()
+        best.into_iter().take(limit).map(|(_, piece)| self.pieces[piece])
     }
 }

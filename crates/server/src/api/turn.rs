@@ -11,7 +11,7 @@ use utoipa::{IntoParams, ToSchema};
 use super::conversations::Which;
 use super::messages::Tokens;
 use crate::access::{Caller, EndUser};
-use crate::body::{Base64, FileUrl, Form, MAX_FILES, MAX_TEXT_BYTES, Received, is_form};
+use crate::body::{Base64, FileUrl, Form, MAX_FILES, Received, is_form};
 use crate::error::{ApiError, Result};
 use crate::extract::{self, Json, Path, Query};
 use crate::links::MediaLink;
@@ -152,12 +152,6 @@ async fn receive(app: &App, request: Request) -> Result<Received<(TurnRequest, S
     }
     let Received { value: mut turn, retry_key, held } =
         Received::<TurnRequest>::from_request(request, app).await?;
-    if turn.text.as_ref().is_some_and(|text| text.len() > MAX_TEXT_BYTES) {
-        return Err(ApiError::bad_request(
-            "context_length_exceeded",
-            "the text is longer than any model reads",
-        ));
-    }
     let mut said = Said::by_user("", Vec::new());
     for Attached { name, mime, base64, url } in turn.attachments.take().unwrap_or_default() {
         said.items.push(match (base64, url) {

@@ -7,14 +7,12 @@ use serde::de::DeserializeOwned;
 use serde_json::error::Category;
 use serde_json::{Deserializer, de};
 
+use super::shape::Shape;
 use super::spool::Spool;
-use super::{Fingerprint, Reader, Received, too_large};
+use super::{Fingerprint, Reader, Received};
 use crate::App;
 use crate::error::{ApiError, Result};
 
-const MAX_DEPTH: u32 = 64;
-/// A parsed value takes some tens of bytes, however few it took in the body.
-const MAX_VALUES: u32 = 250_000;
 const BOM: &[u8] = "\u{feff}".as_bytes();
 
 impl<T: DeserializeOwned + Send + 'static> FromRequest<App> for Received<T> {
@@ -53,7 +51,7 @@ impl<T: DeserializeOwned + Send + 'static> FromRequest<App> for Received<T> {
     }
 }
 
-fn not_json(problem: impl std::fmt::Display) -> ApiError {
+pub(super) fn not_json(problem: impl std::fmt::Display) -> ApiError {
     ApiError::bad_request("invalid_json", format!("the body is not valid JSON: {problem}"))
 }
 
@@ -71,40 +69,4 @@ fn parse<'de, T: DeserializeOwned>(source: impl de::Read<'de>) -> Result<T> {
     })?;
     json.end().map_err(not_json)?;
     Ok(value)
-}
-
-/// Measures a body as it arrives, so that one which would be costly to parse never is.
-#[derive(Default)]
-struct Shape {
-    depth: u32,
-    values: u32,
-    in_string: bool,
-    is_escaped: bool,
-}
-
-impl Shape {
-    fn follow(&mut self, chunk: &[u8]) -> Result<()> {
-        for &byte in chunk {
-            match byte {
-                _ if self.is_escaped => self.is_escaped = false,
-                b'"' => self.in_string = !self.in_string,
-                _ if self.in_string => self.is_escaped = byte == b'\\',
-                // Serde would take a list for a struct's fields in order.
-                b'[' if self.depth == 0 => {
-                    return Err(not_json("an object is expected, not a list"));
-                }
-                b'{' | b'[' if self.depth == MAX_DEPTH => {
-                    return Err(not_json(format!("it is nested more than {MAX_DEPTH} deep")));
-                }
-                b'{' | b'[' => (self.depth, self.values) = (self.depth + 1, self.values + 1),
-                b'}' | b']' => self.depth = self.depth.saturating_sub(1),
-                b',' => self.values += 1,
-                _ => {}
-            }
-        }
-        if self.values > MAX_VALUES {
-            return Err(too_large(format!("the body has more than {MAX_VALUES} JSON values")));
-        }
-        Ok(())
-    }
 }

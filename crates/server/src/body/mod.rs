@@ -3,6 +3,7 @@
 mod encoded;
 mod form;
 mod json;
+mod shape;
 mod spool;
 
 use std::sync::Arc;
@@ -28,7 +29,7 @@ use crate::{Limits, Server, extract};
 
 pub(crate) const MAX_FILES: usize = 500;
 /// Beyond any model's window.
-pub(crate) const MAX_TEXT_BYTES: usize = 16 << 20;
+const MAX_TEXT_BYTES: usize = 16_000_000;
 /// A body of this size is outside the budget, so that uploads cannot shut text out.
 const SMALL_BYTES: u64 = 64 << 10;
 /// After the client's timeout has passed once.

@@ -2,14 +2,14 @@
 
 use std::num::NonZeroU32;
 
-use damda_core::{Part, Tool, ToolChoice, units};
+use damda_core::{Tool, ToolChoice};
 use damda_engine::{Item, Question, Said};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
 
 use super::message::ChatMessage;
-use crate::body::{MAX_FILES, MAX_TEXT_BYTES};
+use crate::body::MAX_FILES;
 use crate::error::{ApiError, Result};
 use crate::openai::{Parameters, parameters};
 
@@ -125,7 +125,13 @@ impl ChatRequest {
             );
         }
         options.system = system.join("\n\n");
-        check_size(&options.system, &question.messages)?;
+        let items = question.messages.iter().flat_map(|message| &message.items);
+        if items.filter(|item| !matches!(item, Item::Part(_))).count() > MAX_FILES {
+            return Err(ApiError::invalid(
+                "messages",
+                format!("they have more than {MAX_FILES} files"),
+            ));
+        }
         if question.messages.is_empty() {
             if options.system.trim().is_empty() || question.conversation.is_some() {
                 return Err(ApiError::invalid("messages", "there is no message to answer"));
@@ -195,32 +201,4 @@ impl ChatRequest {
         question.task = crate::extract::schema("response_format", schema.into()).await?;
         Ok(())
     }
-}
-
-fn check_size(system: &str, messages: &[Said]) -> Result<()> {
-    let (mut text_bytes, mut files) = (system.len(), 0);
-    for item in messages.iter().flat_map(|message| &message.items) {
-        match item {
-            Item::Part(
-                Part::Text { text }
-                | Part::ToolResult { text, .. }
-                | Part::ToolCall { arguments: text, .. },
-            ) => {
-                text_bytes += text.len();
-            }
-            _ => files += 1,
-        }
-    }
-    if text_bytes > MAX_TEXT_BYTES {
-        let message =
-            format!("the messages have over {} of text", units::bytes(MAX_TEXT_BYTES as u64));
-        return Err(ApiError::bad_request("context_length_exceeded", message));
-    }
-    if files > MAX_FILES {
-        return Err(ApiError::invalid(
-            "messages",
-            format!("they have more than {MAX_FILES} files"),
-        ));
-    }
-    Ok(())
 }

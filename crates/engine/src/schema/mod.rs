@@ -1,11 +1,17 @@
 //! Takes a JSON value out of a reply, and checks it against the whole of a schema.
 
+mod work;
+
 use jsonschema::error::ValidationErrorKind;
 use jsonschema::{ValidationError, Validator};
 use serde_json::{Deserializer, Value};
 
 const MAX_ERRORS: usize = 8;
 const MAX_ERROR_CHARS: usize = 200;
+const MAX_STEPS: u32 = 1_000_000;
+/// Finding out why a value fails keeps an error for every step.
+const MAX_STEPS_TO_EXPLAIN: u32 = 50_000;
+const MAX_CANDIDATES: usize = 16;
 
 /// A JSON Schema that an answer must satisfy.
 pub struct Schema {
@@ -44,7 +50,7 @@ impl Schema {
     pub(crate) fn value_in(&self, reply: &str) -> Result<Value, String> {
         let mut problem = None;
         // A model that corrects itself, or quotes an example first, ends with its answer.
-        for candidate in candidates(reply).into_iter().rev() {
+        for candidate in candidates(reply).into_iter().rev().take(MAX_CANDIDATES) {
             match candidate.and_then(|value| self.check(value)) {
                 Ok(value) => return Ok(value),
                 Err(error) => problem = problem.or(Some(error)),
@@ -54,15 +60,20 @@ impl Schema {
     }
 
     fn check(&self, mut value: Value) -> Result<Value, String> {
+        match work::steps(&self.source, &value, MAX_STEPS) {
+            None => return Err("the schema branches or nests too much for it to be checked".into()),
+            Some(_) if self.validator.is_valid(&value) => return Ok(value),
+            Some(steps) if steps > MAX_STEPS_TO_EXPLAIN => {
+                return Err("it does not satisfy the schema".into());
+            }
+            Some(_) => {}
+        }
         let problems: Vec<String> = self
             .validator
             .iter_errors(&value)
             .take(MAX_ERRORS)
             .map(|error| describe(&error))
             .collect();
-        if problems.is_empty() {
-            return Ok(value);
-        }
         // A native mode that requires every field has the model write null for one that it leaves
         // out.
         let mut places = Vec::new();
@@ -167,6 +178,39 @@ mod tests {
         let kept =
             receipt().value_in(r#"So: {"total": 2, "day": null, "tip": null, "note": "}\"```"}"#);
         assert_eq!(kept, Ok(json!({"total": 2, "tip": null, "note": "}\"```"})));
+    }
+
+    #[test]
+    fn references_of_every_kind_are_followed_but_not_without_end() {
+        let tree = |root: Value, reference: Value| {
+            let mut schema =
+                json!({"properties": {"kids": {"items": reference}}, "required": ["kids"]});
+            schema.as_object_mut().unwrap().extend(root.as_object().unwrap().clone());
+            Schema::new(schema).unwrap()
+        };
+        let id = "https://example.org/tree";
+        let schemas = [
+            tree(json!({}), json!({"$ref": "#"})),
+            tree(json!({"$anchor": "top"}), json!({"$ref": "#top"})),
+            tree(json!({"$dynamicAnchor": "top"}), json!({"$dynamicRef": "#top"})),
+            tree(json!({"$id": id}), json!({"$id": "kid", "$ref": "tree"})),
+            tree(
+                json!({"$schema": "http://json-schema.org/draft-07/schema#", "$id": id}),
+                json!({"$ref": id}),
+            ),
+        ];
+        for schema in schemas {
+            assert!(schema.value_in(r#"{"kids": [{"kids": []}]}"#).is_ok(), "{}", schema.source);
+            assert!(schema.value_in(r#"{"kids": [{}]}"#).unwrap_err().contains("at /kids/0"));
+        }
+
+        let mut levels = json!({"40": {"type": "array"}});
+        for level in 0..40 {
+            let next = json!({"$ref": format!("#/$defs/{}", level + 1)});
+            levels[level.to_string()] = json!({"anyOf": [next, next]});
+        }
+        let doubling = Schema::new(json!({"$ref": "#/$defs/0", "$defs": levels})).unwrap();
+        assert!(doubling.value_in("{}").unwrap_err().contains("branches"));
     }
 
     #[test]

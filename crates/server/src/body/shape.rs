@@ -1,0 +1,68 @@
+//! Measures JSON as it arrives, so that a body which would be costly to parse never is.
+
+use damda_core::units;
+
+use super::json::not_json;
+use super::{MAX_TEXT_BYTES, too_large};
+use crate::error::{ApiError, Result};
+
+const MAX_DEPTH: u32 = 64;
+/// A parsed value takes some tens of bytes, however few it took in the body.
+const MAX_VALUES: u32 = 250_000;
+/// The fields whose strings are files, and do not count as text.
+const FILE_FIELDS: [&[u8]; 4] = [b"url", b"data", b"file_data", b"base64"];
+const LONGER_THAN_THOSE: usize = 10;
+
+#[derive(Default)]
+pub(super) struct Shape {
+    depth: u32,
+    values: u32,
+    text_bytes: usize,
+    /// The beginning of the latest string.
+    latest: Vec<u8>,
+    in_string: bool,
+    in_file: bool,
+    is_escaped: bool,
+}
+
+impl Shape {
+    pub(super) fn follow(&mut self, chunk: &[u8]) -> Result<()> {
+        for &byte in chunk {
+            match byte {
+                _ if self.is_escaped => self.is_escaped = false,
+                b'"' if self.in_string => self.in_string = false,
+                _ if self.in_string => {
+                    self.is_escaped = byte == b'\\';
+                    self.text_bytes += usize::from(!self.in_file);
+                    if self.latest.len() < LONGER_THAN_THOSE {
+                        self.latest.push(byte);
+                    }
+                }
+                b'"' => {
+                    (self.in_string, self.in_file) = (true, FILE_FIELDS.contains(&&*self.latest));
+                    self.latest.clear();
+                }
+                // Serde would take a list for a struct's fields in order.
+                b'[' if self.depth == 0 => {
+                    return Err(not_json("an object is expected, not a list"));
+                }
+                b'{' | b'[' if self.depth == MAX_DEPTH => {
+                    return Err(not_json(format!("it is nested more than {MAX_DEPTH} deep")));
+                }
+                b'{' | b'[' => (self.depth, self.values) = (self.depth + 1, self.values + 1),
+                b'}' | b']' => self.depth = self.depth.saturating_sub(1),
+                b',' => self.values += 1,
+                _ => {}
+            }
+        }
+        if self.values > MAX_VALUES {
+            return Err(too_large(format!("the body has more than {MAX_VALUES} JSON values")));
+        }
+        if self.text_bytes > MAX_TEXT_BYTES {
+            let message =
+                format!("the body has over {} of text", units::bytes(MAX_TEXT_BYTES as u64));
+            return Err(ApiError::bad_request("context_length_exceeded", message));
+        }
+        Ok(())
+    }
+}
