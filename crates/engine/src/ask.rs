@@ -33,22 +33,20 @@ impl Attempts<'_> {
     async fn ask_once(&mut self, target: &Target, request: ChatRequest) -> Result<Reply> {
         let learns =
             self.keeping == Keeping::Conversation && !request.contents().any(Content::is_file);
-        // The caller's own limit or stop sequence may rightly leave nothing.
-        let may_be_empty =
-            request.max_output_tokens.is_some() || request.parameters.contains_key("stop");
+        let (has_limit, has_stop) =
+            (request.max_output_tokens.is_some(), request.parameters.contains_key("stop"));
         let reply = self.call(target, request).await?;
         if let Some(usage) = reply.usage.filter(|_| learns) {
             self.engine
                 .learn_token_ratio(&target.profile.name, self.report.tokens.total(), usage)
                 .await?;
         }
-        if reply.text().trim().is_empty()
-            && !(may_be_empty && self.keeping == Keeping::Nothing)
-            && !reply
-                .content
-                .iter()
-                .any(|content| content.is_file() || matches!(content, Content::ToolCall { .. }))
-        {
+        // The caller's own limit or stop sequence may rightly leave nothing.
+        let may_be_empty = self.keeping == Keeping::Nothing
+            && (has_stop || (has_limit && reply.finish == Finish::Length));
+        let has_more =
+            reply.content.iter().any(|content| content.is_file() || content.call_id().is_some());
+        if reply.text().trim().is_empty() && !has_more && !may_be_empty {
             self.discard(target, &reply).await?;
             return Err(TurnError::NoAnswer(target.profile.name.clone()));
         }

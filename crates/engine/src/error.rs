@@ -98,7 +98,11 @@ impl TurnError {
             Self::Model(error) | Self::Memory(MemoryError::Model(error))
                 if error.kind() != ModelErrorKind::Unauthorized =>
             {
-                error.to_string().split([':', '(']).next().unwrap_or_default().trim().to_owned()
+                let words = error.to_string();
+                [" (", ": "]
+                    .iter()
+                    .fold(&*words, |head, mark| head.split(mark).next().unwrap_or(head))
+                    .into()
             }
             Self::NoValue { model, .. } => {
                 format!("{model} gave no value that satisfies the schema")

@@ -33,7 +33,14 @@ impl Turns for Sqlite {
         ttl: Duration,
     ) -> Result<Lease> {
         let conversation = conversation.clone();
-        self.writer.run(move |db| accept(db, &conversation, turn, ttl)).await
+        let accepting = move |db: &Connection| {
+            accept(db, &conversation, turn, ttl).or_else(|error| {
+                let sql = "SELECT 1 FROM conversations WHERE id = ?";
+                let is_there = rows::first(db, sql, [conversation.as_str()], |_| Ok(()))?.is_some();
+                Err(if is_there { error } else { StoreError::LeaseLost })
+            })
+        };
+        self.writer.run(accepting).await
     }
 
     async fn claim_turn(&self, lease: &Lease, ttl: Duration) -> Result<Claim> {

@@ -134,7 +134,7 @@ async fn a_failing_change_does_not_spoil_those_committed_with_it() {
         store.accept_turn(&unknown, question.clone().into(), LONG),
         store.accept_turn(&id, question.clone().into(), LONG)
     );
-    assert!(bad.is_err());
+    assert!(matches!(bad, Err(StoreError::LeaseLost)));
     start(&*store, &good.unwrap(), LONG).await;
     assert_eq!(history(&*store, &id).await.len(), 1);
 }
