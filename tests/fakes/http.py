@@ -1,5 +1,6 @@
 """The loopback server under every fake."""
 
+import itertools
 import json
 import select
 import threading
@@ -81,7 +82,7 @@ class Handler(BaseHTTPRequestHandler):
                     call.was_left.set()
         self.close_connection |= reply is None or reply.breaks is not None
 
-    do_GET = do_PUT = do_POST
+    do_GET = do_PUT = do_PATCH = do_POST
 
     def send(self, reply):
         self.send_response(reply.status)
@@ -94,5 +95,5 @@ class Handler(BaseHTTPRequestHandler):
             return
         self.send_header("transfer-encoding", "chunked")
         self.end_headers()
-        for chunk in reply.body + ([] if reply.breaks else [b""]):
+        for chunk in itertools.chain(reply.body, [] if reply.breaks else [b""]):
             self.wfile.write(b"%x\r\n%s\r\n" % (len(chunk), chunk))

@@ -85,7 +85,7 @@ def test_anothers_id_is_a_404_on_every_route(app):
     ]
     for caller, user in [*others, (app, "u")]:
         for method, path in routes:
-            body = {"text": "Hi"} if method == "POST" else None
+            body = {"POST": {"text": "Hi"}, "PATCH": {"title": "Mine"}}.get(method)
             response = caller.request(method, path, json=body, params={"user": user})
             assert response.status_code == 404 if (caller, user) != (app, "u") else response.ok, (
                 method,

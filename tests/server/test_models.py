@@ -74,7 +74,7 @@ def test_speech_comes_in_the_format_asked_for(start, damda, upstream, serve):
     }.items():
         response = create(**asked, response_format=form).response
         assert response.headers["content-type"] == f"audio/{mime}"
-        assert form == "aac" or files.sniff(response.content) == f"audio/{mime}"
+        assert files.sniff(response.content) == f"audio/{mime}"
     assert create(**asked, response_format="pcm").content == samples.speech("pcm")
     assert "`voice`" in response.headers["x-damda-notes"]
 

@@ -4,6 +4,7 @@
 //! stable, and only through those crates.
 
 mod accepts;
+pub mod channel;
 mod chat;
 mod embed;
 mod error;

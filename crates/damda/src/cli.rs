@@ -31,7 +31,7 @@ pub enum Command {
     /// Talk in the terminal
     #[command(after_help = "Example:\n  damda chat -c trip\n\nType /help inside for its commands.")]
     Chat(Talk),
-    /// Serve the HTTP API
+    /// Serve the HTTP API and the configured chat channels
     #[command(
         after_help = "Example:\n  damda serve --listen 0.0.0.0:7878\n\nApplications need a key \
                             from `damda keys create NAME`."
@@ -44,6 +44,9 @@ pub enum Command {
     /// Create, list and revoke the keys of the HTTP API
     #[command(subcommand, after_help = "Example:\n  damda keys create shop")]
     Keys(Keys),
+    /// Decide who may talk to the bot in chat apps
+    #[command(subcommand, after_help = "Example:\n  damda people approve K7MP2XQD")]
+    People(People),
     /// List, read, export, import and delete conversations
     #[command(after_help = "Example:\n  damda conversations show trip")]
     Conversations {
@@ -219,6 +222,37 @@ pub enum Keys {
     },
 }
 
+#[derive(Subcommand)]
+pub enum People {
+    /// List the accounts that have been let in, and the pairing codes that are waiting
+    #[command(after_help = "Example:\n  damda people list")]
+    List {
+        /// Print one JSON line an account
+        #[arg(long)]
+        json: bool,
+    },
+    /// Let in whoever was given this pairing code
+    #[command(after_help = "Example:\n  damda people approve K7MP2XQD")]
+    Approve {
+        /// The code
+        code: String,
+    },
+    /// Give one person's two accounts one memory, with all that either has said
+    #[command(after_help = "Example:\n  damda people link telegram:12345 work:67890")]
+    Link {
+        /// CHANNEL:SENDER_ID
+        account: String,
+        /// Likewise
+        other: String,
+    },
+    /// Erase a person, with their linked accounts, conversations and files
+    #[command(after_help = "Example:\n  damda people forget telegram:12345")]
+    Forget {
+        /// CHANNEL:SENDER_ID
+        account: String,
+    },
+}
+
 impl Command {
     /// The name given with `--key`.
     pub fn key(&self) -> Option<&str> {
@@ -303,4 +337,6 @@ pub enum Area {
     Memory,
     /// Each configured model of a provider, with a short request
     Providers,
+    /// Each chat channel's sign-in, and the replies that it could not deliver
+    Channels,
 }

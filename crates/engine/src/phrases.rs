@@ -74,5 +74,19 @@ Ctrl-C는 답변을 취소하거나 입력 중인 줄과 첨부를 지웁니다.
     Today {} "Today" "오늘";
     LastDays { days } "Last {days} days" "최근 {days}일";
     Spent { period, tokens, cost } "{period}: {tokens} tokens, cost {cost}" "{period}: 토큰 {tokens}개, 비용 {cost}";
+    Pair { code } "I do not know you yet. To let you in, my administrator approves this code within an hour: {code}" "아직 등록되지 않은 대화입니다. 관리자가 한 시간 안에 이 코드를 승인하면 대화할 수 있습니다: {code}";
+    Approved { account } "{account} may talk now." "{account} 계정을 승인했습니다.";
+    NoSuchCode {} "No such code is waiting; it may have expired." "그런 코드는 없습니다. 만료되었을 수 있습니다.";
+    AdminsOnly { name } "Only an administrator can do that with /{name}." "/{name} 명령어로 그렇게 하는 것은 관리자만 할 수 있습니다.";
+    ConfirmForgetByCommand {} "This deletes the conversation and its files for good. Send /forget yes to go on." "이 대화와 파일이 완전히 삭제됩니다. 계속하려면 '/forget 네'라고 보내 주세요.";
+    CannotRead {} "I cannot read that kind of message. Send text, a photo, a recording, a video or a file." "이런 종류의 메시지는 읽을 수 없습니다. 글, 사진, 음성, 동영상이나 파일을 보내 주세요.";
+    Encrypted {} "This room is encrypted, and I cannot read it. Write to me in a room without encryption." "이 방은 암호화되어 있어 읽을 수 없습니다. 암호화하지 않은 방에서 말을 걸어 주세요.";
+    AboutFile { note } "About your file {note}" "보내신 파일 안내: {note}";
+    CutShort {} "The answer was cut off before its end." "답변이 끝나기 전에 잘렸습니다.";
+    Failed { cause } "I could not answer that: {cause}" "답변하지 못했습니다: {cause}";
+    GaveUp {} "I could not answer that in three attempts. Please send it again." "세 번 시도했지만 답변하지 못했습니다. 다시 보내 주세요.";
+    OverLimit { minutes } "You have reached your limit. Try again in {minutes} min." "사용 한도에 도달했습니다. {minutes}분 뒤에 다시 시도해 주세요.";
+    FileByLink { name, link } "I cannot send {name} here. For a while, it is at {link}" "{name} 파일을 여기로 보낼 수 없습니다. 잠시 동안 여기에서 받을 수 있습니다: {link}";
+    FileNotSent { name } "I cannot send {name} here, and have no public address to link to it." "{name} 파일을 여기로 보낼 수 없고, 링크로 드릴 공개 주소도 없습니다.";
     Unknown {} "unknown" "알 수 없음";
 }

@@ -10,6 +10,11 @@ use jiff::{Timestamp, ToSpan};
 use serde::Serialize;
 use utoipa::ToSchema;
 
+use crate::{Language, Phrase};
+
+/// How far back `/usage` looks.
+pub const DAYS_IN_A_CHAT: u16 = 30;
+
 /// What one person spent on one model in one day.
 #[derive(Debug, Default, Serialize, ToSchema)]
 pub struct Spent {
@@ -63,4 +68,38 @@ pub async fn spending(
         row.cost_usd = prices.map(|prices| row.cost_usd.unwrap_or(0.0) + prices.cost(usage));
     }
     Ok(rows.into_values().map(|(row, _)| row).collect())
+}
+
+/// The rows' cost, in words. An unknown price is never counted as nothing.
+pub fn cost<'a>(rows: impl Iterator<Item = &'a Spent> + Clone, unknown: &str) -> String {
+    let known = format!(
+        "${:.4}",
+        rows.clone().filter_map(|row| row.cost_usd).fold(0.0, |sum, cost| sum + cost)
+    );
+    match (
+        rows.clone().any(|row| row.cost_usd.is_some()),
+        rows.clone().any(|row| row.cost_usd.is_none()),
+    ) {
+        (true, true) => format!("{known} + {unknown}"),
+        (false, true) => unknown.to_owned(),
+        (_, false) => known,
+    }
+}
+
+/// The totals of [`DAYS_IN_A_CHAT`] days and of today.
+pub fn describe_spending(rows: &[Spent], zone: &TimeZone, language: Language) -> String {
+    let spent = |period: Phrase<'_>, since: Date| {
+        let rows = rows.iter().filter(|row| row.day >= since);
+        let tokens = rows.clone().map(|row| row.total_tokens).sum::<u64>().to_string();
+        language.say(Phrase::Spent {
+            period: &language.say(period),
+            tokens: &tokens,
+            cost: &cost(rows, &language.say(Phrase::Unknown {})),
+        })
+    };
+    format!(
+        "{}\n{}",
+        spent(Phrase::Today {}, zone.to_datetime(Timestamp::now()).date()),
+        spent(Phrase::LastDays { days: &DAYS_IN_A_CHAT.to_string() }, Date::MIN)
+    )
 }

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use damda_core::{
-    Accepts, ChatModel, Conversation, Describer, ModelProfile, OwnerId, Usage, tokens,
+    Accepts, ChatModel, ContentHash, Conversation, Describer, ModelProfile, OwnerId, Usage, tokens,
 };
 use damda_media::{FittedPart, MediaError};
 use damda_memory::Budget;
@@ -129,9 +129,17 @@ impl Engine {
     pub async fn delete(&self, conversation: &Conversation) -> Result<()> {
         let unused = self.memory.delete(conversation).await?;
         self.tool_loops.forget();
-        for hash in unused {
-            self.files.remove(&conversation.owner, hash).await?;
-            let forgotten = self.media.cache().forget(&conversation.owner, hash);
+        self.remove_originals(&conversation.owner, unused).await
+    }
+
+    pub(crate) async fn remove_originals(
+        &self,
+        owner: &OwnerId,
+        originals: Vec<ContentHash>,
+    ) -> Result<()> {
+        for hash in originals {
+            self.files.remove(owner, hash).await?;
+            let forgotten = self.media.cache().forget(owner, hash);
             forgotten.map_err(|cause| damda_store::StoreError::File {
                 path: "the folder of fitted copies".into(),
                 cause,

@@ -14,7 +14,8 @@ impl Secret {
             .then(|| Self(value.to_owned()))
     }
 
-    pub(crate) fn expose(&self) -> &str {
+    /// The value, for the request that it is meant for.
+    pub fn expose(&self) -> &str {
         &self.0
     }
 }

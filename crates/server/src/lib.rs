@@ -21,7 +21,7 @@ mod settings;
 use std::sync::Arc;
 use std::time::Duration;
 
-use damda_engine::Engine;
+use damda_engine::{Catalog, Engine, Language, Office, Quotas, Rations};
 use damda_store::StoreError;
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
@@ -29,7 +29,6 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 pub use access::{KEY_TRUSTED_FOR, new_key};
-pub use catalog::Catalog;
 pub use settings::{Limits, Settings};
 
 /// How often, and how long after its lease, the turn of a process that died is marked as failed.
@@ -40,11 +39,11 @@ const LAST_WORDS: Duration = Duration::from_secs(2);
 /// What every request shares.
 pub struct Server {
     engine: Arc<Engine>,
-    catalog: Box<dyn Catalog>,
+    catalog: Arc<dyn Catalog>,
     settings: Settings,
     limits: Limits,
     access: access::Access,
-    quotas: quota::Quotas,
+    quotas: Arc<Quotas>,
     links: links::Links,
     intake: body::Intake,
     metrics: metrics::Metrics,
@@ -62,15 +61,17 @@ impl Server {
     /// Without `admin_key`, only the keys in the database get in.
     pub async fn new(
         engine: Arc<Engine>,
-        catalog: Box<dyn Catalog>,
+        catalog: Arc<dyn Catalog>,
         settings: Settings,
         limits: Limits,
         admin_key: Option<&str>,
     ) -> Result<Arc<Self>, StoreError> {
+        let Limits { requests_per_minute: a_minute, daily_tokens, daily_cost_usd, .. } = limits;
+        let rations = Rations { a_minute, daily_tokens, daily_cost_usd };
         Ok(Arc::new(Self {
             links: links::Links::open(&*engine.store).await?,
             access: access::Access::new(admin_key),
-            quotas: quota::Quotas::default(),
+            quotas: Arc::new(Quotas::new(engine.clone(), catalog.clone(), rations)),
             intake: body::Intake::new(&limits),
             metrics: metrics::Metrics::new(),
             turn_slots: Arc::new(Semaphore::new(limits.max_concurrent_turns.get() as usize)),
@@ -82,6 +83,28 @@ impl Server {
             settings,
             limits,
         }))
+    }
+
+    /// What channels need to answer beside the API, and to stop with it.
+    pub fn office(self: &Arc<Self>, language: Language) -> Arc<Office> {
+        let server = self.clone();
+        Arc::new(Office {
+            engine: self.engine.clone(),
+            catalog: self.catalog.clone(),
+            quotas: self.quotas.clone(),
+            language,
+            link: Box::new(move |owner, media| {
+                let base_url = server
+                    .settings
+                    .public_url
+                    .as_ref()
+                    .map(|_| server.base_url(&Default::default()))?;
+                Some(server.link(&base_url, owner, media).url)
+            }),
+            tasks: self.tasks.clone(),
+            closing: self.closing.clone(),
+            aborting: self.aborting.clone(),
+        })
     }
 
     /// Serves until `stop` first returns, and then lets running turns finish, for

@@ -24,7 +24,7 @@ pub(crate) struct MediaLink {
     mime: String,
     bytes: u64,
     /// It needs no key, and expires.
-    url: String,
+    pub(crate) url: String,
 }
 
 impl Links {

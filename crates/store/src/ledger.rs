@@ -20,7 +20,7 @@ pub struct Call {
 }
 
 /// Whose calls are wanted.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Spender {
     /// Everyone's.
     Everyone,

@@ -7,12 +7,18 @@ use async_trait::async_trait;
 use damda_core::{ContentHash, Conversation, ConversationId, Message, MessageId, OwnerId, Status};
 use jiff::Timestamp;
 
-use crate::{History, Keys, Ledger, Result, SearchIndex, Turns};
+use crate::{History, Keys, Ledger, Mailboxes, People, Result, SearchIndex, Turns};
 
 /// A whole database.
-pub trait Store: Conversations + Turns + History + SearchIndex + Ledger + Keys {}
+pub trait Store:
+    Conversations + Turns + History + SearchIndex + Ledger + Keys + Mailboxes + People
+{
+}
 
-impl<T: Conversations + Turns + History + SearchIndex + Ledger + Keys> Store for T {}
+impl<T: Conversations + Turns + History + SearchIndex + Ledger + Keys + Mailboxes + People> Store
+    for T
+{
+}
 
 /// How a caller is known, before it is mapped to an owner.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]

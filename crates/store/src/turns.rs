@@ -36,6 +36,8 @@ pub struct RetryKey {
 /// What became of the turn that has some idempotency key.
 #[derive(Debug, Clone)]
 pub struct Earlier {
+    /// The turn.
+    pub turn: TurnId,
     /// The hash of its request.
     pub fingerprint: ContentHash,
     /// Whether a process is still working on it.

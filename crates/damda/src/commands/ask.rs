@@ -13,7 +13,7 @@ use serde_json::json;
 
 use super::turn;
 use crate::cli::Ask;
-use crate::terminal::{self, Printer, report};
+use crate::terminal::{self, Printer};
 use crate::usage;
 use crate::wiring::Setup;
 
@@ -57,7 +57,7 @@ pub async fn run(setup: &Setup, arguments: Ask) -> Result<()> {
         return Ok(terminal::line(if arguments.json {
             whole.to_string()
         } else {
-            report::describe(&report)
+            damda_engine::describe(&report)
         })?);
     }
 

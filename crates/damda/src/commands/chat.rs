@@ -13,7 +13,7 @@ use tokio::task::JoinHandle;
 
 use super::{turn, usage};
 use crate::cli::{self, Talk};
-use crate::terminal::{self, report};
+use crate::terminal;
 use crate::wiring::Setup;
 
 struct Chat<'a> {
@@ -221,7 +221,7 @@ impl Chat<'_> {
         if let Some(conversation) = turn::stored_conversation(&**store, &self.talk).await?
             && let Some(stored) = store.report(&conversation.id, None).await?
         {
-            return Ok(report::describe(&serde_json::from_value(stored)?));
+            return Ok(damda_engine::describe(&serde_json::from_value(stored)?));
         }
         Ok(self.say(Phrase::NothingAnswered {}))
     }

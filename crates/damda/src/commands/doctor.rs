@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use damda_core::{ChatRequest, Content};
 use damda_media::MediaError;
-use damda_store::{Conversations, OwnerName};
+use damda_store::{Conversations, Mailboxes, OwnerName};
 use futures_util::future::join_all;
 use serde_json::json;
 
@@ -36,6 +36,14 @@ pub async fn run(setup: &Setup, area: Option<Area>, as_json: bool) -> Result<boo
     }
     if area.is_none_or(|area| area == Area::Providers) {
         lines.extend(providers(setup).await?);
+    }
+    if area.is_none_or(|area| area == Area::Channels) {
+        let names = setup.config.channels.keys();
+        lines
+            .extend(join_all(names.map(async |name| line(name, channel(setup, name).await))).await);
+    }
+    if lines.is_empty() {
+        terminal::note("No channel is configured.");
     }
     for Line { name, state, detail } in &lines {
         let state = match state {
@@ -79,6 +87,19 @@ fn not_downloaded(name: &ModelName) -> String {
 fn line(name: &str, outcome: Result<(State, String)>) -> Line {
     let (state, detail) = outcome.unwrap_or_else(|error| (State::Failed, format!("{error:#}")));
     Line { name: name.to_owned(), state, detail }
+}
+
+async fn channel(setup: &Setup, name: &str) -> Result<(State, String)> {
+    let table = setup.config.channels[name].get_ref();
+    if table.token.is_none() && table.token_env.is_none() && table.address.is_none() {
+        return Ok((State::Missing, "it has no token, so it serves only `media fit`".into()));
+    }
+    let (bot, failed) =
+        (setup.bot(name)?.0.check().await?, setup.store()?.failed_replies(name).await?);
+    let lost = failed.first().map(|(chat, cause)| {
+        format!("; replies given up lately: {}, the last to {chat}: {cause}", failed.len())
+    });
+    Ok((State::Ok, bot + &lost.unwrap_or_default()))
 }
 
 /// The speech and embedding models are checked with what they serve.

@@ -14,8 +14,8 @@ pub async fn run(setup: &Setup, action: Keys) -> Result<()> {
     match action {
         Keys::Create { name } => {
             // Usage names people as KEY/USER.
-            if name.eq_ignore_ascii_case("administrator") || name.contains('/') {
-                return Err(usage("a key cannot be named `administrator`, or hold a slash"));
+            if name.eq_ignore_ascii_case("administrator") || name.contains(['/', '@']) {
+                return Err(usage("a key cannot be named `administrator`, or hold / or @"));
             }
             let key = damda_server::new_key();
             if !store.add_key(&name, ContentHash::of(&key)).await? {
@@ -61,7 +61,11 @@ pub async fn run(setup: &Setup, action: Keys) -> Result<()> {
 /// A mistyped `--key` would otherwise start a memory that no key opens.
 pub async fn check_name(setup: &Setup, name: &str) -> Result<()> {
     let is_known = setup.store()?.keys().await?.iter().any(|key| key.name == name);
-    if is_known { Ok(()) } else { Err(usage(unknown(name))) }
+    if is_known || name == damda_store::OwnerName::CHAT {
+        Ok(())
+    } else {
+        Err(usage(unknown(name)))
+    }
 }
 
 fn unknown(name: &str) -> String {

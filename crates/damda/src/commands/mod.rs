@@ -9,6 +9,7 @@ mod keys;
 mod media_fit;
 mod memory;
 mod models;
+mod people;
 mod serve;
 mod transfer;
 mod turn;
@@ -32,6 +33,7 @@ pub async fn run(command: Command, setup: &Arc<Setup>) -> Result<ExitCode> {
         Command::Ask(arguments) => ask::run(setup, arguments).await.map(|()| true),
         Command::Chat(arguments) => chat::run(setup, arguments).await.map(|()| true),
         Command::Serve { listen } => serve::run(setup.clone(), listen).await.map(|()| true),
+        Command::People(action) => people::run(setup, action).await.map(|()| true),
         Command::Keys(action) => keys::run(setup, action).await.map(|()| true),
         Command::Conversations { whose, action } => {
             conversations::run(setup, &whose.owner(), action).await.map(|()| true)

@@ -1,5 +1,6 @@
 //! `damda serve`.
 
+use std::fs::{File, TryLockError};
 use std::net::SocketAddr;
 use std::path::Path;
 use std::sync::Arc;
@@ -38,7 +39,7 @@ pub async fn run(setup: Arc<Setup>, listen: Option<String>) -> Result<()> {
     }
     // Each turn holds two sockets. If the limit stays low, the log says so when it is met.
     let _ = rlimit::increase_nofile_limit(u64::from(u16::MAX));
-    let (catalog, settings) = (Box::new(RemoteModels::new(setup.clone())?), config.server.clone());
+    let (catalog, settings) = (Arc::new(RemoteModels::new(setup.clone())?), config.server.clone());
     let server = Server::new(
         Arc::new(engine),
         catalog,
@@ -58,8 +59,42 @@ pub async fn run(setup: Arc<Setup>, listen: Option<String>) -> Result<()> {
     }
     turn::introduce_starter_model(&setup, &model);
     let _log = start_log();
-    server.serve(listener, stop).await;
-    Ok(())
+    let (office, lock) = (server.office(config.language), setup.folders.data.join("channels.lock"));
+    let channels = async {
+        if config.channels.is_empty() {
+            return std::future::pending().await;
+        }
+        let _held = hold(&lock).await?;
+        for name in config.channels.keys() {
+            match setup.bot(name) {
+                Ok((channel, rules)) => office.open(name, channel, rules),
+                Err(error) => tracing::error!(channel = name, %error, "a channel is not started"),
+            }
+        }
+        std::future::pending().await
+    };
+    tokio::select! {
+        () = server.serve(listener, stop) => Ok(()),
+        failed = channels => failed,
+    }
+}
+
+/// Of the servers that share a data folder, one answers the channels, and the next takes over when
+/// it ends.
+async fn hold(path: &Path) -> Result<File> {
+    let unusable = || format!("cannot use {}", path.display());
+    damda_store::create_private_file(path)?;
+    let (file, mut has_said) = (File::open(path).with_context(unusable)?, false);
+    loop {
+        match file.try_lock() {
+            Err(TryLockError::WouldBlock) => {}
+            outcome => return outcome.map(|()| file).with_context(unusable),
+        }
+        if !std::mem::replace(&mut has_said, true) {
+            tracing::info!("another server holds the channels; this one takes over when it ends");
+        }
+        tokio::time::sleep(Duration::from_millis(500)).await;
+    }
 }
 
 fn introduction(setup: &Setup, address: SocketAddr, model: &str, has_keys: bool) -> String {

@@ -1,36 +1,16 @@
 //! `damda usage`, and `/usage` in a chat.
 
 use anyhow::Result;
-use damda_engine::{Phrase, Spent as Row};
+use damda_engine::{DAYS_IN_A_CHAT, Spent as Row, cost};
 use damda_providers::PRICES_DATE;
 use damda_store::{Ledger, OwnerName, Spender};
-use jiff::Timestamp;
-use jiff::civil::Date;
 
 use crate::wiring::Setup;
 use crate::{cli, terminal};
 
-const DAYS_IN_A_CHAT: u16 = 30;
-
 async fn rows(setup: &Setup, ledger: &dyn Ledger, spender: Spender, days: u16) -> Result<Vec<Row>> {
     let prices = |model: &str| setup.prices(model);
     Ok(damda_engine::spending(ledger, spender, days, &setup.timezone(), &prices).await?)
-}
-
-/// An unknown price is never counted as nothing.
-fn cost<'a>(rows: impl Iterator<Item = &'a Row> + Clone, unknown: &str) -> String {
-    let known = format!(
-        "${:.4}",
-        rows.clone().filter_map(|row| row.cost_usd).fold(0.0, |sum, cost| sum + cost)
-    );
-    match (
-        rows.clone().any(|row| row.cost_usd.is_some()),
-        rows.clone().any(|row| row.cost_usd.is_none()),
-    ) {
-        (true, true) => format!("{known} + {unknown}"),
-        (false, true) => unknown.to_owned(),
-        (_, false) => known,
-    }
 }
 
 pub async fn run(setup: &Setup, arguments: cli::Usage) -> Result<()> {
@@ -75,22 +55,6 @@ pub async fn run(setup: &Setup, arguments: cli::Usage) -> Result<()> {
 
 /// One person's totals, in the chat's language.
 pub async fn summary(setup: &Setup, ledger: &dyn Ledger, owner: &OwnerName) -> Result<String> {
-    let (rows, language) = (
-        rows(setup, ledger, Spender::Owner(owner.clone()), DAYS_IN_A_CHAT).await?,
-        setup.config.language,
-    );
-    let spent = |period: Phrase<'_>, since: Date| {
-        let rows = rows.iter().filter(|row| row.day >= since);
-        let tokens = rows.clone().map(|row| row.total_tokens).sum::<u64>().to_string();
-        language.say(Phrase::Spent {
-            period: &language.say(period),
-            tokens: &tokens,
-            cost: &cost(rows, &language.say(Phrase::Unknown {})),
-        })
-    };
-    Ok(format!(
-        "{}\n{}",
-        spent(Phrase::Today {}, setup.timezone().to_datetime(Timestamp::now()).date()),
-        spent(Phrase::LastDays { days: &DAYS_IN_A_CHAT.to_string() }, Date::MIN)
-    ))
+    let rows = rows(setup, ledger, Spender::Owner(owner.clone()), DAYS_IN_A_CHAT).await?;
+    Ok(damda_engine::describe_spending(&rows, &setup.timezone(), setup.config.language))
 }

@@ -73,8 +73,49 @@ pub struct Model {
 #[serde(default, deny_unknown_fields)]
 pub struct Channel {
     pub kind: Option<String>,
+    pub token: Option<Secret>,
+    #[serde(deserialize_with = "variable_name")]
+    pub token_env: Option<String>,
+    #[serde(deserialize_with = "http_url")]
+    pub base_url: Option<Url>,
+    /// For email.
+    pub address: Option<String>,
+    pub username: Option<String>,
+    pub password: Option<Password>,
+    #[serde(deserialize_with = "variable_name")]
+    pub password_env: Option<String>,
+    pub imap_url: Option<Url>,
+    pub smtp_url: Option<Url>,
+    pub trusted_server: Option<String>,
+    pub allow: Vec<Id>,
+    pub admins: Vec<Id>,
+    pub respond: Respond,
     pub max_upload_bytes: Option<NonZeroU64>,
+    pub max_download_bytes: Option<NonZeroU64>,
     pub accepts: Accepts,
+}
+
+/// Unlike a key, it may hold spaces. Its error does not quote it.
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "a password must be quoted text")]
+pub enum Password {
+    Text(String),
+}
+
+/// A sender's or a group's id, with or without its quotes.
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected an id, such as \"12345\"")]
+pub enum Id {
+    Text(String),
+    Number(i64),
+}
+
+#[derive(Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Respond {
+    #[default]
+    Mention,
+    Always,
 }
 
 fn timezone<'de, D: Deserializer<'de>>(value: D) -> Result<Option<TimeZone>, D::Error> {
@@ -105,7 +146,7 @@ fn variable_name<'de, D: Deserializer<'de>>(value: D) -> Result<Option<String>, 
     if !is_variable_name(&name) {
         return Err(D::Error::custom(
             "this must name an environment variable, such as \"EXAMPLE_KEY\"; a key itself goes \
-             in api_key",
+             in the setting without _env, such as api_key",
         ));
     }
     Ok(Some(name))

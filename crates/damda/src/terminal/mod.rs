@@ -4,7 +4,6 @@
 mod downloads;
 mod files;
 mod printer;
-pub mod report;
 
 use std::borrow::Cow;
 use std::io::{self, IsTerminal, Write};

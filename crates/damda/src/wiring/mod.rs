@@ -1,5 +1,6 @@
 //! Builds the engine and its parts from the configuration. Nothing is loaded until it is used.
 
+mod channels;
 #[cfg_attr(not(feature = "local"), path = "no_embedded.rs")]
 pub mod embedded;
 mod models;

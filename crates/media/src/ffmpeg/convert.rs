@@ -45,6 +45,8 @@ impl Ffmpeg {
         let (codec, muxer) = match target.format {
             Format::Ogg => ("libopus", "ogg"),
             Format::Mp3 => ("libmp3lame", "mp3"),
+            Format::Aac => ("aac", "adts"),
+            Format::Flac => ("flac", "flac"),
             _ => ("aac", "ipod"),
         };
         for share in SHARES_OF_THE_RATE {

@@ -58,6 +58,8 @@ pub(super) fn audio(situation: &Situation<'_>, audio: &AudioFacts) -> Result<Pla
         (Format::Mp3, 16_000, 128_000),
         (Format::M4a, 16_000, 96_000),
         (Format::Wav, wav, wav),
+        (Format::Aac, 16_000, 96_000),
+        (Format::Flac, 3 * wav, 3 * wav),
     ];
     let mut possible = codings
         .into_iter()

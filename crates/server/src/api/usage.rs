@@ -41,5 +41,5 @@ pub(crate) async fn usage(
         OwnerName { key, user: None } => Spender::Key(key),
         owner => Spender::Owner(owner),
     };
-    Ok(Json(Spending { data: app.spending(spender, days, &app.engine.timezone).await? }))
+    Ok(Json(Spending { data: app.quotas.spending(spender, days, &app.engine.timezone).await? }))
 }

@@ -7,6 +7,7 @@ use crate::{Result, StoreError};
 const MIGRATIONS: &[&str] = &[
     include_str!("../../migrations/sqlite/0001_initial.sql"),
     include_str!("../../migrations/sqlite/0002_server.sql"),
+    include_str!("../../migrations/sqlite/0003_channels.sql"),
 ];
 
 pub(super) fn run(connection: &mut Connection) -> Result<()> {

@@ -100,7 +100,7 @@ impl Turns for Sqlite {
     ) -> Result<Option<Earlier>> {
         let (id, key) = (conversation.clone(), key.to_owned());
         let sql = format!(
-            "SELECT fingerprint, {OPEN} AND lease_until > ?, reply_id, report FROM turns
+            "SELECT fingerprint, {OPEN} AND lease_until > ?, reply_id, report, id FROM turns
              WHERE conversation_id = ? AND idempotency_key = ?"
         );
         self.read(move |db| {
@@ -110,6 +110,7 @@ impl Turns for Sqlite {
                     None => None,
                 };
                 Ok(Earlier {
+                    turn: row.get::<_, String>(4)?.into(),
                     fingerprint: rows::named(row.get(0)?)?,
                     is_alive: row.get(1)?,
                     outcome,

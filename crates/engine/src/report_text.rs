@@ -1,7 +1,8 @@
 //! A turn's report, for a person to read.
 
-use damda_engine::Report;
+use crate::Report;
 
+/// A line for each attachment and note, and then the figures.
 pub fn describe(report: &Report) -> String {
     let mut lines = Vec::new();
     for attachment in &report.attachments {

@@ -1,0 +1,113 @@
+//! Follows the homeserver's stream: joins on invitation, and fills the gaps in a room's timeline.
+
+use damda_core::channel::{ChannelFault, Inbox};
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use super::Matrix;
+use crate::Result;
+use crate::web::{POLL_SECS, items, text};
+
+const EVENTS: [&str; 4] = ["m.room.message", "m.sticker", "m.room.encrypted", "m.room.member"];
+/// Pages of a hundred events.
+const LONGEST_GAP: usize = 50;
+
+fn rooms<'a>(
+    answer: &'a Value,
+    membership: &str,
+) -> impl Iterator<Item = (&'a String, &'a Value)> + use<'a> {
+    answer["rooms"][membership].as_object().into_iter().flatten()
+}
+
+/// What concerns one room alone, such as the bot having been sent out, holds up no other.
+pub(super) fn unless_refused(outcome: Result<Value>) -> Result<Value> {
+    outcome.or_else(
+        |error| if error.kind == ChannelFault::Rejected { Ok(Value::Null) } else { Err(error) },
+    )
+}
+
+impl Matrix {
+    /// The place is stored as the bot's id, a space and the server's token.
+    pub(super) async fn sync(&self, inbox: &dyn Inbox) -> Result<()> {
+        let (me, nothing) = (self.me().await?, json!({"types": []}));
+        let room = json!({
+            "timeline": {"types": EVENTS, "limit": 50},
+            "state": nothing,
+            "ephemeral": nothing,
+            "account_data": nothing,
+        });
+        let filter =
+            json!({"room": room, "presence": nothing, "account_data": nothing}).to_string();
+        let place = inbox.place().await?.unwrap_or_default();
+        let mut since =
+            place.split_once(' ').filter(|(bot, _)| *bot == me).map(|(_, token)| token.to_owned());
+        let timeout = (POLL_SECS * 1000).to_string();
+        loop {
+            let mut query = vec![("filter", filter.as_str())];
+            query.extend(
+                since.iter().flat_map(|since| [("since", since.as_str()), ("timeout", &timeout)]),
+            );
+            let answer = self.web.json(self.request(Method::GET, "client/v3/sync", &query)).await?;
+            for (room, _) in rooms(&answer, "invite") {
+                unless_refused(
+                    self.web
+                        .json(self.in_room(Method::POST, room, "join", &[]).json(&json!({})))
+                        .await,
+                )?;
+            }
+            let mut messages = Vec::new();
+            // What was said before the first start is not answered.
+            if let Some(since) = &since {
+                for (room, joined) in rooms(&answer, "join") {
+                    let events = self.timeline(room, &joined["timeline"], since, me).await?;
+                    messages.extend(self.messages(room, &events, me).await?);
+                }
+            }
+            let next = answer["next_batch"].as_str().ok_or_else(|| self.web.garbled())?;
+            inbox.take(messages, Some(format!("{me} {next}"))).await?;
+            since = Some(next.to_owned());
+        }
+    }
+
+    /// A room's events since then, and since the bot was invited, oldest first.
+    async fn timeline(
+        &self,
+        room: &str,
+        timeline: &Value,
+        since: &str,
+        me: &str,
+    ) -> Result<Vec<Value>> {
+        let mut events: Vec<Value> = items(&timeline["events"]).iter().rev().cloned().collect();
+        let mut from = timeline["prev_batch"]
+            .as_str()
+            .filter(|_| timeline["limited"] == true)
+            .map(str::to_owned);
+        let filter = json!({"types": EVENTS}).to_string();
+        for _ in 0..LONGEST_GAP {
+            let Some(token) = from.take() else { break };
+            let query = [
+                ("dir", "b"),
+                ("from", &token),
+                ("to", since),
+                ("limit", "100"),
+                ("filter", &filter),
+            ];
+            let page = unless_refused(
+                self.web.json(self.in_room(Method::GET, room, "messages", &query)).await,
+            )?;
+            events.extend_from_slice(items(&page["chunk"]));
+            from = Some(text(&page["end"]).to_owned())
+                .filter(|end| !end.is_empty() && !items(&page["chunk"]).is_empty());
+        }
+        if from.is_some() {
+            tracing::warn!(
+                "a Matrix room has more new events than are read; the oldest are skipped"
+            );
+        }
+        let is_invitation =
+            |event: &Value| event["state_key"] == me && event["content"]["membership"] == "invite";
+        events.truncate(events.iter().position(is_invitation).unwrap_or(events.len()));
+        events.reverse();
+        Ok(events)
+    }
+}

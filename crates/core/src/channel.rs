@@ -1,0 +1,262 @@
+//! The trait between the engine and every chat network. An adapter only translates.
+
+use std::io::Write;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+
+use crate::Kind;
+
+/// One bot on one network.
+#[async_trait]
+pub trait Channel: Send + Sync {
+    /// The network's limits and pace.
+    fn manner(&self) -> Manner;
+
+    /// Signs in, and says who the bot is.
+    async fn check(&self) -> Result<String, ChannelError>;
+
+    /// Hands messages over until the connection fails. It acknowledges one to the network only
+    /// after `inbox` has taken it.
+    async fn listen(&self, inbox: &dyn Inbox) -> Result<(), ChannelError>;
+
+    /// Writes a file's bytes to `out`.
+    async fn download(
+        &self,
+        file: &RemoteFile,
+        out: &mut (dyn Write + Send),
+    ) -> Result<(), ChannelError>;
+
+    /// The server's own limit on a file, where it has to be asked.
+    async fn max_upload_bytes(&self) -> Option<u64> {
+        None
+    }
+
+    /// Sends one message that is within the limits.
+    async fn send(
+        &self,
+        to: &Address,
+        content: &Outgoing,
+        sending: Sending<'_>,
+    ) -> Result<(), ChannelError>;
+
+    /// Shows that an answer is coming, for [`Manner::typing_lasts`].
+    async fn typing(&self, _to: &Address) -> Result<(), ChannelError> {
+        Ok(())
+    }
+
+    /// Shows an unfinished answer. `shown` names what an earlier call left to be replaced.
+    async fn preview(
+        &self,
+        _to: &Address,
+        _text: &[Span],
+        _shown: &mut Option<String>,
+    ) -> Result<(), ChannelError> {
+        Ok(())
+    }
+}
+
+/// Where an adapter puts what arrives.
+#[async_trait]
+pub trait Inbox: Send + Sync {
+    /// Returns once the messages are on disk, together with any new `place` in the network's stream.
+    /// One that came before is dropped.
+    async fn take(
+        &self,
+        messages: Vec<Incoming>,
+        place: Option<String>,
+    ) -> Result<(), ChannelError>;
+
+    /// The latest place that was given, by this process or an earlier one.
+    async fn place(&self) -> Result<Option<String>, ChannelError>;
+
+    /// Whether a sender may talk, for a network on which even reading a message is a download.
+    async fn admits(&self, sender: &str) -> Result<bool, ChannelError>;
+}
+
+/// What tells one message of the bot's from another.
+#[derive(Debug, Clone, Copy)]
+pub struct Sending<'a> {
+    /// Up to 24 letters and digits, the same each time that this message is tried.
+    pub key: &'a str,
+    /// A preview that it replaces.
+    pub preview: Option<&'a str>,
+}
+
+/// A network's limits and pace.
+#[derive(Debug, Clone, Copy)]
+pub struct Manner {
+    /// In one message, in UTF-16 units.
+    pub max_text: usize,
+    /// In a file that the bot may fetch.
+    pub max_download_bytes: u64,
+    /// Between messages to a person.
+    pub direct_gap: Duration,
+    /// Between messages to a group.
+    pub group_gap: Duration,
+    /// In all chats together.
+    pub sends_a_sec: u32,
+    /// How long the sign of typing shows; `None` where there is neither that nor a preview.
+    pub typing_lasts: Option<Duration>,
+    /// Whether a message that is sent again under its key arrives once.
+    pub drops_repeats: bool,
+}
+
+/// Where a message was written, and so where its answer goes.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Address {
+    /// The network's id for the chat.
+    pub chat: String,
+    /// A topic or thread in it.
+    pub thread: Option<String>,
+    /// Whether several people write there.
+    pub is_group: bool,
+    /// The message to answer.
+    pub message: String,
+    /// Its subject, on a network that has them.
+    pub subject: Option<String>,
+}
+
+/// A message from a person. The inbox stores it in this form.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Incoming {
+    /// The same whenever the network delivers this message, and for no other.
+    pub id: String,
+    /// Where it is.
+    pub address: Address,
+    /// The network's id for its writer.
+    pub sender: String,
+    /// What the writer is called.
+    pub sender_name: String,
+    /// Its words and files.
+    pub content: Written,
+    /// The message that it answers.
+    pub quoted: Option<Written>,
+    /// Shared by the messages of an album.
+    pub album: Option<String>,
+    /// Whether it names the bot, or answers it.
+    pub is_for_bot: bool,
+    /// Whether it is encrypted, and so empty here.
+    pub is_encrypted: bool,
+}
+
+/// What a message holds. With neither words nor files, it is of a kind that cannot be read.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Written {
+    /// Its words, without the bot's name.
+    pub text: String,
+    /// Its files, not yet fetched.
+    pub files: Vec<RemoteFile>,
+}
+
+/// A file on the network's servers.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct RemoteFile {
+    /// What the adapter fetches it by.
+    pub locator: String,
+    /// Its name.
+    pub name: String,
+    /// Its declared type.
+    pub mime: Option<String>,
+    /// Its declared size.
+    pub bytes: Option<u64>,
+}
+
+/// One message from the bot.
+#[derive(Debug, Clone)]
+pub enum Outgoing {
+    /// Words.
+    Text(Vec<Span>),
+    /// A file that the network takes.
+    File {
+        /// What to send it as.
+        kind: Kind,
+        /// Its name.
+        name: String,
+        /// Its type.
+        mime: String,
+        /// Its bytes.
+        data: Bytes,
+    },
+}
+
+/// Text in one style.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Span {
+    /// The text, as it is to be read.
+    pub text: String,
+    /// Outermost first.
+    pub styles: Vec<Style>,
+}
+
+impl Span {
+    /// The address that it links to.
+    pub fn link(&self) -> Option<&str> {
+        self.styles
+            .iter()
+            .find_map(|style| if let Style::Link(url) = style { Some(url.as_str()) } else { None })
+    }
+}
+
+/// The text alone. A link's address follows its words.
+pub fn plain_text(spans: &[Span]) -> String {
+    let texts = spans.iter().map(|span| match span.link().filter(|url| *url != span.text) {
+        Some(url) => format!("{} ({url})", span.text),
+        None => span.text.clone(),
+    });
+    texts.collect()
+}
+
+/// What most networks can do with text.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Style {
+    /// Bold.
+    Bold,
+    /// Italic.
+    Italic,
+    /// Struck out.
+    Struck,
+    /// Code within a line.
+    Code,
+    /// A block of code, in this language if it is not empty.
+    Block(String),
+    /// A quotation.
+    Quote,
+    /// A link to this web address.
+    Link(String),
+}
+
+/// A network's failure. It holds no token.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{message}")]
+pub struct ChannelError {
+    /// What can be done about it.
+    pub kind: ChannelFault,
+    /// The cause, and any remedy.
+    pub message: String,
+}
+
+/// What can be done about a [`ChannelError`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ChannelFault {
+    /// The bot's credentials are wrong.
+    Unauthorized,
+    /// Nothing happened; try again, after this long if the network says.
+    Unavailable(Option<Duration>),
+    /// The request went out, and no answer came.
+    Unsure,
+    /// The text may pass without its styles.
+    MarkupRefused,
+    /// The same request would fail again.
+    Rejected,
+}
+
+impl ChannelFault {
+    /// An error of this kind.
+    pub fn because(self, message: impl ToString) -> ChannelError {
+        ChannelError { kind: self, message: message.to_string() }
+    }
+}

@@ -1,0 +1,63 @@
+//! From a channel's table to its adapter and its rules.
+
+use anyhow::{Context, Result, anyhow, bail};
+use damda_channels::Account;
+use damda_core::channel::Channel;
+use damda_engine::Rules;
+
+use super::Setup;
+use crate::config::{Id, Password, Respond};
+use crate::folders::variable;
+
+/// An email adapter gives addresses in lowercase.
+fn ids(listed: &[Id], kind: &str) -> Vec<String> {
+    let ids = listed.iter().map(|id| match id {
+        Id::Text(text) if kind == "email" => text.trim().to_lowercase(),
+        Id::Text(text) => text.trim().to_owned(),
+        Id::Number(number) => number.to_string(),
+    });
+    ids.collect()
+}
+
+fn secret(setting: &str, given: Option<&str>, holder: &Option<String>) -> Result<Option<String>> {
+    match (given, holder) {
+        (given, None) => Ok(given.map(str::to_owned)),
+        (None, Some(holder)) => {
+            let value = variable(holder)
+                .with_context(|| format!("the variable that {setting}_env names is not set"))?;
+            Ok(Some(value.to_string_lossy().trim().to_owned()))
+        }
+        (Some(_), Some(_)) => bail!("its table has both {setting} and {setting}_env; keep one"),
+    }
+}
+
+impl Setup {
+    /// An error here concerns this channel alone.
+    pub fn bot(&self, name: &str) -> Result<(Box<dyn Channel>, Rules)> {
+        let table = self.config.channels.get(name).context("there is no such channel")?.get_ref();
+        let kind = table.kind.as_deref().unwrap_or(name);
+        let password = table.password.as_ref().map(|Password::Text(text)| text.as_str());
+        let account = Account {
+            token: secret(
+                "token",
+                table.token.as_ref().map(|token| token.expose()),
+                &table.token_env,
+            )?,
+            base_url: table.base_url.clone(),
+            address: table.address.clone(),
+            username: table.username.clone(),
+            password: secret("password", password, &table.password_env)?,
+            imap_url: table.imap_url.clone(),
+            smtp_url: table.smtp_url.clone(),
+            trusted_server: table.trusted_server.clone(),
+        };
+        let rules = Rules {
+            allow: ids(&table.allow, kind),
+            admins: ids(&table.admins, kind),
+            always_responds: table.respond == Respond::Always,
+            max_download_bytes: table.max_download_bytes.map(u64::from),
+            accepts: self.target(name)?,
+        };
+        Ok((damda_channels::adapter(kind, account).map_err(|problem| anyhow!(problem))?, rules))
+    }
+}

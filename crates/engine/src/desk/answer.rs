@@ -1,0 +1,202 @@
+//! From one message of a chat to the replies that it gets.
+
+use damda_core::channel::Incoming;
+use damda_core::{ContentHash, Conversation, Message, ModelErrorKind, Part, Role};
+use damda_store::{Lane, OwnerName, RetryKey, Spender, StoreError};
+
+use super::Desk;
+use super::commands::Obeyed;
+use super::lane::{MAX_ATTEMPTS, Working};
+use super::outbox::Reply;
+use crate::{Answer, ChatCommand, Exceeded, Models, Phrase, Question, Task, TurnError};
+
+pub(super) enum Outcome {
+    Replies(Vec<Reply>),
+    TryAgain,
+    /// The process is stopping.
+    Interrupted,
+}
+
+/// The name of the conversation that a lane is in now.
+pub(super) fn label(lane: &Lane) -> String {
+    format!("{}:{}", lane.channel, lane.name)
+}
+
+impl Desk {
+    pub(super) async fn answer(
+        &self,
+        working: &mut Working,
+        message: &Incoming,
+        attempt: u32,
+    ) -> Result<Outcome, StoreError> {
+        let tell = |phrase| Ok(Outcome::Replies(self.plain(&self.say(phrase))));
+        let (engine, silence) = (&self.office.engine, Ok(Outcome::Replies(Vec::new())));
+        let is_asked =
+            !message.address.is_group || message.is_for_bot || self.rules.always_responds;
+        let command = ChatCommand::parse(&message.content.text);
+        if message.is_encrypted {
+            return tell(Phrase::Encrypted {});
+        }
+        // An administrator may let in the very group in which this is said.
+        if let Some(ChatCommand::Other("approve", code)) =
+            command.filter(|_| self.is_admin(message))
+        {
+            return match engine.store.approve(code).await? {
+                Some(account) => tell(Phrase::Approved { account: &account }),
+                None => tell(Phrase::NoSuchCode {}),
+            };
+        }
+        let Some(owner) = self.owner(message).await? else {
+            let is_addressed = !message.address.is_group || message.is_for_bot;
+            let code =
+                if is_addressed { self.pairing_code(message, attempt > 1).await? } else { None };
+            return code.map_or(silence, |code| {
+                Ok(Outcome::Replies(self.plain(&self.say(Phrase::Pair { code: &code }))))
+            });
+        };
+        let conversation = engine
+            .store
+            .ensure_conversation(&engine.owner(&owner).await?, Some(&label(&working.lane)))
+            .await?;
+        if !is_asked {
+            return self.overhear(&conversation, message).await.and(silence);
+        }
+        let is_answered = attempt > 1 && self.take_over(&conversation, message).await?;
+        if attempt > MAX_ATTEMPTS && !is_answered {
+            return Ok(Outcome::TryAgain);
+        }
+        let task = match command {
+            None if message.content.text.trim().is_empty()
+                && message.content.files.is_empty()
+                && message.quoted.is_none() =>
+            {
+                return if message.address.is_group && !message.is_for_bot {
+                    silence
+                } else {
+                    tell(Phrase::CannotRead {})
+                };
+            }
+            None => Task::Answer,
+            Some(command) => match self.obey(command, message, &owner, &conversation).await? {
+                Obeyed::Said(text) => return Ok(Outcome::Replies(self.plain(&text))),
+                Obeyed::Turn(task) => task,
+            },
+        };
+        let spender = Spender::Owner(owner.clone());
+        if attempt == 1
+            && let Some(Exceeded { wait, .. }) = self.over_limit(message, &spender).await?
+        {
+            return tell(Phrase::OverLimit {
+                minutes: &wait.as_secs().div_ceil(60).max(1).to_string(),
+            });
+        }
+        let models = match self.models(&conversation) {
+            Ok(models) => models,
+            Err(cause) => return tell(Phrase::Failed { cause: &cause }),
+        };
+
+        let mut question = Question::new(owner, models, self.rules.accepts.clone());
+        (question.conversation, question.task) = (Some(conversation.label().into()), task);
+        question.retry_key =
+            Some(RetryKey { key: message.id.clone(), fingerprint: ContentHash::of(&message.id) });
+        if !is_answered {
+            let Some(said) = self.fetch(message, attempt).await else {
+                return Ok(Outcome::TryAgain);
+            };
+            question.messages.push(said);
+        }
+        let (outcome, notices) = self.ask(working, &message.address, &question).await;
+        let names =
+            || message.quoted.iter().chain([&message.content]).flat_map(|written| &written.files);
+        let notices = notices
+            .iter()
+            .filter(|notice| names().any(|file| notice.starts_with(&format!("{}: ", file.name))));
+        let mut notes: Vec<String> =
+            notices.map(|note| self.say(Phrase::AboutFile { note })).collect();
+        match outcome {
+            Ok(mut answer) => {
+                notes.extend(answer.report.cut_short.map(|_| self.say(Phrase::CutShort {})));
+                self.count(&spender, &mut answer).await;
+                return Ok(Outcome::Replies(self.replies(&answer, &notes.join("\n"))));
+            }
+            Err(TurnError::Cancelled) => return Ok(Outcome::Interrupted),
+            Err(TurnError::Empty) if !notes.is_empty() => {}
+            Err(error) => {
+                let cause = error.for_log();
+                tracing::warn!(channel = self.name, attempt, cause, "a turn failed");
+                match error {
+                    TurnError::Model(error) if error.kind() == ModelErrorKind::Unavailable => {
+                        return Ok(Outcome::TryAgain);
+                    }
+                    TurnError::Store(_) | TurnError::Memory(_) | TurnError::Busy => {
+                        return Ok(Outcome::TryAgain);
+                    }
+                    _ => notes.push(self.say(Phrase::Failed { cause: &cause })),
+                }
+            }
+        }
+        Ok(Outcome::Replies(self.plain(&notes.join("\n"))))
+    }
+
+    pub(super) fn models(&self, conversation: &Conversation) -> Result<Models, String> {
+        let catalog = &self.office.catalog;
+        catalog.chat(conversation.model.as_deref()).or_else(|_| catalog.chat(None))
+    }
+
+    /// Each member of a group has their own requests, and the group its tokens.
+    async fn over_limit(
+        &self,
+        message: &Incoming,
+        spender: &Spender,
+    ) -> Result<Option<Exceeded>, StoreError> {
+        let member = Spender::Owner(OwnerName::of_person(&self.account(&message.sender)));
+        match self.office.quotas.count_request(if message.address.is_group {
+            &member
+        } else {
+            spender
+        }) {
+            None => self.office.quotas.check_today(spender).await,
+            exceeded => Ok(exceeded),
+        }
+    }
+
+    async fn count(&self, spender: &Spender, answer: &mut Answer) {
+        if !answer.is_repeat {
+            self.office.engine.upkeep_later(answer);
+            self.office
+                .quotas
+                .spend(spender, answer.reply.usage.unwrap_or_default(), answer.report.cost_usd)
+                .await;
+        }
+    }
+
+    /// Ends an earlier attempt's turn without waiting for its lease, since no other process holds
+    /// this channel. Gives whether that attempt got its answer.
+    async fn take_over(
+        &self,
+        conversation: &Conversation,
+        message: &Incoming,
+    ) -> Result<bool, StoreError> {
+        let store = &self.office.engine.store;
+        let Some(earlier) = store.earlier_turn(&conversation.id, &message.id).await? else {
+            return Ok(false);
+        };
+        store.fail_turn(&earlier.turn, "its process stopped").await?;
+        Ok(earlier.outcome.is_some())
+    }
+
+    /// Keeps the words of a group's message that is not for the bot, so that it can follow the talk.
+    async fn overhear(
+        &self,
+        conversation: &Conversation,
+        message: &Incoming,
+    ) -> Result<(), StoreError> {
+        let (store, text) = (&self.office.engine.store, &message.content.text);
+        let mut heard = Message::new(Role::User, vec![Part::text(text)]);
+        (heard.id, heard.name) = (message.id.as_str().into(), Some(message.sender_name.clone()));
+        if text.trim().is_empty() || store.message(&conversation.id, &heard.id).await?.is_some() {
+            return Ok(());
+        }
+        store.append(&conversation.id, vec![heard]).await
+    }
+}

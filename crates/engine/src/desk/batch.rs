@@ -1,0 +1,65 @@
+//! Which messages make one turn: an album, or a file and the question that follows it at once.
+
+use damda_core::channel::Incoming;
+use damda_store::Arrived;
+use jiff::{SignedDuration, Timestamp};
+
+use crate::ChatCommand;
+
+pub(super) const MOST: u32 = 24;
+/// An album's messages come one by one, with no sign of the last.
+const ALBUM_GAP: SignedDuration = SignedDuration::from_millis(1200);
+const QUESTION_GAP: SignedDuration = SignedDuration::from_millis(2500);
+
+/// A recording is its own question.
+fn needs_question(message: &Incoming) -> bool {
+    let files = &message.content.files;
+    let has_speech =
+        files.iter().any(|file| file.mime.as_ref().is_some_and(|mime| mime.starts_with("audio/")));
+    message.content.text.trim().is_empty() && !files.is_empty() && !has_speech
+}
+
+/// How many of a lane's first messages make its next turn; `None` while more may still come.
+pub(super) fn length(arrived: &[Arrived], now: Timestamp) -> Option<usize> {
+    let Some(first) = arrived.first() else { return Some(0) };
+    // A turn that is tried again is the same turn.
+    if first.attempts > 0 {
+        return Some(arrived.iter().take_while(|next| next.attempts > 0).count());
+    }
+    let mut is_open = true;
+    for (at, last) in arrived.iter().enumerate() {
+        is_open &= needs_question(&last.message);
+        let gap = match (is_open, &last.message.album) {
+            (true, _) => QUESTION_GAP,
+            (false, Some(_)) => ALBUM_GAP,
+            (false, None) => return Some(at + 1),
+        };
+        let Some(Arrived { message: next, received_at, .. }) = arrived.get(at + 1) else {
+            let is_over =
+                at + 1 == MOST as usize || now.duration_since(last.received_at).abs() >= gap;
+            return is_over.then_some(at + 1);
+        };
+        let is_same_album = next.album.is_some() && next.album == last.message.album;
+        let follows = is_open
+            && next.sender == first.message.sender
+            && received_at.duration_since(last.received_at) < gap
+            && ChatCommand::parse(&next.content.text).is_none();
+        if !is_same_album && !follows {
+            return Some(at + 1);
+        }
+    }
+    None
+}
+
+/// One message in place of several, under the first one's id.
+pub(super) fn merged(arrived: Vec<Arrived>) -> Incoming {
+    let messages = arrived.into_iter().map(|arrived| arrived.message);
+    let whole = messages.reduce(|mut whole, next| {
+        whole.content.text =
+            format!("{}\n{}", whole.content.text, next.content.text).trim().to_owned();
+        whole.content.files.extend(next.content.files);
+        whole.is_for_bot |= next.is_for_bot;
+        Incoming { quoted: whole.quoted.or(next.quoted), ..whole }
+    });
+    whole.expect("a batch is never empty")
+}

@@ -1,0 +1,88 @@
+//! Gets a message's files from its network, within the limits.
+
+use std::io::{self, Write};
+
+use damda_core::channel::{ChannelFault, Incoming, RemoteFile};
+use damda_core::quote::quoted;
+use damda_core::units;
+use damda_media::{Input, MediaError};
+use tempfile::NamedTempFile;
+
+use super::Desk;
+use super::lane::MAX_ATTEMPTS;
+use crate::{Attachment, Said};
+
+impl Desk {
+    /// The message with its files; `None` if one may be got at another attempt.
+    pub(super) async fn fetch(&self, message: &Incoming, attempt: u32) -> Option<Said> {
+        let mut attachments = Vec::new();
+        for file in
+            message.quoted.iter().chain([&message.content]).flat_map(|written| &written.files)
+        {
+            let input = match self.download(file).await {
+                Err((_, true)) if attempt < MAX_ATTEMPTS => return None,
+                outcome => outcome.map_err(|(error, _)| error),
+            };
+            attachments.push(Attachment { name: file.name.clone(), input });
+        }
+        let earlier = message.quoted.iter().filter(|earlier| !earlier.text.trim().is_empty());
+        let earlier: String =
+            earlier.map(|earlier| quoted("in_reply_to", None, &earlier.text) + "\n").collect();
+        let name = message.address.is_group.then(|| message.sender_name.clone());
+        Some(Said { name, ..Said::by_user(&(earlier + &message.content.text), attachments) })
+    }
+
+    /// An error comes with whether it may pass.
+    async fn download(&self, file: &RemoteFile) -> Result<Input, (MediaError, bool)> {
+        let settings = self.office.engine.media.settings();
+        let most = self
+            .rules
+            .max_download_bytes
+            .unwrap_or(self.manner.max_download_bytes)
+            .min(settings.largest_file());
+        let too_large =
+            |actual| (MediaError::OverLimit { actual, allowed: units::bytes(most) }, false);
+        let unwritable = |error: io::Error| (error.into(), true);
+        match file.bytes {
+            _ if !settings.enabled => return Err((MediaError::Disabled, false)),
+            Some(bytes) if bytes > most => return Err(too_large(units::bytes(bytes))),
+            _ => {}
+        }
+        let mut out = Capped { file: NamedTempFile::new().map_err(unwritable)?, written: 0, most };
+        match self.channel.download(file, &mut out).await {
+            Err(_) if out.written > most => {
+                Err(too_large(format!("at least {}", units::bytes(out.written))))
+            }
+            Err(error) => {
+                Err((MediaError::Fetch(error.message), error.kind != ChannelFault::Rejected))
+            }
+            Ok(()) => {
+                let input = Input::from_temporary(out.file.into_temp_path()).map_err(unwritable)?;
+                Ok(input
+                    .with_name(&file.name)
+                    .with_content_type(file.mime.as_deref().unwrap_or_default()))
+            }
+        }
+    }
+}
+
+/// A declared size may be missing or wrong.
+struct Capped {
+    file: NamedTempFile,
+    written: u64,
+    most: u64,
+}
+
+impl Write for Capped {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.written += bytes.len() as u64;
+        if self.written > self.most {
+            return Err(io::ErrorKind::FileTooLarge.into());
+        }
+        self.file.write_all(bytes).map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.flush()
+    }
+}

@@ -1,0 +1,114 @@
+//! One chat's work, in order: send what is waiting, then deal with the next message.
+
+use std::sync::{Arc, PoisonError};
+use std::time::Duration;
+
+use damda_store::{Arrived, Lane, StoreError};
+use jiff::Timestamp;
+use tokio::time::Instant;
+
+use super::answer::Outcome;
+use super::{Desk, batch};
+use crate::Phrase;
+
+pub(super) const MAX_ATTEMPTS: u32 = 3;
+pub(super) const AFTER_STORE_ERROR: Duration = Duration::from_secs(2);
+const AFTER_FAILED_ATTEMPT: Duration = Duration::from_secs(2);
+/// While a file waits for its question.
+const LOOK_AGAIN: Duration = Duration::from_millis(100);
+
+/// What a lane's task keeps between its steps.
+pub(super) struct Working {
+    pub(super) lane: Lane,
+    /// When the chat may be written to again.
+    pub(super) quiet_until: Instant,
+    /// An unfinished answer on show, which the next reply replaces.
+    pub(super) preview: Option<String>,
+}
+
+impl Desk {
+    pub(super) fn wake(self: &Arc<Self>, lane: Lane) {
+        let mut lanes = self.lanes.lock().unwrap_or_else(PoisonError::into_inner);
+        if lanes.insert(lane.clone(), true).is_none() {
+            let working = Working { lane, quiet_until: Instant::now(), preview: None };
+            self.office.tasks.spawn(self.clone().work(working));
+        }
+    }
+
+    /// Whether anything has arrived since this was last asked. If not, the lane's task is taken to
+    /// have ended.
+    fn has_news(&self, lane: &Lane) -> bool {
+        let mut lanes = self.lanes.lock().unwrap_or_else(PoisonError::into_inner);
+        lanes.get_mut(lane).is_some_and(std::mem::take) || lanes.remove(lane).is_none()
+    }
+
+    async fn work(self: Arc<Self>, mut working: Working) {
+        while !self.office.aborting.is_cancelled() {
+            match Box::pin(self.step(&mut working)).await {
+                Ok(true) => {}
+                Ok(false)
+                    if self.office.closing.is_cancelled() || !self.has_news(&working.lane) =>
+                {
+                    return;
+                }
+                Ok(false) => {}
+                Err(error) => {
+                    tracing::error!(channel = self.name, %error, "a chat is held up");
+                    tokio::time::sleep(AFTER_STORE_ERROR).await;
+                }
+            }
+        }
+    }
+
+    /// Gives `false` when there is nothing to do.
+    async fn step(&self, working: &mut Working) -> Result<bool, StoreError> {
+        let (unsent, mut arrived) =
+            self.office.engine.store.waiting(&working.lane, batch::MOST).await?;
+        if let Some(unsent) = unsent {
+            return self.deliver(working, unsent).await;
+        }
+        if self.office.closing.is_cancelled() {
+            return Ok(false);
+        }
+        match batch::length(&arrived, Timestamp::now()) {
+            // The task outlives its last reply, so that the next one keeps its distance.
+            Some(0) if working.quiet_until <= Instant::now() => return Ok(false),
+            Some(0) | None => tokio::time::sleep(LOOK_AGAIN).await,
+            Some(length) => {
+                arrived.truncate(length);
+                self.attempt(working, arrived).await?;
+            }
+        }
+        Ok(true)
+    }
+
+    /// The attempt is counted first, so that a message which ends the process cannot do it forever.
+    async fn attempt(
+        &self,
+        working: &mut Working,
+        arrived: Vec<Arrived>,
+    ) -> Result<(), StoreError> {
+        let (store, _slot) = (&self.office.engine.store, self.turn_slots.acquire().await);
+        if self.office.closing.is_cancelled() {
+            return Ok(());
+        }
+        let positions: Vec<i64> = arrived.iter().map(|arrived| arrived.position).collect();
+        store.begin_messages(positions.clone()).await?;
+        let (attempt, message) = (arrived[0].attempts + 1, batch::merged(arrived));
+        let replies = match self.answer(working, &message, attempt).await? {
+            Outcome::Replies(replies) => replies,
+            Outcome::TryAgain if attempt >= MAX_ATTEMPTS => {
+                self.plain(&self.say(Phrase::GaveUp {}))
+            }
+            Outcome::TryAgain | Outcome::Interrupted => {
+                self.office
+                    .closing
+                    .run_until_cancelled(tokio::time::sleep(AFTER_FAILED_ATTEMPT))
+                    .await;
+                return Ok(());
+            }
+        };
+        let replies = self.addressed(&message.address, replies, working.preview.take());
+        store.settle_messages(&working.lane, positions, replies).await
+    }
+}

@@ -1,0 +1,202 @@
+//! What all chat channels share. A desk stores each message, and only then lets the network forget
+//! it; each lane then answers its messages in order, and sends the replies.
+
+mod access;
+mod answer;
+mod batch;
+mod commands;
+mod fetch;
+mod lane;
+mod markdown;
+mod outbox;
+mod progress;
+mod split;
+
+use std::collections::HashMap;
+use std::num::NonZeroU32;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use async_trait::async_trait;
+use damda_core::channel::{Address, Channel, ChannelError, ChannelFault, Inbox, Incoming, Manner};
+use damda_core::{Accepts, MediaRef, OwnerId};
+use damda_store::{Lane, StoreError};
+use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
+use jiff::{SignedDuration, Timestamp};
+use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use crate::{Catalog, Engine, Language, Phrase, Quotas};
+
+/// The rest wait on disk.
+const TURNS_AT_ONCE: usize = 256;
+/// Longer than any network goes on repeating a message.
+const REMEMBERED_FOR: SignedDuration = SignedDuration::from_hours(8 * 24);
+const PRUNE_EVERY: Duration = Duration::from_secs(3600);
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+const WRONG_TOKEN_PAUSE: Duration = Duration::from_secs(300);
+
+type Linker = Box<dyn Fn(&OwnerId, &MediaRef) -> Option<String> + Send + Sync>;
+
+/// What every channel's desk works with.
+pub struct Office {
+    /// Runs the turns.
+    pub engine: Arc<Engine>,
+    /// The models.
+    pub catalog: Arc<dyn Catalog>,
+    /// Each person's limits.
+    pub quotas: Arc<Quotas>,
+    /// Of the bot's own messages.
+    pub language: Language,
+    /// A signed link to a stored file, if the server has a public address.
+    pub link: Linker,
+    /// The work that stopping waits for.
+    pub tasks: TaskTracker,
+    /// Cancelled when no more work is to begin.
+    pub closing: CancellationToken,
+    /// Cancelled when running work is to be left for the next start.
+    pub aborting: CancellationToken,
+}
+
+/// What the configuration says of one channel.
+pub struct Rules {
+    /// The senders and groups that need no pairing code.
+    pub allow: Vec<String>,
+    /// The senders who may change the model and approve people.
+    pub admins: Vec<String>,
+    /// Whether a group's messages are answered even when they do not name the bot.
+    pub always_responds: bool,
+    /// In place of the network's own limit.
+    pub max_download_bytes: Option<u64>,
+    /// The files that can be sent.
+    pub accepts: Accepts,
+}
+
+struct Desk {
+    office: Arc<Office>,
+    name: String,
+    channel: Box<dyn Channel>,
+    manner: Manner,
+    rules: Rules,
+    /// Each lane that has a task, and whether more has arrived since it last looked.
+    lanes: Mutex<HashMap<Lane, bool>>,
+    turn_slots: Semaphore,
+    pace: DefaultDirectRateLimiter,
+}
+
+impl Office {
+    /// Starts answering on a channel. Only one process may do that for each name.
+    pub fn open(self: &Arc<Self>, name: &str, channel: Box<dyn Channel>, rules: Rules) {
+        let manner = channel.manner();
+        let rate = NonZeroU32::new(manner.sends_a_sec).unwrap_or(NonZeroU32::MIN);
+        let desk = Arc::new(Desk {
+            office: self.clone(),
+            name: name.to_owned(),
+            channel,
+            manner,
+            rules,
+            lanes: Mutex::default(),
+            turn_slots: Semaphore::new(TURNS_AT_ONCE),
+            pace: RateLimiter::direct(Quota::per_second(rate).allow_burst(NonZeroU32::MIN)),
+        });
+        let working = async move { tokio::join!(desk.clone().listen(), desk.tidy()) };
+        self.tasks.spawn(self.closing.clone().run_until_cancelled_owned(working));
+    }
+}
+
+/// How long to wait before trying again, after this many failures in a row.
+fn pause(error: &ChannelError, failures: u32) -> Duration {
+    match error.kind {
+        ChannelFault::Unauthorized => WRONG_TOKEN_PAUSE,
+        ChannelFault::Unavailable(Some(asked)) => asked,
+        _ => LONGEST_PAUSE.min(Duration::from_millis(500 << failures.min(10))),
+    }
+}
+
+impl Desk {
+    fn say(&self, phrase: Phrase<'_>) -> String {
+        self.office.language.say(phrase)
+    }
+
+    fn lane(&self, address: &Address) -> Lane {
+        let thread = address.thread.iter().map(|thread| format!("/{thread}"));
+        Lane {
+            channel: self.name.clone(),
+            name: address.chat.clone() + &thread.collect::<String>(),
+        }
+    }
+
+    async fn listen(self: Arc<Self>) {
+        let mut failures = 0;
+        loop {
+            let (began, inbox) = (Instant::now(), Slot(self.clone()));
+            let Err(error) = self.channel.listen(&inbox).await else { continue };
+            failures = if began.elapsed() > LONGEST_PAUSE { 0 } else { failures + 1 };
+            let wait = pause(&error, failures);
+            tracing::error!(channel = self.name, %error, retry_secs = wait.as_secs(), "a channel is down");
+            tokio::time::sleep(wait).await;
+        }
+    }
+
+    /// Takes up what an earlier process left, and forgets old ids.
+    async fn tidy(self: &Arc<Self>) {
+        let store = &self.office.engine.store;
+        loop {
+            let tidying = async {
+                store.busy_lanes(&self.name).await?.into_iter().for_each(|lane| self.wake(lane));
+                store.prune_mailboxes(Timestamp::now() - REMEMBERED_FOR).await
+            };
+            let outcome = tidying.await;
+            if let Err(error) = &outcome {
+                tracing::error!(channel = self.name, %error, "waiting messages were not read");
+            }
+            tokio::time::sleep(if outcome.is_ok() { PRUNE_EVERY } else { lane::AFTER_STORE_ERROR })
+                .await;
+        }
+    }
+}
+
+struct Slot(Arc<Desk>);
+
+#[async_trait]
+impl Inbox for Slot {
+    async fn take(
+        &self,
+        messages: Vec<Incoming>,
+        place: Option<String>,
+    ) -> Result<(), ChannelError> {
+        let messages: Vec<_> =
+            messages.into_iter().map(|message| (self.0.lane(&message.address), message)).collect();
+        let lanes: Vec<Lane> = messages.iter().map(|(lane, _)| lane.clone()).collect();
+        self.0
+            .office
+            .engine
+            .store
+            .receive(&self.0.name, messages, place)
+            .await
+            .map_err(unstored)?;
+        lanes.into_iter().for_each(|lane| self.0.wake(lane));
+        Ok(())
+    }
+
+    async fn place(&self) -> Result<Option<String>, ChannelError> {
+        self.0.office.engine.store.place(&self.0.name).await.map_err(unstored)
+    }
+
+    async fn admits(&self, sender: &str) -> Result<bool, ChannelError> {
+        let known = self
+            .0
+            .office
+            .engine
+            .store
+            .accounts(Some(&self.0.account(sender)))
+            .await
+            .map_err(unstored)?;
+        Ok(self.0.is_listed(sender) || known.iter().any(|known| known.is_approved))
+    }
+}
+
+fn unstored(error: StoreError) -> ChannelError {
+    ChannelFault::Unavailable(None).because(error)
+}

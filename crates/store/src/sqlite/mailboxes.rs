@@ -1,0 +1,153 @@
+//! Inboxes and outboxes in SQLite.
+
+use async_trait::async_trait;
+use damda_core::channel::Incoming;
+use jiff::Timestamp;
+use rusqlite::{Connection, params};
+use serde_json::Value;
+
+use super::{Sqlite, rows};
+use crate::{Arrived, Lane, Mailboxes, Result, Unsent};
+
+#[async_trait]
+impl Mailboxes for Sqlite {
+    async fn receive(
+        &self,
+        channel: &str,
+        messages: Vec<(Lane, Incoming)>,
+        place: Option<String>,
+    ) -> Result<()> {
+        let channel = channel.to_owned();
+        let sql = "INSERT OR IGNORE INTO inbox (channel, network_id, lane, message, received_at)
+                   VALUES (?, ?, ?, ?, ?)";
+        let receive = move |db: &Connection| {
+            for (lane, message) in messages {
+                let stored = serde_json::to_string(&message)?;
+                rows::execute(
+                    db,
+                    sql,
+                    params![lane.channel, message.id, lane.name, stored, rows::now()],
+                )?;
+            }
+            if let Some(place) = place {
+                rows::execute(db, "INSERT OR REPLACE INTO places VALUES (?, ?)", [channel, place])?;
+            }
+            Ok(())
+        };
+        self.writer.run(receive).await
+    }
+
+    async fn place(&self, channel: &str) -> Result<Option<String>> {
+        let (channel, sql) = (channel.to_owned(), "SELECT place FROM places WHERE channel = ?");
+        self.read(|db| rows::first(db, sql, [channel], |row| Ok(row.get(0)?))).await
+    }
+
+    async fn busy_lanes(&self, channel: &str) -> Result<Vec<Lane>> {
+        let channel = channel.to_owned();
+        let sql = "SELECT lane FROM inbox WHERE channel = ?1 AND message IS NOT NULL
+                   UNION SELECT lane FROM outbox WHERE channel = ?1 AND reply IS NOT NULL";
+        self.read(move |db| {
+            rows::all(db, sql, [&channel], |row| {
+                Ok(Lane { channel: channel.clone(), name: row.get(0)? })
+            })
+        })
+        .await
+    }
+
+    async fn waiting(&self, lane: &Lane, limit: u32) -> Result<(Option<Unsent>, Vec<Arrived>)> {
+        let Lane { channel, name } = lane.clone();
+        self.read(move |db| {
+            let sql = "SELECT position, reply, created_at FROM outbox
+                       WHERE channel = ? AND lane = ? AND reply IS NOT NULL
+                       ORDER BY position LIMIT 1";
+            let reply = rows::first(db, sql, [&channel, &name], |row| {
+                Ok(Unsent {
+                    position: row.get(0)?,
+                    reply: rows::json(row, 1)?,
+                    created_at: rows::time(row.get(2)?)?,
+                })
+            })?;
+            let sql = "SELECT position, message, attempts, received_at FROM inbox
+                       WHERE channel = ? AND lane = ? AND message IS NOT NULL
+                       ORDER BY position LIMIT ?";
+            let messages = rows::all(db, sql, params![channel, name, limit], |row| {
+                Ok(Arrived {
+                    position: row.get(0)?,
+                    message: rows::json(row, 1)?,
+                    attempts: row.get(2)?,
+                    received_at: rows::time(row.get(3)?)?,
+                })
+            })?;
+            Ok((reply, messages))
+        })
+        .await
+    }
+
+    async fn begin_messages(&self, positions: Vec<i64>) -> Result<()> {
+        let sql = "UPDATE inbox SET attempts = attempts + 1 WHERE position = ?";
+        self.writer
+            .run(move |db| {
+                positions.iter().try_for_each(|at| rows::execute(db, sql, [at]).map(drop))
+            })
+            .await
+    }
+
+    async fn settle_messages(
+        &self,
+        lane: &Lane,
+        positions: Vec<i64>,
+        replies: Vec<Value>,
+    ) -> Result<()> {
+        let lane = lane.clone();
+        let settle = move |db: &Connection| {
+            for position in positions {
+                rows::execute(
+                    db,
+                    "UPDATE inbox SET message = NULL WHERE position = ?",
+                    [position],
+                )?;
+            }
+            let sql = "INSERT INTO outbox (channel, lane, reply, created_at) VALUES (?, ?, ?, ?)";
+            for reply in replies {
+                rows::execute(
+                    db,
+                    sql,
+                    params![lane.channel, lane.name, reply.to_string(), rows::now()],
+                )?;
+            }
+            Ok(())
+        };
+        self.writer.run(settle).await
+    }
+
+    async fn settle_reply(&self, position: i64, failure: Option<String>) -> Result<()> {
+        let settle = move |db: &Connection| match failure {
+            None => rows::execute(db, "DELETE FROM outbox WHERE position = ?", [position]),
+            Some(error) => {
+                let sql = "UPDATE outbox SET reply = NULL, error = ? WHERE position = ?";
+                rows::execute(db, sql, params![error, position])
+            }
+        };
+        self.writer.run(settle).await.map(drop)
+    }
+
+    async fn failed_replies(&self, channel: &str) -> Result<Vec<(String, String)>> {
+        let channel = channel.to_owned();
+        let sql = "SELECT lane, error FROM outbox WHERE channel = ? AND reply IS NULL
+                   ORDER BY position DESC";
+        self.read(|db| rows::all(db, sql, [channel], |row| Ok((row.get(0)?, row.get(1)?)))).await
+    }
+
+    async fn prune_mailboxes(&self, before: Timestamp) -> Result<()> {
+        let prune = move |db: &Connection| {
+            let before = [before.as_microsecond()];
+            rows::execute(
+                db,
+                "DELETE FROM inbox WHERE message IS NULL AND received_at < ?",
+                before,
+            )?;
+            rows::execute(db, "DELETE FROM outbox WHERE reply IS NULL AND created_at < ?", before)
+        };
+        self.writer.run(prune).await.map(drop)
+    }
+}

@@ -1,0 +1,139 @@
+//! Accounts and pairing codes in SQLite.
+
+use async_trait::async_trait;
+use damda_core::{ContentHash, OwnerId};
+use rusqlite::{Connection, params};
+
+use super::{Sqlite, rows};
+use crate::{Account, OwnerName, Pairing, People, Result};
+
+#[async_trait]
+impl People for Sqlite {
+    async fn accounts(&self, only: Option<&str>) -> Result<Vec<Account>> {
+        let only = only.map(str::to_owned);
+        let condition = if only.is_some() { "account = ?" } else { "? IS NULL" };
+        let sql = format!(
+            "SELECT account, name, person, is_approved, is_group FROM accounts WHERE {condition} ORDER BY 1"
+        );
+        self.read(move |db| {
+            rows::all(db, &sql, [only], |row| {
+                Ok(Account {
+                    account: row.get(0)?,
+                    name: row.get(1)?,
+                    person: row.get(2)?,
+                    is_approved: row.get(3)?,
+                    is_group: row.get(4)?,
+                })
+            })
+        })
+        .await
+    }
+
+    async fn add_account(&self, account: &str, name: &str, is_group: bool) -> Result<()> {
+        let values = (account.to_owned(), name.to_owned(), is_group);
+        let sql = "INSERT OR IGNORE INTO accounts VALUES (?1, ?2, ?1, 0, ?3)";
+        self.writer.run(|db| rows::execute(db, sql, values).map(drop)).await
+    }
+
+    async fn pairings(&self) -> Result<Vec<Pairing>> {
+        let sql = "SELECT account, name, code, expires_at, is_group FROM pairings
+                   WHERE expires_at > ? ORDER BY expires_at";
+        self.read(|db| {
+            rows::all(db, sql, [rows::now()], |row| {
+                Ok(Pairing {
+                    account: row.get(0)?,
+                    name: row.get(1)?,
+                    code: row.get(2)?,
+                    expires_at: rows::time(row.get(3)?)?,
+                    is_group: row.get(4)?,
+                })
+            })
+        })
+        .await
+    }
+
+    async fn pair(&self, fresh: Pairing, most: u32) -> Result<Option<String>> {
+        let pair = move |db: &Connection| {
+            rows::execute(db, "DELETE FROM pairings WHERE expires_at <= ?", [rows::now()])?;
+            let sql = "INSERT OR IGNORE INTO pairings
+                       SELECT ?, ?, ?, ?, ? WHERE (SELECT count(*) FROM pairings) < ?";
+            let expires_at = fresh.expires_at.as_microsecond();
+            rows::execute(
+                db,
+                sql,
+                params![fresh.account, fresh.name, fresh.code, expires_at, fresh.is_group, most],
+            )?;
+            rows::first(db, "SELECT code FROM pairings WHERE account = ?", [fresh.account], |row| {
+                Ok(row.get(0)?)
+            })
+        };
+        self.writer.run(pair).await
+    }
+
+    async fn approve(&self, code: &str) -> Result<Option<String>> {
+        let code = code.trim().to_uppercase();
+        let approve = move |db: &Connection| {
+            let sql = "INSERT INTO accounts
+                       SELECT account, name, account, 1, is_group FROM pairings
+                       WHERE code = ? AND expires_at > ?
+                       ON CONFLICT (account) DO UPDATE SET is_approved = 1 RETURNING account";
+            let account = rows::first(db, sql, params![code, rows::now()], |row| Ok(row.get(0)?))?;
+            rows::execute(db, "DELETE FROM pairings WHERE code = ?", [code])?;
+            Ok(account)
+        };
+        self.writer.run(approve).await
+    }
+
+    async fn media_of(&self, owner: &OwnerId) -> Result<Vec<ContentHash>> {
+        let (owner, sql) = (owner.to_string(), "SELECT hash FROM media WHERE owner_id = ?");
+        self.read(|db| rows::all(db, sql, [owner], |row| rows::named(row.get(0)?))).await
+    }
+
+    async fn link(
+        &self,
+        joining: &str,
+        staying: &str,
+        (from, to): (OwnerId, OwnerId),
+    ) -> Result<()> {
+        let people = [joining.to_owned(), staying.to_owned()];
+        let link = move |db: &Connection| {
+            rows::execute(db, "UPDATE accounts SET person = ?2 WHERE person = ?1", people)?;
+            let moves = [
+                // Of two conversations with one name, the joining one keeps only its id.
+                "UPDATE conversations SET name = NULL
+                 WHERE owner_id = ?1 AND name IN (SELECT name FROM conversations WHERE owner_id = ?2)",
+                "UPDATE conversations SET owner_id = ?2 WHERE owner_id = ?1",
+                "UPDATE search_entries SET owner_id = ?2, method = '', version = 0 WHERE owner_id = ?1",
+                "UPDATE attachments SET owner_id = ?2 WHERE owner_id = ?1",
+                "UPDATE OR REPLACE media SET owner_id = ?2 WHERE owner_id = ?1",
+                "UPDATE calls SET owner_id = ?2 WHERE owner_id = ?1",
+                "UPDATE owners SET index_epoch = index_epoch + 1 WHERE id IN (?1, ?2)",
+            ];
+            moves
+                .into_iter()
+                .try_for_each(|sql| rows::execute(db, sql, [from.as_str(), to.as_str()]).map(drop))
+        };
+        self.writer.run(link).await
+    }
+
+    async fn forget_person(&self, person: &str) -> Result<()> {
+        let person = person.to_owned();
+        let forget = move |db: &Connection| {
+            let theirs = "IN (SELECT account FROM accounts WHERE person = ?1)";
+            let steps = [
+                format!(
+                    "DELETE FROM inbox WHERE channel || ':' || (message ->> 'sender') {theirs}"
+                ),
+                format!("DELETE FROM pairings WHERE account {theirs}"),
+                format!(
+                    "UPDATE owners SET end_user = 'forgotten-' || id
+                     WHERE key_name = '{}' AND end_user {theirs}",
+                    OwnerName::CHAT
+                ),
+                "DELETE FROM accounts WHERE person = ?1".into(),
+            ];
+            steps.iter().try_for_each(|sql| rows::execute(db, sql, [&person]).map(drop))
+        };
+        self.writer.run(forget).await
+    }
+}

@@ -1,0 +1,1 @@
+"""Chat channels: Synapse, Dovecot and aiosmtpd are real, and Telegram and Discord are fakes."""

@@ -1,0 +1,68 @@
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from channels import mail, synapse
+from channels.fake_discord import Discord
+from channels.fake_telegram import Telegram
+from fakes import Compatible
+from server.running import Server, until
+
+
+@pytest.fixture(scope="session")
+def homeserver(tmp_path_factory):
+    with synapse.homeserver(tmp_path_factory.mktemp("synapse")) as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def dovecot():
+    with mail.dovecot() as found:
+        yield found
+
+
+@pytest.fixture(params=["telegram", "discord", "matrix", "email"])
+def network(request, damda):
+    makers = {
+        "telegram": Telegram,
+        "discord": Discord,
+        "matrix": lambda: synapse.Matrix(request.getfixturevalue("homeserver")),
+        "email": lambda: mail.Email(*request.getfixturevalue("dovecot")),
+    }
+    with closing(makers[request.param]()) as made:
+        if request.param == "email":
+            damda.environment["SSL_CERT_FILE"] = str(made.authority)
+        yield made
+
+
+@pytest.fixture
+def model(start, damda):
+    """It answers with the last line that it is sent."""
+    fake = start(Compatible)
+    damda.use(fake)
+    fake.defaults["chat"] = lambda call: "re " + call.text.splitlines()[-1]
+    return fake
+
+
+@pytest.fixture
+def bot(network, model, damda):
+    """Starts the server, with `owner` as its administrator, and waits until it listens."""
+    started = []
+
+    def has_place():
+        with closing(sqlite3.connect(damda.home / "damda.db")) as database:
+            return database.execute("SELECT 1 FROM places").fetchone()
+
+    def start_one(table=None, **settings):
+        table = network.table() | {"admins": [network.id_of("owner")]} | (table or {})
+        damda.configure(channels={network.name: table})
+        damda.configure(**settings)
+        started.append(Server(damda))
+        until(lambda: network.name == "telegram" or has_place())
+        return started[-1]
+
+    yield start_one
+    for server in started:
+        server.stop()
+        assert "panicked" not in server.log and network.token not in server.log

@@ -1,0 +1,169 @@
+"""What is particular to each network."""
+
+import pytest
+
+import samples
+from channels import synapse
+from channels.fake_telegram import Refused
+from channels.mail import VOUCHED
+from channels.network import File
+from fakes import Answer
+from fakes.http import as_json
+from server.running import until
+
+
+def on(name):
+    return pytest.mark.parametrize("network", [name], indirect=True)
+
+
+@on("telegram")
+def test_an_album_is_one_turn_and_a_repeated_update_none(network, bot, model):
+    chat = network.direct("owner")
+    for number, colour in enumerate(["red", "green", "blue", "black", "white"]):
+        photo = File("", "image/png", samples.picture(colour=colour))
+        last = chat.say("Which?" if number == 0 else "", file=photo, media_group_id="7")
+    network.deliver({"message": last})
+    network.deliver({"unheard_of": {}})
+    network.deliver({"message": [None]})
+    chat.say(poll={})
+    chat.say(new_chat_title="Ignored")
+    still = network.keep(samples.picture("WEBP"))
+    chat.say(sticker={"file_id": "moving", "is_animated": True, "emoji": "👍", "thumbnail": still})
+    bot()
+    album, poll, sticker = chat.wait("👍")
+    assert (album.text, len(model.chats[0].parts("image"))) == (
+        "re Which?",
+        5,
+    ) and "cannot read" in poll.text
+    assert sticker.text == "re [a sticker] 👍" and len(network.called("getFile")) == 6
+
+
+@on("telegram")
+def test_a_429_is_waited_out_refused_markup_goes_plain_and_a_lost_reply_is_on_record(
+    network, bot, model, damda
+):
+    refusals = [
+        Refused("Forbidden: bot was blocked", 403),
+        Refused("Too Many Requests", 429, retry_after=2),
+    ]
+    network.scripted["sendMessage"] = [*refusals, Refused("Bad Request: can't parse entities")]
+    model.script("lost", "**Bold** [link](https://example.org)")
+    bot()
+    chat = network.direct("owner")
+    chat.say("one")
+    chat.say("two")
+    assert [heard.markup for heard in chat.wait("Bold")] == ["Bold link (https://example.org)"]
+    times = [time for method, _, time in network.calls if method == "sendMessage"]
+    assert times[2] - times[1] >= 2 and times[3] - times[2] >= 1
+    assert "blocked" in damda.lines("doctor", "channels", "--json")[0]["detail"]
+
+
+@on("discord")
+def test_the_gateway_resumes_and_starts_afresh_when_it_must(network, bot):
+    network.has_content_intent = False
+    server, chat = bot(), network.direct("owner")
+    assert "Message Content" in server.log
+    network.send("not JSON")
+    network.send({"op": 7})
+    chat.say("one")
+    chat.wait("re one")
+    network.answers_beats = False
+    until(lambda: len(network.sign_ins) >= 3)
+    network.answers_beats = True
+    assert network.sign_ins[:3] == [2, 6, 6]
+
+    network.session = None
+    network.socket.close(4000)
+    until(lambda: network.sign_ins[-1] == 2)
+    network.scripted += [
+        as_json({"message": "Slow down", "retry_after": 0.1}, 429),
+        as_json({}, 502),
+    ]
+    chat.say("two")
+    assert [heard.text for heard in chat.wait("re two")] == ["re one", "re two"]
+
+
+@on("matrix")
+def test_a_gap_in_the_timeline_is_filled(network, bot):
+    server, chat = bot(), network.direct("owner")
+    chat.say("first")
+    chat.wait("re first")
+    server.process.terminate()
+    server.process.wait()
+    chat.say("oldest")
+    for _ in range(60):
+        chat.send({"msgtype": "m.notice", "body": "noise"})
+    chat.say("newest")
+    server.start()
+    assert [heard.text for heard in chat.wait("re newest")] == [
+        "re first",
+        "re oldest",
+        "re newest",
+    ]
+
+
+@on("matrix")
+def test_an_encrypted_room_is_told_and_the_servers_upload_limit_is_kept(network, bot, model):
+    model.script(Answer(file=samples.noise(1000)), route="image")
+    bot(image_model="painter")
+    chat = network.direct("owner")
+    chat.send({"algorithm": "m.megolm.v1.aes-sha2", "ciphertext": "x"}, kind="m.room.encrypted")
+    chat.say("/image noise")
+    until(lambda: len(chat.heard()) == 2)
+    notice, picture = chat.heard()
+    assert "encrypted" in notice.text and len(picture.file) <= synapse.MAX_UPLOAD_BYTES < len(
+        samples.noise(1000)
+    )
+
+
+@on("email")
+def test_automatic_and_forged_mail_gets_no_answer(network, bot, model):
+    bot()
+    chat, results = network.direct("owner"), "Authentication-Results"
+    unanswered = [
+        {"Auto-Submitted": "auto-replied"},
+        {"List-Id": "<news.example.org>"},
+        {"Precedence": "bulk"},
+        {"Return-Path": "<>"},
+        {"From": network.address},
+        {"From": "owner@example.org, other@example.org"},
+        {results: None},
+        {results: "evil.example; dmarc=pass header.from=example.org"},
+        {
+            results: "mx.example.org; dkim=pass header.d=evil.example; dmarc=fail header.from=example.org"
+        },
+        {results: "mx.example.org; spf=fail (x; dmarc=pass header.from=example.org )"},
+        {results: "mx.example.org; none", results.lower(): VOUCHED},
+    ]
+    for headers in unanswered:
+        network.deliver(chat.write("Forged", **headers))
+    network.deliver(
+        chat.write("Real", **{results: "mx.example.org;\tdkim=pass header.i=@example.org"})
+    )
+    assert len(chat.wait("re Real")) == len(network.sent) == len(model.chats) == 1
+
+
+@on("email")
+def test_a_thread_is_a_conversation_without_its_quoted_history(network, bot, model):
+    bot()
+    chat = network.direct("owner")
+    first = chat.write("", Subject="부산 여행")
+    first.set_content('<p>언제 <b>가요</b>?</p><img src="cid:1">', subtype="html", charset="euc-kr")
+    first.add_related(samples.picture(), "image", "png", cid="<1>", disposition="inline")
+    network.scripted.append("451 Try later")
+    network.deliver(first)
+    network.deliver(first)
+    chat.wait("가요")
+    (reply,) = chat.mails()
+    assert (reply["Subject"], reply["In-Reply-To"]) == ("Re: 부산 여행", first["Message-ID"])
+    assert "부산 여행" in model.chats[0].text and model.chats[0].parts("image")
+
+    history = (
+        "Friday.\n\nOn Monday, Damda\n<bot@example.org> wrote:\n\n> old words\n\n-- \nA signature"
+    )
+    network.deliver(chat.write(history, References=None, **{"In-Reply-To": reply["Message-ID"]}))
+    network.direct("owner").say("Another matter")
+    chat.wait("re Friday.")
+    assert len(chat.wait("re Another matter")) == 3
+    lengths = {call.text.splitlines()[-1]: len(call.turns) for call in model.chats}
+    assert (lengths["Friday."], lengths["Another matter"]) == (3, 1)
