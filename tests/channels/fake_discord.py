@@ -17,6 +17,9 @@ FIELDS = {
     "content",
     "allowed_mentions",
     "flags",
+    "components",
+    "embeds",
+    "sticker_ids",
     "nonce",
     "enforce_nonce",
     "message_reference",
@@ -230,7 +233,7 @@ class Discord:
             form.get("files[0]"),
             self.chats[channel],
         )
-        content = body.get("content", "")
+        content = body.get("content") or ""
         if (
             not (content.strip() or file)
             or units(content) > 2000
