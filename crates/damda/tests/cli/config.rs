@@ -30,7 +30,10 @@ fn a_mistake_names_its_line_and_the_nearest_valid_word() {
         ("timezone = 'Mars/Olympus'", "is not a time zone"),
         ("[channels.telgram]", "the nearest valid one is `telegram`"),
         ("[providers.a]\napi_key = sk-secret", "line 2: "),
-        ("[providers.a]\napi_key_env = 'sk-secret'", "a key itself goes in api_key"),
+        (
+            "[providers.a]\napi_key_env = 'sk-secret'",
+            "a key itself goes in the setting without _env",
+        ),
         ("[providers]\na = 'sk-secret'", "expected a table"),
     ];
     let home = Home::bare();
