@@ -3,12 +3,20 @@
 //!
 //! This crate is internal: its API changes without notice.
 
+mod app;
+mod dingtalk;
 mod discord;
 mod email;
+mod gateway;
 mod html;
+mod lark;
+mod markdown;
 mod matrix;
+mod qq;
+mod socket;
 mod telegram;
 mod web;
+mod whatsapp;
 
 use damda_core::channel::{Channel, ChannelError};
 use url::Url;
@@ -22,6 +30,14 @@ pub struct Account {
     pub token: Option<String>,
     /// `None` is the network's own address.
     pub base_url: Option<Url>,
+    /// Its application, on a network that gives short-lived tokens for an id and a secret.
+    pub app_id: Option<String>,
+    /// That secret; on WhatsApp, it signs the webhooks.
+    pub app_secret: Option<String>,
+    /// WhatsApp's id for its number.
+    pub phone_number_id: Option<String>,
+    /// What WhatsApp says when it first calls the webhook.
+    pub verify_token: Option<String>,
     /// Its email address.
     pub address: Option<String>,
     /// For its mail servers; `None` is the address.
@@ -43,6 +59,11 @@ pub fn adapter(kind: &str, account: Account) -> Result<Box<dyn Channel>, String>
         "discord" => discord::adapter(account),
         "matrix" => matrix::adapter(account),
         "email" => email::adapter(account),
+        "whatsapp" => whatsapp::adapter(account),
+        "qq" => qq::adapter(account),
+        "dingtalk" => dingtalk::adapter(account),
+        "lark" => lark::adapter("Lark", "https://open.larksuite.com", account),
+        "feishu" => lark::adapter("Feishu", "https://open.feishu.cn", account),
         _ => Err(format!("Damda has no adapter for {kind}; its table serves only `media fit`")),
     }
 }

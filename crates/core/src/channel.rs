@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use bytes::Bytes;
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::Kind;
@@ -22,6 +23,21 @@ pub trait Channel: Send + Sync {
     /// after `inbox` has taken it.
     async fn listen(&self, inbox: &dyn Inbox) -> Result<(), ChannelError>;
 
+    /// Takes a request that claims to come from the network, and gives the body of its answer. A
+    /// forged one is [`ChannelFault::Unauthorized`].
+    async fn webhook(
+        &self,
+        _call: Webhook<'_>,
+        _inbox: &dyn Inbox,
+    ) -> Result<String, ChannelError> {
+        Err(ChannelFault::Rejected.because("this channel has no webhook"))
+    }
+
+    /// Reads the message that [`Incoming::quoted_id`] names, if it is still there.
+    async fn read(&self, _message: &str) -> Result<Option<Written>, ChannelError> {
+        Ok(None)
+    }
+
     /// Writes a file's bytes to `out`.
     async fn download(
         &self,
@@ -34,13 +50,14 @@ pub trait Channel: Send + Sync {
         None
     }
 
-    /// Sends one message that is within the limits.
+    /// Sends one message that is within the limits. It gives the message's id where
+    /// [`Manner::keeps_no_history`].
     async fn send(
         &self,
         to: &Address,
         content: &Outgoing,
         sending: Sending<'_>,
-    ) -> Result<(), ChannelError>;
+    ) -> Result<Option<String>, ChannelError>;
 
     /// Shows that an answer is coming, for [`Manner::typing_lasts`].
     async fn typing(&self, _to: &Address) -> Result<(), ChannelError> {
@@ -72,8 +89,23 @@ pub trait Inbox: Send + Sync {
     /// The latest place that was given, by this process or an earlier one.
     async fn place(&self) -> Result<Option<String>, ChannelError>;
 
+    /// Records that a message which the network had accepted did not arrive.
+    async fn undelivered(&self, chat: &str, message: &str, cause: &str)
+    -> Result<(), ChannelError>;
+
     /// Whether a sender may talk, for a network on which even reading a message is a download.
     async fn admits(&self, sender: &str) -> Result<bool, ChannelError>;
+}
+
+/// A request to a channel's public address.
+#[derive(Debug, Clone, Copy)]
+pub struct Webhook<'a> {
+    /// Without the question mark.
+    pub query: &'a str,
+    /// With their names in lowercase.
+    pub headers: &'a [(&'a str, &'a str)],
+    /// Exactly as it came; `None` for a GET.
+    pub body: Option<&'a [u8]>,
 }
 
 /// What tells one message of the bot's from another.
@@ -83,10 +115,14 @@ pub struct Sending<'a> {
     pub key: &'a str,
     /// A preview that it replaces.
     pub preview: Option<&'a str>,
+    /// Its place among the replies to one message, from 1; the same each time that it is tried.
+    pub number: usize,
+    /// Whether [`Address::reply_by`] has passed.
+    pub is_late: bool,
 }
 
 /// A network's limits and pace.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Default)]
 pub struct Manner {
     /// In one message, in UTF-16 units.
     pub max_text: usize,
@@ -102,10 +138,20 @@ pub struct Manner {
     pub typing_lasts: Option<Duration>,
     /// Whether a message that is sent again under its key arrives once.
     pub drops_repeats: bool,
+    /// Whether it can show an unfinished answer.
+    pub has_previews: bool,
+    /// To one message, text and files together; at least 3.
+    pub max_replies: Option<usize>,
+    /// Whether an earlier message cannot be read again, so that Damda must keep what may be quoted.
+    pub keeps_no_history: bool,
+    /// Whether sound and video are sent with their length.
+    pub needs_duration: bool,
+    /// Whether video is sent with a picture of it.
+    pub needs_cover: bool,
 }
 
 /// Where a message was written, and so where its answer goes.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Address {
     /// The network's id for the chat.
     pub chat: String,
@@ -117,10 +163,14 @@ pub struct Address {
     pub message: String,
     /// Its subject, on a network that has them.
     pub subject: Option<String>,
+    /// When the network's window for replies to this message closes.
+    pub reply_by: Option<Timestamp>,
+    /// Whatever else the adapter needs to answer, in its own form. It may be secret.
+    pub route: Option<String>,
 }
 
 /// A message from a person. The inbox stores it in this form.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Incoming {
     /// The same whenever the network delivers this message, and for no other.
     pub id: String,
@@ -128,18 +178,29 @@ pub struct Incoming {
     pub address: Address,
     /// The network's id for its writer.
     pub sender: String,
+    /// Another id by which the configuration may list the writer, such as a phone number.
+    pub sender_alias: Option<String>,
     /// What the writer is called.
     pub sender_name: String,
     /// Its words and files.
     pub content: Written,
     /// The message that it answers.
     pub quoted: Option<Written>,
+    /// The same, where the network gives only its id.
+    pub quoted_id: Option<String>,
     /// Shared by the messages of an album.
     pub album: Option<String>,
     /// Whether it names the bot, or answers it.
     pub is_for_bot: bool,
     /// Whether it is encrypted, and so empty here.
     pub is_encrypted: bool,
+}
+
+impl Incoming {
+    /// Those of the message that it answers, and then its own.
+    pub fn files(&self) -> impl Iterator<Item = &RemoteFile> {
+        self.quoted.iter().chain([&self.content]).flat_map(|written| &written.files)
+    }
 }
 
 /// What a message holds. With neither words nor files, it is of a kind that cannot be read.
@@ -152,7 +213,7 @@ pub struct Written {
 }
 
 /// A file on the network's servers.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct RemoteFile {
     /// What the adapter fetches it by.
     pub locator: String,
@@ -162,6 +223,8 @@ pub struct RemoteFile {
     pub mime: Option<String>,
     /// Its declared size.
     pub bytes: Option<u64>,
+    /// The network's own transcript, for when the recording cannot be fetched or decoded.
+    pub transcript: Option<String>,
 }
 
 /// One message from the bot.
@@ -170,16 +233,24 @@ pub enum Outgoing {
     /// Words.
     Text(Vec<Span>),
     /// A file that the network takes.
-    File {
-        /// What to send it as.
-        kind: Kind,
-        /// Its name.
-        name: String,
-        /// Its type.
-        mime: String,
-        /// Its bytes.
-        data: Bytes,
-    },
+    File(Upload),
+}
+
+/// A file from the bot.
+#[derive(Debug, Clone)]
+pub struct Upload {
+    /// What to send it as.
+    pub kind: Kind,
+    /// Its name.
+    pub name: String,
+    /// Its type.
+    pub mime: String,
+    /// Its bytes.
+    pub data: Bytes,
+    /// See [`Manner::needs_duration`].
+    pub duration: Option<Duration>,
+    /// A JPEG; see [`Manner::needs_cover`].
+    pub cover: Option<Bytes>,
 }
 
 /// Text in one style.

@@ -136,7 +136,7 @@ fn tell(
         .filter(|note| note.is_loss && !entry.actions.contains(&note.text))
         .map(|note| &note.text);
     for loss in losses.chain(error.as_ref().filter(|_| error != entry.error)) {
-        listener.notice(&format!("{}: {loss}", entry.name));
+        listener.file_notice(&entry.name, loss);
     }
     (entry.actions, entry.error) = (notes.map(ToString::to_string).collect(), error);
 }

@@ -88,5 +88,6 @@ Ctrl-C는 답변을 취소하거나 입력 중인 줄과 첨부를 지웁니다.
     OverLimit { minutes } "You have reached your limit. Try again in {minutes} min." "사용 한도에 도달했습니다. {minutes}분 뒤에 다시 시도해 주세요.";
     FileByLink { name, link } "I cannot send {name} here. For a while, it is at {link}" "{name} 파일을 여기로 보낼 수 없습니다. 잠시 동안 여기에서 받을 수 있습니다: {link}";
     FileNotSent { name } "I cannot send {name} here, and have no public address to link to it." "{name} 파일을 여기로 보낼 수 없고, 링크로 드릴 공개 주소도 없습니다.";
+    RestNotSent {} "The rest of the answer does not fit here. Ask me to go on." "답변의 나머지는 여기에 다 담을 수 없습니다. 이어서 말해 달라고 해 주세요.";
     Unknown {} "unknown" "알 수 없음";
 }

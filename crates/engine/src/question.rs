@@ -126,4 +126,9 @@ pub trait Listener: Send {
 
     /// Something that affects the answer, such as a refused attachment.
     fn notice(&mut self, notice: &str);
+
+    /// A notice about one attachment.
+    fn file_notice(&mut self, name: &str, loss: &str) {
+        self.notice(&format!("{name}: {loss}"));
+    }
 }

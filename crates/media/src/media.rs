@@ -1,6 +1,7 @@
 //! The pipeline from end to end: detect, check, plan, run.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use damda_core::{Accepts, ContentHash, Describer, Kind, Transcriber};
 
@@ -99,6 +100,20 @@ impl Media {
         let format = blocking(move || detect::detect(&file)).await?;
         plan::check_size(&self.settings, format, input.source.size())?;
         Ok(format)
+    }
+
+    /// How long sound or video plays; `None` for any other file. It fails if the file cannot be
+    /// decoded here.
+    pub async fn duration(&self, input: &Input) -> Result<Option<Duration>> {
+        let format = self.detect(input).await?;
+        if !matches!(format.kind(), Kind::Audio | Kind::Video) {
+            return Ok(None);
+        }
+        Ok(match self.probe(format, input, &Accepts::default()).await? {
+            Facts::Audio(audio) => Duration::try_from_secs_f64(audio.secs).ok(),
+            Facts::Video(video) => Duration::try_from_secs_f64(video.secs).ok(),
+            _ => None,
+        })
     }
 
     /// The file in a form that meets `accepts`.

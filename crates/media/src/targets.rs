@@ -26,6 +26,8 @@ pub fn provider(name: &str) -> Option<Accepts> {
 
 /// What a channel takes, such as `telegram`.
 pub fn channel(name: &str) -> Option<Accepts> {
+    // One service under two names.
+    let name = if name == "feishu" { "lark" } else { name };
     let mut accepts = TABLES.channels.get(name)?.clone();
     accepts.audience = Audience::Channel;
     Some(accepts)
@@ -38,5 +40,5 @@ pub fn provider_names() -> impl Iterator<Item = &'static str> {
 
 /// The names that [`channel`] knows.
 pub fn channel_names() -> impl Iterator<Item = &'static str> {
-    TABLES.channels.keys().map(String::as_str)
+    TABLES.channels.keys().map(String::as_str).chain(["feishu"])
 }

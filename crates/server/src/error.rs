@@ -99,6 +99,14 @@ impl ApiError {
         Self::new(StatusCode::INTERNAL_SERVER_ERROR, "internal_error", message).caused_by(cause)
     }
 
+    /// As [`internal`](Self::internal), for what may pass by itself.
+    pub(crate) fn unavailable(cause: impl ToString) -> Self {
+        let message = "the server's storage does not answer; try again";
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, "storage_unavailable", message)
+            .retry_after(SOON)
+            .caused_by(cause)
+    }
+
     pub(crate) fn retry_after(mut self, wait: Duration) -> Self {
         self.0.retry_after = Some(wait);
         self

@@ -17,8 +17,9 @@ mod quota;
 mod routes;
 mod run;
 mod settings;
+mod webhooks;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
 use damda_engine::{Catalog, Engine, Language, Office, Quotas, Rations};
@@ -48,6 +49,7 @@ pub struct Server {
     intake: body::Intake,
     metrics: metrics::Metrics,
     turn_slots: Arc<Semaphore>,
+    office: OnceLock<Weak<Office>>,
     /// Connections and turns.
     tasks: TaskTracker,
     /// Cancelled when no more work is taken, and when running work is given up.
@@ -75,6 +77,7 @@ impl Server {
             intake: body::Intake::new(&limits),
             metrics: metrics::Metrics::new(),
             turn_slots: Arc::new(Semaphore::new(limits.max_concurrent_turns.get() as usize)),
+            office: OnceLock::new(),
             tasks: TaskTracker::new(),
             closing: CancellationToken::new(),
             aborting: CancellationToken::new(),
@@ -88,7 +91,7 @@ impl Server {
     /// What channels need to answer beside the API, and to stop with it.
     pub fn office(self: &Arc<Self>, language: Language) -> Arc<Office> {
         let server = self.clone();
-        Arc::new(Office {
+        let office = Arc::new(Office {
             engine: self.engine.clone(),
             catalog: self.catalog.clone(),
             quotas: self.quotas.clone(),
@@ -104,7 +107,10 @@ impl Server {
             tasks: self.tasks.clone(),
             closing: self.closing.clone(),
             aborting: self.aborting.clone(),
-        })
+            desks: Default::default(),
+        });
+        self.office.get_or_init(|| Arc::downgrade(&office));
+        office
     }
 
     /// Serves until `stop` first returns, and then lets running turns finish, for

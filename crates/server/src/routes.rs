@@ -20,7 +20,7 @@ use crate::api::{conversations, media, memory, messages, turn, usage};
 use crate::error::{ApiError, ErrorBody, Result};
 use crate::extract::Json;
 use crate::openai::{chat, embeddings, images, models, speech, transcriptions};
-use crate::{App, metrics, observe};
+use crate::{App, metrics, observe, webhooks};
 
 const READY_WITHIN: Duration = Duration::from_secs(2);
 
@@ -66,6 +66,7 @@ pub(crate) fn router(app: App) -> Router {
     let wrong_method = "this route does not take that method";
     router
         .route("/v1/models/{*model}", get(models::read_model))
+        .route("/webhooks/{channel}", get(webhooks::receive).post(webhooks::receive))
         .route("/openapi.json", get(async || ([(CONTENT_TYPE, "application/json")], document)))
         .fallback(async || ApiError::not_found("route; /openapi.json lists them"))
         .method_not_allowed_fallback(async move || {

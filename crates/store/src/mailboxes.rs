@@ -1,7 +1,8 @@
 //! What a storage backend does for channels' inboxes and outboxes.
 
 use async_trait::async_trait;
-use damda_core::channel::Incoming;
+use damda_core::ConversationId;
+use damda_core::channel::{Incoming, Written};
 use jiff::Timestamp;
 use serde_json::Value;
 
@@ -73,6 +74,20 @@ pub trait Mailboxes: Send + Sync {
 
     /// Ends a reply that was sent, or that `failure` made it give up.
     async fn settle_reply(&self, position: i64, failure: Option<String>) -> Result<()>;
+
+    /// Records, once for each `event`, that a reply which was sent did not arrive.
+    async fn record_undelivered(&self, lane: &Lane, event: &str, cause: &str) -> Result<()>;
+
+    /// Keeps messages under their network's ids, for no longer than their conversation.
+    async fn keep_quotable(
+        &self,
+        lane: &Lane,
+        conversation: &ConversationId,
+        messages: Vec<(String, Written)>,
+    ) -> Result<()>;
+
+    /// A message of this lane that was kept.
+    async fn quotable(&self, lane: &Lane, id: &str) -> Result<Option<Written>>;
 
     /// The lane and the cause of each of a channel's replies that was given up, newest first.
     async fn failed_replies(&self, channel: &str) -> Result<Vec<(String, String)>>;

@@ -35,6 +35,7 @@ fn written(message: &Value, bot: &str) -> Written {
         name: text(&file["filename"]).into(),
         mime: file["content_type"].as_str().map(Into::into),
         bytes: file["size"].as_u64(),
+        transcript: None,
     });
     Written { text: words.trim().into(), files: files.collect() }
 }
@@ -82,7 +83,7 @@ impl Discord {
                 chat: parent.unwrap_or_else(|| channel.into()),
                 is_group,
                 message: id.into(),
-                subject: None,
+                ..Default::default()
             },
             sender: text(&author["id"]).into(),
             sender_name: message["member"]["nick"]
@@ -91,9 +92,8 @@ impl Discord {
                 .into(),
             content: written(message, bot),
             quoted: answered.or(forwarded).map(|earlier| written(earlier, bot)),
-            album: None,
             is_for_bot: names_bot || answered.is_some_and(|earlier| earlier["author"]["id"] == bot),
-            is_encrypted: false,
+            ..Default::default()
         }))
     }
 }

@@ -14,11 +14,11 @@ use damda_core::channel::{
 };
 use moka::sync::Cache;
 use reqwest::header::{AUTHORIZATION, CONTENT_LENGTH};
-use reqwest::multipart::{Form, Part};
+use reqwest::multipart::Form;
 use reqwest::{Method, RequestBuilder};
 use serde_json::{Value, json};
 
-use crate::web::{Refusal, Web, text};
+use crate::web::{Refusal, Web, file_part, text};
 use crate::{Account, Result};
 
 const SUPPRESS_EMBEDS: u32 = 1 << 2;
@@ -35,7 +35,7 @@ pub(crate) fn adapter(account: Account) -> Result<Box<dyn Channel>, String> {
     let refusal = |body: &Value| Refusal {
         words: text(&body["message"]).into(),
         wait_secs: body["retry_after"].as_f64(),
-        is_about_markup: false,
+        ..Refusal::default()
     };
     let mut web = Web::new("Discord", Some("https://discord.com"), account, refusal)?;
     web.base = format!("{}/api/v10", web.base.trim_end_matches("/v10").trim_end_matches("/api"));
@@ -89,6 +89,8 @@ impl Channel for Discord {
             sends_a_sec: 45,
             typing_lasts: Some(Duration::from_secs(10)),
             drops_repeats: true,
+            has_previews: true,
+            ..Manner::default()
         }
     }
 
@@ -98,7 +100,7 @@ impl Channel for Discord {
     }
 
     async fn listen(&self, inbox: &dyn Inbox) -> Result<()> {
-        self.follow_gateway(inbox).await
+        crate::gateway::follow(self, inbox).await
     }
 
     /// Its links are signed, and get no token.
@@ -110,28 +112,26 @@ impl Channel for Discord {
         &self,
         to: &Address,
         content: &Outgoing,
-        Sending { key, preview }: Sending<'_>,
-    ) -> Result<()> {
+        Sending { key, preview, .. }: Sending<'_>,
+    ) -> Result<Option<String>> {
         match content {
             Outgoing::Text(spans) => {
                 if let Some(id) = preview {
                     match self.edit(to, id, spans).await {
                         // Someone has deleted the preview.
                         Err(error) if error.kind == ChannelFault::Rejected => {}
-                        outcome => return outcome,
+                        outcome => return outcome.map(|()| None),
                     }
                 }
-                self.create(to, spans, Some(key)).await.map(drop)
+                self.create(to, spans, Some(key)).await.map(|_| None)
             }
-            Outgoing::File { name, mime, data, .. } => {
-                let file = Part::stream_with_length(data.clone(), data.len() as u64)
-                    .file_name(name.clone());
+            Outgoing::File(file) => {
                 let form = Form::new()
                     .text("payload_json", body(to, "", Some(key)).to_string())
-                    .part("files[0]", file.mime_str(mime).map_err(|error| self.web.broken(error))?)
+                    .part("files[0]", file_part(file))
                     .percent_encode_noop();
                 let request = self.request(Method::POST, &format!("{}/messages", channel_path(to)));
-                self.web.json(request.multipart(form)).await.map(drop)
+                self.web.json(request.multipart(form)).await.map(|_| None)
             }
         }
     }

@@ -43,14 +43,14 @@ pub(super) fn from_headers(mail: &Message<'_>, sender: String, place: &str) -> I
             is_group: false,
             message: own_id.unwrap_or_default().into(),
             subject: mail.subject().map(|subject| subject.replace(char::is_control, " ")),
+            ..Default::default()
         },
         sender_name: name.into(),
         sender,
         content: Written::default(),
         quoted: None,
-        album: None,
         is_for_bot: true,
-        is_encrypted: false,
+        ..Default::default()
     }
 }
 
@@ -61,6 +61,7 @@ pub(super) fn too_large(bytes: u32) -> RemoteFile {
         name: "mail".into(),
         mime: None,
         bytes: Some(bytes.into()),
+        transcript: None,
     }
 }
 
@@ -93,6 +94,7 @@ pub(super) fn written(mail: &Message<'_>, place: &str) -> Written {
             .content_type()
             .map(|kind| format!("{}/{}", kind.ctype(), kind.subtype().unwrap_or_default())),
         bytes: Some(part.contents().len() as u64),
+        transcript: None,
     });
     Written { text, files: files.collect() }
 }

@@ -10,7 +10,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use damda_core::channel::{
     Address, Channel, ChannelError, ChannelFault, Inbox, Manner, Outgoing, RemoteFile, Sending,
-    plain_text,
+    Upload, plain_text,
 };
 use lettre::message::header::{ContentType, HeaderName, HeaderValue};
 use lettre::message::{Attachment, Mailbox, MultiPart};
@@ -95,7 +95,7 @@ impl Email {
             Outgoing::Text(spans) => {
                 MultiPart::alternative_plain_html(plain_text(spans), html::write(spans, "<br>\n"))
             }
-            Outgoing::File { name, mime, data, .. } => {
+            Outgoing::File(Upload { name, mime, data, .. }) => {
                 let kind = ContentType::parse(mime).map_err(unfit)?;
                 MultiPart::mixed()
                     .singlepart(Attachment::new(name.clone()).body(data.to_vec(), kind))
@@ -117,11 +117,8 @@ impl Channel for Email {
         Manner {
             max_text: 1_000_000,
             max_download_bytes: imap::MAX_MAIL_BYTES.into(),
-            direct_gap: Duration::ZERO,
-            group_gap: Duration::ZERO,
             sends_a_sec: 20,
-            typing_lasts: None,
-            drops_repeats: false,
+            ..Manner::default()
         }
     }
 
@@ -142,11 +139,16 @@ impl Channel for Email {
         out.write_all(&bytes).map_err(|error| ChannelFault::Unavailable(None).because(error))
     }
 
-    async fn send(&self, to: &Address, content: &Outgoing, sending: Sending<'_>) -> Result<()> {
+    async fn send(
+        &self,
+        to: &Address,
+        content: &Outgoing,
+        sending: Sending<'_>,
+    ) -> Result<Option<String>> {
         let (mail, _connection) =
             (self.mail(to, content, sending.key)?, self.connections.acquire().await);
         in_time(ChannelFault::Unsure, async {
-            self.smtp.send(mail).await.map(drop).map_err(refused)
+            self.smtp.send(mail).await.map(|_| None).map_err(refused)
         })
         .await
     }

@@ -35,6 +35,7 @@ fn written(event: &Value) -> Written {
         name: name.into(),
         mime: mime.map(Into::into),
         bytes: info["size"].as_u64(),
+        transcript: None,
     };
     Written { text: caption, files: vec![file] }
 }
@@ -119,15 +120,15 @@ impl Matrix {
                         .map(Into::into),
                     is_group,
                     message: id.into(),
-                    subject: None,
+                    ..Default::default()
                 },
                 sender: sender.into(),
                 sender_name: name_of(sender),
                 content,
                 quoted: answered.as_ref().map(written),
-                album: None,
                 is_for_bot,
                 is_encrypted,
+                ..Default::default()
             });
         }
         Ok(messages)

@@ -8,7 +8,8 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use damda_core::channel::{
-    Address, Channel, ChannelFault, Inbox, Manner, Outgoing, RemoteFile, Sending, Span, plain_text,
+    Address, Channel, ChannelFault, Inbox, Manner, Outgoing, RemoteFile, Sending, Span, Upload,
+    plain_text,
 };
 use damda_core::{Kind, MessageId};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
@@ -32,6 +33,7 @@ pub(crate) fn adapter(account: Account) -> Result<Box<dyn Channel>, String> {
         words: text(&body["error"]).into(),
         wait_secs: body["retry_after_ms"].as_f64().map(|millis| millis / 1000.0),
         is_about_markup: body["errcode"] == "M_TOO_LARGE" && text(&body["error"]).contains("event"),
+        fault: None,
     };
     Ok(Box::new(Matrix {
         web: Web::new("the homeserver", None, account, refusal)?,
@@ -130,6 +132,8 @@ impl Channel for Matrix {
             sends_a_sec: 100,
             typing_lasts: Some(TYPING),
             drops_repeats: true,
+            has_previews: true,
+            ..Manner::default()
         }
     }
 
@@ -164,12 +168,12 @@ impl Channel for Matrix {
         &self,
         to: &Address,
         content: &Outgoing,
-        Sending { key, preview }: Sending<'_>,
-    ) -> Result<()> {
+        Sending { key, preview, .. }: Sending<'_>,
+    ) -> Result<Option<String>> {
         let content = match (content, preview) {
             (Outgoing::Text(spans), Some(event)) => edit_of(event, spans),
             (Outgoing::Text(spans), None) => placed(to, text_content(spans)),
-            (Outgoing::File { kind, name, mime, data }, _) => {
+            (Outgoing::File(Upload { kind, name, mime, data, .. }), _) => {
                 let upload = self.request(Method::POST, "media/v3/upload", &[("filename", name)]);
                 let uploaded =
                     self.web.json(upload.header(CONTENT_TYPE, mime).body(data.clone())).await?;
@@ -187,7 +191,7 @@ impl Channel for Matrix {
         self.put(to, key, content).await?;
         // A message does not end the sign of typing, which at worst runs out.
         let _ = self.set_typing(to, json!({"typing": false})).await;
-        Ok(())
+        Ok(None)
     }
 
     async fn typing(&self, to: &Address) -> Result<()> {

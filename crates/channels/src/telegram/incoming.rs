@@ -29,6 +29,7 @@ fn file(found: &Value, name: &str, mime: Option<&str>) -> Option<RemoteFile> {
         name: found["file_name"].as_str().unwrap_or(name).into(),
         mime: found["mime_type"].as_str().or(mime).map(Into::into),
         bytes: found["file_size"].as_u64(),
+        transcript: None,
     })
 }
 
@@ -116,7 +117,7 @@ impl Bot {
                 thread: thread.map(|thread| thread.to_string()),
                 is_group: message["chat"]["type"] != "private",
                 message: number.to_string(),
-                subject: None,
+                ..Default::default()
             },
             sender: from["id"].as_i64()?.to_string(),
             sender_name: format!("{} {}", text(&from["first_name"]), text(&from["last_name"]))
@@ -126,7 +127,7 @@ impl Bot {
             quoted,
             album: message["media_group_id"].as_str().map(Into::into),
             is_for_bot,
-            is_encrypted: false,
+            ..Default::default()
         })
     }
 }

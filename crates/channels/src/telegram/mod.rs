@@ -12,11 +12,11 @@ use damda_core::channel::{
     Span,
 };
 use reqwest::RequestBuilder;
-use reqwest::multipart::{Form, Part};
+use reqwest::multipart::Form;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use crate::web::{POLL_SECS, Refusal, Web, items, text};
+use crate::web::{POLL_SECS, Refusal, Web, file_part, items, text};
 use crate::{Account, html};
 use incoming::Bot;
 
@@ -29,6 +29,7 @@ pub(crate) fn adapter(account: Account) -> Result<Box<dyn Channel>, String> {
     let refusal = |body: &Value| Refusal {
         words: text(&body["description"]).into(),
         wait_secs: body["parameters"]["retry_after"].as_f64(),
+        fault: None,
         is_about_markup: text(&body["description"]).to_lowercase().contains("entit"),
     };
     let web = Web::new("Telegram", Some("https://api.telegram.org"), account, refusal)?;
@@ -122,6 +123,8 @@ impl Channel for Telegram {
             sends_a_sec: 30,
             typing_lasts: Some(Duration::from_secs(5)),
             drops_repeats: false,
+            has_previews: true,
+            ..Manner::default()
         }
     }
 
@@ -171,9 +174,9 @@ impl Channel for Telegram {
         to: &Address,
         content: &Outgoing,
         Sending { preview, .. }: Sending<'_>,
-    ) -> Result<(), ChannelError> {
-        let (kind, name, mime, data) = match content {
-            Outgoing::File { kind, name, mime, data } => (kind, name, mime, data),
+    ) -> Result<Option<String>, ChannelError> {
+        let file = match content {
+            Outgoing::File(file) => file,
             Outgoing::Text(spans) => {
                 return match self.write(to, spans, preview).await {
                     // Someone has deleted the preview.
@@ -181,26 +184,22 @@ impl Channel for Telegram {
                         self.write(to, spans, None).await
                     }
                     outcome => outcome,
-                }
-                .map(drop);
+                };
             }
         };
-        let (method, field) = match kind {
+        let (method, field) = match file.kind {
             Kind::Image => ("sendPhoto", "photo"),
             Kind::Audio => ("sendVoice", "voice"),
             Kind::Video => ("sendVideo", "video"),
             _ => ("sendDocument", "document"),
         };
-        let file =
-            Part::stream_with_length(data.clone(), data.len() as u64).file_name(name.clone());
-        let mut form =
-            Form::new().part(field, file.mime_str(mime).map_err(|error| self.0.broken(error))?);
+        let mut form = Form::new().part(field, file_part(file));
         for (name, value) in
             reply(to).as_object().into_iter().flatten().filter(|(_, value)| !value.is_null())
         {
             form = form.text(name.clone(), value.to_string());
         }
-        self.0.json(self.post(method).multipart(form)).await.map(drop)
+        self.0.json(self.post(method).multipart(form)).await.map(|_| None)
     }
 
     async fn typing(&self, to: &Address) -> Result<(), ChannelError> {

@@ -90,9 +90,8 @@ fn line(name: &str, outcome: Result<(State, String)>) -> Line {
 }
 
 async fn channel(setup: &Setup, name: &str) -> Result<(State, String)> {
-    let table = setup.config.channels[name].get_ref();
-    if table.token.is_none() && table.token_env.is_none() && table.address.is_none() {
-        return Ok((State::Missing, "it has no token, so it serves only `media fit`".into()));
+    if !setup.config.channels[name].get_ref().has_credentials() {
+        return Ok((State::Missing, "it has no credentials, so it serves only `media fit`".into()));
     }
     let (bot, failed) =
         (setup.bot(name)?.0.check().await?, setup.store()?.failed_replies(name).await?);

@@ -78,6 +78,18 @@ pub struct Channel {
     pub token_env: Option<String>,
     #[serde(deserialize_with = "http_url")]
     pub base_url: Option<Url>,
+    /// For QQ, DingTalk and Lark; WhatsApp takes the secret alone.
+    #[serde(alias = "client_id")]
+    pub app_id: Option<Id>,
+    #[serde(alias = "client_secret")]
+    pub app_secret: Option<Secret>,
+    #[serde(alias = "client_secret_env", deserialize_with = "variable_name")]
+    pub app_secret_env: Option<String>,
+    /// For WhatsApp.
+    pub phone_number_id: Option<Id>,
+    pub verify_token: Option<Password>,
+    #[serde(deserialize_with = "variable_name")]
+    pub verify_token_env: Option<String>,
     /// For email.
     pub address: Option<String>,
     pub username: Option<String>,
@@ -95,9 +107,20 @@ pub struct Channel {
     pub accepts: Accepts,
 }
 
+impl Channel {
+    /// Without any, the table only gives limits to `media fit`.
+    pub fn has_credentials(&self) -> bool {
+        let names = [&self.token_env, &self.app_secret_env, &self.address];
+        self.token.is_some()
+            || self.app_id.is_some()
+            || self.app_secret.is_some()
+            || names.iter().any(|name| name.is_some())
+    }
+}
+
 /// Unlike a key, it may hold spaces. Its error does not quote it.
 #[derive(Deserialize)]
-#[serde(untagged, expecting = "a password must be quoted text")]
+#[serde(untagged, expecting = "a password or verify_token must be quoted text")]
 pub enum Password {
     Text(String),
 }
@@ -108,6 +131,22 @@ pub enum Password {
 pub enum Id {
     Text(String),
     Number(i64),
+}
+
+impl Password {
+    pub fn expose(&self) -> &str {
+        let Self::Text(text) = self;
+        text
+    }
+}
+
+impl Id {
+    pub fn text(&self) -> String {
+        match self {
+            Self::Text(text) => text.trim().to_owned(),
+            Self::Number(number) => number.to_string(),
+        }
+    }
 }
 
 #[derive(Default, PartialEq, Eq, Deserialize)]

@@ -4,17 +4,18 @@ use anyhow::{Context, Result, anyhow, bail};
 use damda_channels::Account;
 use damda_core::channel::Channel;
 use damda_engine::Rules;
+use damda_providers::Secret;
 
 use super::Setup;
 use crate::config::{Id, Password, Respond};
 use crate::folders::variable;
 
-/// An email adapter gives addresses in lowercase.
+/// In the form that the adapter gives: an email address in lowercase, a phone number as its digits.
 fn ids(listed: &[Id], kind: &str) -> Vec<String> {
-    let ids = listed.iter().map(|id| match id {
-        Id::Text(text) if kind == "email" => text.trim().to_lowercase(),
-        Id::Text(text) => text.trim().to_owned(),
-        Id::Number(number) => number.to_string(),
+    let ids = listed.iter().map(Id::text).map(|id| match kind {
+        "email" => id.to_lowercase(),
+        "whatsapp" if id.starts_with('+') => id.replace(|c: char| !c.is_ascii_digit(), ""),
+        _ => id,
     });
     ids.collect()
 }
@@ -36,12 +37,20 @@ impl Setup {
     pub fn bot(&self, name: &str) -> Result<(Box<dyn Channel>, Rules)> {
         let table = self.config.channels.get(name).context("there is no such channel")?.get_ref();
         let kind = table.kind.as_deref().unwrap_or(name);
-        let password = table.password.as_ref().map(|Password::Text(text)| text.as_str());
+        let password = table.password.as_ref().map(Password::expose);
         let account = Account {
-            token: secret(
-                "token",
-                table.token.as_ref().map(|token| token.expose()),
-                &table.token_env,
+            token: secret("token", table.token.as_ref().map(Secret::expose), &table.token_env)?,
+            app_id: table.app_id.as_ref().map(Id::text),
+            app_secret: secret(
+                "app_secret",
+                table.app_secret.as_ref().map(Secret::expose),
+                &table.app_secret_env,
+            )?,
+            phone_number_id: table.phone_number_id.as_ref().map(Id::text),
+            verify_token: secret(
+                "verify_token",
+                table.verify_token.as_ref().map(Password::expose),
+                &table.verify_token_env,
             )?,
             base_url: table.base_url.clone(),
             address: table.address.clone(),

@@ -14,7 +14,8 @@ const ALPHABET: &[u8; 32] = b"ABCDEFGHJKLMNPQRSTUVWXYZ23456789";
 
 impl Desk {
     pub(super) fn is_admin(&self, message: &Incoming) -> bool {
-        self.rules.admins.contains(&message.sender)
+        let mut ids = message.sender_alias.iter().chain([&message.sender]);
+        ids.any(|id| self.rules.admins.contains(id))
     }
 
     pub(super) fn is_listed(&self, id: &str) -> bool {
@@ -36,7 +37,9 @@ impl Desk {
     /// `None` for a stranger.
     pub(super) async fn owner(&self, message: &Incoming) -> Result<Option<OwnerName>, StoreError> {
         let (store, (id, name)) = (&self.office.engine.store, Self::party(message));
-        let (account, is_listed) = (self.account(id), self.is_listed(id));
+        let alias = message.sender_alias.as_ref().filter(|_| !message.address.is_group);
+        let is_listed = alias.into_iter().chain([id]).any(|id| self.is_listed(id));
+        let account = self.account(id);
         let person = match store.accounts(Some(&account)).await?.pop() {
             Some(known) if known.is_approved || is_listed => known.person,
             None if is_listed => store

@@ -7,7 +7,7 @@ use damda_store::{Lane, OwnerName, RetryKey, Spender, StoreError};
 use super::Desk;
 use super::commands::Obeyed;
 use super::lane::{MAX_ATTEMPTS, Working};
-use super::outbox::Reply;
+use super::replies::Reply;
 use crate::{Answer, ChatCommand, Exceeded, Models, Phrase, Question, Task, TurnError};
 
 pub(super) enum Outcome {
@@ -58,6 +58,7 @@ impl Desk {
             .store
             .ensure_conversation(&engine.owner(&owner).await?, Some(&label(&working.lane)))
             .await?;
+        working.conversation = Some(conversation.id.clone());
         if !is_asked {
             return self.overhear(&conversation, message).await.and(silence);
         }
@@ -68,7 +69,8 @@ impl Desk {
         let task = match command {
             None if message.content.text.trim().is_empty()
                 && message.content.files.is_empty()
-                && message.quoted.is_none() =>
+                && message.quoted.is_none()
+                && message.quoted_id.is_none() =>
             {
                 return if message.address.is_group && !message.is_for_bot {
                     silence
@@ -99,20 +101,22 @@ impl Desk {
         (question.conversation, question.task) = (Some(conversation.label().into()), task);
         question.retry_key =
             Some(RetryKey { key: message.id.clone(), fingerprint: ContentHash::of(&message.id) });
+        let mut message = message.clone();
         if !is_answered {
-            let Some(said) = self.fetch(message, attempt).await else {
+            if !self.find_quoted(&working.lane, &mut message, attempt).await? {
+                return Ok(Outcome::TryAgain);
+            }
+            let Some(said) = self.fetch(&message, attempt).await else {
                 return Ok(Outcome::TryAgain);
             };
             question.messages.push(said);
         }
         let (outcome, notices) = self.ask(working, &message.address, &question).await;
-        let names =
-            || message.quoted.iter().chain([&message.content]).flat_map(|written| &written.files);
-        let notices = notices
-            .iter()
-            .filter(|notice| names().any(|file| notice.starts_with(&format!("{}: ", file.name))));
-        let mut notes: Vec<String> =
-            notices.map(|note| self.say(Phrase::AboutFile { note })).collect();
+        let notices =
+            notices.iter().filter(|(name, _)| message.files().any(|file| file.name == *name));
+        let mut notes: Vec<String> = notices
+            .map(|(name, loss)| self.say(Phrase::AboutFile { note: &format!("{name}: {loss}") }))
+            .collect();
         match outcome {
             Ok(mut answer) => {
                 notes.extend(answer.report.cut_short.map(|_| self.say(Phrase::CutShort {})));

@@ -59,7 +59,11 @@ pub(super) fn merged(arrived: Vec<Arrived>) -> Incoming {
             format!("{}\n{}", whole.content.text, next.content.text).trim().to_owned();
         whole.content.files.extend(next.content.files);
         whole.is_for_bot |= next.is_for_bot;
-        Incoming { quoted: whole.quoted.or(next.quoted), ..whole }
+        Incoming {
+            quoted: whole.quoted.or(next.quoted),
+            quoted_id: whole.quoted_id.or(next.quoted_id),
+            ..whole
+        }
     });
     whole.expect("a batch is never empty")
 }

@@ -15,11 +15,18 @@ use crate::{Attachment, Said};
 impl Desk {
     /// The message with its files; `None` if one may be got at another attempt.
     pub(super) async fn fetch(&self, message: &Incoming, attempt: u32) -> Option<Said> {
-        let mut attachments = Vec::new();
-        for file in
-            message.quoted.iter().chain([&message.content]).flat_map(|written| &written.files)
-        {
-            let input = match self.download(file).await {
+        let (mut attachments, mut heard) = (Vec::new(), String::new());
+        for file in message.files() {
+            let input = self.download(file).await;
+            if let Some(words) = file.transcript.as_ref().filter(|words| !words.trim().is_empty())
+                && !self.is_audible(input.as_ref().ok()).await
+            {
+                heard += &(quoted("transcript", Some(&file.name), words)
+                    + "
+");
+                continue;
+            }
+            let input = match input {
                 Err((_, true)) if attempt < MAX_ATTEMPTS => return None,
                 outcome => outcome.map_err(|(error, _)| error),
             };
@@ -29,7 +36,15 @@ impl Desk {
         let earlier: String =
             earlier.map(|earlier| quoted("in_reply_to", None, &earlier.text) + "\n").collect();
         let name = message.address.is_group.then(|| message.sender_name.clone());
-        Some(Said { name, ..Said::by_user(&(earlier + &message.content.text), attachments) })
+        Some(Said {
+            name,
+            ..Said::by_user(&(earlier + &heard + &message.content.text), attachments)
+        })
+    }
+
+    async fn is_audible(&self, input: Option<&Input>) -> bool {
+        let Some(input) = input else { return false };
+        matches!(Box::pin(self.office.engine.media.duration(input)).await, Ok(Some(_)))
     }
 
     /// An error comes with whether it may pass.

@@ -3,6 +3,7 @@
 use std::sync::{Arc, PoisonError};
 use std::time::Duration;
 
+use damda_core::ConversationId;
 use damda_store::{Arrived, Lane, StoreError};
 use jiff::Timestamp;
 use tokio::time::Instant;
@@ -24,13 +25,16 @@ pub(super) struct Working {
     pub(super) quiet_until: Instant,
     /// An unfinished answer on show, which the next reply replaces.
     pub(super) preview: Option<String>,
+    /// That of the message in hand, once its writer is known.
+    pub(super) conversation: Option<ConversationId>,
 }
 
 impl Desk {
     pub(super) fn wake(self: &Arc<Self>, lane: Lane) {
         let mut lanes = self.lanes.lock().unwrap_or_else(PoisonError::into_inner);
         if lanes.insert(lane.clone(), true).is_none() {
-            let working = Working { lane, quiet_until: Instant::now(), preview: None };
+            let working =
+                Working { lane, quiet_until: Instant::now(), preview: None, conversation: None };
             self.office.tasks.spawn(self.clone().work(working));
         }
     }
@@ -94,6 +98,11 @@ impl Desk {
         }
         let positions: Vec<i64> = arrived.iter().map(|arrived| arrived.position).collect();
         store.begin_messages(positions.clone()).await?;
+        let quotable = arrived
+            .iter()
+            .map(|one| (one.message.id.clone(), one.message.content.clone()))
+            .collect();
+        working.conversation = None;
         let (attempt, message) = (arrived[0].attempts + 1, batch::merged(arrived));
         let replies = match self.answer(working, &message, attempt).await? {
             Outcome::Replies(replies) => replies,
@@ -108,7 +117,8 @@ impl Desk {
                 return Ok(());
             }
         };
-        let replies = self.addressed(&message.address, replies, working.preview.take());
+        self.keep_quotable(&working.lane, working.conversation.as_ref(), quotable).await?;
+        let replies = self.addressed(working, &message.address, replies);
         store.settle_messages(&working.lane, positions, replies).await
     }
 }

@@ -6,27 +6,31 @@ mod answer;
 mod batch;
 mod commands;
 mod fetch;
+mod inbox;
 mod lane;
 mod markdown;
 mod outbox;
 mod progress;
+mod quotes;
+mod replies;
 mod split;
+mod upload;
 
 use std::collections::HashMap;
 use std::num::NonZeroU32;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, PoisonError, RwLock, Weak};
 use std::time::{Duration, Instant};
 
-use async_trait::async_trait;
-use damda_core::channel::{Address, Channel, ChannelError, ChannelFault, Inbox, Incoming, Manner};
+use damda_core::channel::{Address, Channel, ChannelError, ChannelFault, Manner, Webhook};
 use damda_core::{Accepts, MediaRef, OwnerId};
-use damda_store::{Lane, StoreError};
+use damda_store::Lane;
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use jiff::{SignedDuration, Timestamp};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use self::inbox::Slot;
 use crate::{Catalog, Engine, Language, Phrase, Quotas};
 
 /// The rest wait on disk.
@@ -35,6 +39,8 @@ const TURNS_AT_ONCE: usize = 256;
 const REMEMBERED_FOR: SignedDuration = SignedDuration::from_hours(8 * 24);
 const PRUNE_EVERY: Duration = Duration::from_secs(3600);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+/// For a network that ends every connection at once, and calls it routine.
+const BETWEEN_CONNECTIONS: Duration = Duration::from_millis(500);
 const WRONG_TOKEN_PAUSE: Duration = Duration::from_secs(300);
 
 type Linker = Box<dyn Fn(&OwnerId, &MediaRef) -> Option<String> + Send + Sync>;
@@ -57,7 +63,13 @@ pub struct Office {
     pub closing: CancellationToken,
     /// Cancelled when running work is to be left for the next start.
     pub aborting: CancellationToken,
+    /// The channels that are open.
+    pub desks: Desks,
 }
+
+/// Each open channel, by its name.
+#[derive(Default)]
+pub struct Desks(RwLock<HashMap<String, Weak<Desk>>>);
 
 /// What the configuration says of one channel.
 pub struct Rules {
@@ -100,8 +112,21 @@ impl Office {
             turn_slots: Semaphore::new(TURNS_AT_ONCE),
             pace: RateLimiter::direct(Quota::per_second(rate).allow_burst(NonZeroU32::MIN)),
         });
+        let mut desks = self.desks.0.write().unwrap_or_else(PoisonError::into_inner);
+        desks.insert(name.to_owned(), Arc::downgrade(&desk));
         let working = async move { tokio::join!(desk.clone().listen(), desk.tidy()) };
         self.tasks.spawn(self.closing.clone().run_until_cancelled_owned(working));
+    }
+
+    /// Hands a request to the channel of this name, if that is open.
+    pub async fn webhook(
+        &self,
+        name: &str,
+        call: Webhook<'_>,
+    ) -> Option<Result<String, ChannelError>> {
+        let desk =
+            self.desks.0.read().unwrap_or_else(PoisonError::into_inner).get(name)?.upgrade()?;
+        Some(desk.channel.webhook(call, &Slot(desk.clone())).await)
     }
 }
 
@@ -131,7 +156,10 @@ impl Desk {
         let mut failures = 0;
         loop {
             let (began, inbox) = (Instant::now(), Slot(self.clone()));
-            let Err(error) = self.channel.listen(&inbox).await else { continue };
+            let Err(error) = self.channel.listen(&inbox).await else {
+                tokio::time::sleep(BETWEEN_CONNECTIONS.saturating_sub(began.elapsed())).await;
+                continue;
+            };
             failures = if began.elapsed() > LONGEST_PAUSE { 0 } else { failures + 1 };
             let wait = pause(&error, failures);
             tracing::error!(channel = self.name, %error, retry_secs = wait.as_secs(), "a channel is down");
@@ -155,48 +183,4 @@ impl Desk {
                 .await;
         }
     }
-}
-
-struct Slot(Arc<Desk>);
-
-#[async_trait]
-impl Inbox for Slot {
-    async fn take(
-        &self,
-        messages: Vec<Incoming>,
-        place: Option<String>,
-    ) -> Result<(), ChannelError> {
-        let messages: Vec<_> =
-            messages.into_iter().map(|message| (self.0.lane(&message.address), message)).collect();
-        let lanes: Vec<Lane> = messages.iter().map(|(lane, _)| lane.clone()).collect();
-        self.0
-            .office
-            .engine
-            .store
-            .receive(&self.0.name, messages, place)
-            .await
-            .map_err(unstored)?;
-        lanes.into_iter().for_each(|lane| self.0.wake(lane));
-        Ok(())
-    }
-
-    async fn place(&self) -> Result<Option<String>, ChannelError> {
-        self.0.office.engine.store.place(&self.0.name).await.map_err(unstored)
-    }
-
-    async fn admits(&self, sender: &str) -> Result<bool, ChannelError> {
-        let known = self
-            .0
-            .office
-            .engine
-            .store
-            .accounts(Some(&self.0.account(sender)))
-            .await
-            .map_err(unstored)?;
-        Ok(self.0.is_listed(sender) || known.iter().any(|known| known.is_approved))
-    }
-}
-
-fn unstored(error: StoreError) -> ChannelError {
-    ChannelFault::Unavailable(None).because(error)
 }

@@ -8,7 +8,7 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::lane::Working;
-use super::{Desk, markdown, pause, split};
+use super::{Desk, LONGEST_PAUSE, markdown, pause, split};
 use crate::error::Result;
 use crate::{Answer, Listener, Question};
 
@@ -17,10 +17,13 @@ const TICK: Duration = Duration::from_millis(300);
 
 const PREVIEW_GAP: Duration = Duration::from_secs(1);
 
+/// A file's name, and what was lost of it.
+type FileNotice = (String, String);
+
 struct Follower<'a> {
     text: &'a Mutex<String>,
     streams: bool,
-    notices: Vec<String>,
+    notices: Vec<FileNotice>,
 }
 
 impl Listener for Follower<'_> {
@@ -32,8 +35,11 @@ impl Listener for Follower<'_> {
         self.text.lock().unwrap_or_else(PoisonError::into_inner).push_str(piece);
     }
 
-    fn notice(&mut self, notice: &str) {
-        self.notices.push(notice.to_owned());
+    /// These are for the operator, and `/why` has them.
+    fn notice(&mut self, _: &str) {}
+
+    fn file_notice(&mut self, name: &str, loss: &str) {
+        self.notices.push((name.to_owned(), loss.to_owned()));
     }
 }
 
@@ -44,13 +50,10 @@ impl Desk {
         working: &mut Working,
         to: &Address,
         question: &Question,
-    ) -> (Result<Answer>, Vec<String>) {
+    ) -> (Result<Answer>, Vec<FileNotice>) {
         let (text, done) = (Mutex::default(), CancellationToken::new());
-        let mut follower = Follower {
-            text: &text,
-            streams: self.manner.typing_lasts.is_some(),
-            notices: Vec::new(),
-        };
+        let mut follower =
+            Follower { text: &text, streams: self.manner.has_previews, notices: Vec::new() };
         let answering = async {
             let outcome =
                 Box::pin(self.office.engine.answer(question, &mut follower, &self.office.aborting))
@@ -74,6 +77,7 @@ impl Desk {
         let Some(typing_lasts) = self.manner.typing_lasts else { return };
         let (mut shown_bytes, mut typing_until, mut next_preview) =
             (0, Instant::now(), Instant::now());
+        let mut has_begun = false;
         while done.run_until_cancelled(tokio::time::sleep(TICK)).await.is_some() {
             let so_far = {
                 let text = text.lock().unwrap_or_else(PoisonError::into_inner);
@@ -81,14 +85,17 @@ impl Desk {
                 text[..text.floor_char_boundary(8 * self.manner.max_text)].to_owned()
             };
             let now = Instant::now();
-            let has_more =
-                so_far.len() > shown_bytes && now >= working.quiet_until.max(next_preview);
+            // Text that has only just begun may be the whole answer, about to be sent.
+            let has_more = std::mem::replace(&mut has_begun, !so_far.is_empty())
+                && self.manner.has_previews
+                && so_far.len() > shown_bytes
+                && now >= working.quiet_until.max(next_preview);
             if !(has_more || now >= typing_until) || self.pace.check().is_err() {
                 continue;
             }
-            let first =
-                split::parts(markdown::spans(&so_far), self.manner.max_text).into_iter().next();
-            let outcome = match first.filter(|_| has_more) {
+            let parts =
+                has_more.then(|| split::parts(markdown::spans(&so_far), self.manner.max_text));
+            let outcome = match parts.into_iter().flatten().next() {
                 Some(first) => {
                     (shown_bytes, working.quiet_until) = (so_far.len(), now + self.gap(to));
                     next_preview = now + PREVIEW_GAP;
@@ -100,8 +107,7 @@ impl Desk {
                 }
             };
             if let Err(error) = outcome {
-                working.quiet_until =
-                    Instant::now() + pause(&error, 0).min(Duration::from_secs(60));
+                working.quiet_until = Instant::now() + pause(&error, 0).min(LONGEST_PAUSE);
                 return;
             }
         }

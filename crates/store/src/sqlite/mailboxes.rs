@@ -1,7 +1,8 @@
 //! Inboxes and outboxes in SQLite.
 
 use async_trait::async_trait;
-use damda_core::channel::Incoming;
+use damda_core::ConversationId;
+use damda_core::channel::{Incoming, Written};
 use jiff::Timestamp;
 use rusqlite::{Connection, params};
 use serde_json::Value;
@@ -131,6 +132,50 @@ impl Mailboxes for Sqlite {
         self.writer.run(settle).await.map(drop)
     }
 
+    async fn record_undelivered(&self, lane: &Lane, event: &str, cause: &str) -> Result<()> {
+        let (Lane { channel, name }, event, cause) =
+            (lane.clone(), event.to_owned(), cause.to_owned());
+        let record = move |db: &Connection| {
+            let sql = "INSERT OR IGNORE INTO inbox (channel, network_id, lane, received_at)
+                       VALUES (?, ?, ?, ?)";
+            if rows::execute(db, sql, params![channel, event, name, rows::now()])? > 0 {
+                let sql =
+                    "INSERT INTO outbox (channel, lane, error, created_at) VALUES (?, ?, ?, ?)";
+                rows::execute(db, sql, params![channel, name, cause, rows::now()])?;
+            }
+            Ok(())
+        };
+        self.writer.run(record).await
+    }
+
+    async fn keep_quotable(
+        &self,
+        lane: &Lane,
+        conversation: &ConversationId,
+        messages: Vec<(String, Written)>,
+    ) -> Result<()> {
+        let (Lane { channel, name }, conversation) = (lane.clone(), conversation.clone());
+        let sql = "INSERT OR IGNORE INTO quotable SELECT ?, ?, ?, id, ?, ? FROM conversations WHERE id = ?";
+        let keep = move |db: &Connection| {
+            for (id, written) in messages {
+                let written = serde_json::to_string(&written)?;
+                rows::execute(
+                    db,
+                    sql,
+                    params![channel, name, id, written, rows::now(), conversation.as_str()],
+                )?;
+            }
+            Ok(())
+        };
+        self.writer.run(keep).await
+    }
+
+    async fn quotable(&self, lane: &Lane, id: &str) -> Result<Option<Written>> {
+        let key = [lane.channel.clone(), lane.name.clone(), id.to_owned()];
+        let sql = "SELECT written FROM quotable WHERE channel = ? AND lane = ? AND network_id = ?";
+        self.read(|db| rows::first(db, sql, key, |row| rows::json(row, 0))).await
+    }
+
     async fn failed_replies(&self, channel: &str) -> Result<Vec<(String, String)>> {
         let channel = channel.to_owned();
         let sql = "SELECT lane, error FROM outbox WHERE channel = ? AND reply IS NULL
@@ -146,6 +191,7 @@ impl Mailboxes for Sqlite {
                 "DELETE FROM inbox WHERE message IS NULL AND received_at < ?",
                 before,
             )?;
+            rows::execute(db, "DELETE FROM quotable WHERE kept_at < ?", before)?;
             rows::execute(db, "DELETE FROM outbox WHERE reply IS NULL AND created_at < ?", before)
         };
         self.writer.run(prune).await.map(drop)

@@ -8,6 +8,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../../migrations/sqlite/0001_initial.sql"),
     include_str!("../../migrations/sqlite/0002_server.sql"),
     include_str!("../../migrations/sqlite/0003_channels.sql"),
+    include_str!("../../migrations/sqlite/0004_quotes.sql"),
 ];
 
 pub(super) fn run(connection: &mut Connection) -> Result<()> {
