@@ -1,13 +1,16 @@
-import sqlite3
 from contextlib import closing
 
 import pytest
 
 from channels import mail, synapse
+from channels.fake_dingtalk import DingTalk
 from channels.fake_discord import Discord
+from channels.fake_lark import Lark
+from channels.fake_qq import Qq
 from channels.fake_telegram import Telegram
+from channels.fake_whatsapp import WhatsApp
 from fakes import Compatible
-from server.running import Server, until
+from server.running import Server
 
 
 @pytest.fixture(scope="session")
@@ -22,11 +25,17 @@ def dovecot():
         yield found
 
 
-@pytest.fixture(params=["telegram", "discord", "matrix", "email"])
+@pytest.fixture(
+    params=["telegram", "discord", "matrix", "email", "whatsapp", "qq", "dingtalk", "lark"]
+)
 def network(request, damda):
     makers = {
         "telegram": Telegram,
         "discord": Discord,
+        "whatsapp": WhatsApp,
+        "qq": Qq,
+        "dingtalk": DingTalk,
+        "lark": Lark,
         "matrix": lambda: synapse.Matrix(request.getfixturevalue("homeserver")),
         "email": lambda: mail.Email(*request.getfixturevalue("dovecot")),
     }
@@ -50,19 +59,16 @@ def bot(network, model, damda):
     """Starts the server, with `owner` as its administrator, and waits until it listens."""
     started = []
 
-    def has_place():
-        with closing(sqlite3.connect(damda.home / "damda.db")) as database:
-            return database.execute("SELECT 1 FROM places").fetchone()
-
     def start_one(table=None, **settings):
         table = network.table() | {"admins": [network.id_of("owner")]} | (table or {})
         damda.configure(channels={network.name: table})
         damda.configure(**settings)
         started.append(Server(damda))
-        until(lambda: network.name == "telegram" or has_place())
+        network.attach(started[-1])
         return started[-1]
 
     yield start_one
     for server in started:
         server.stop()
         assert "panicked" not in server.log and network.token not in server.log
+        assert "access-token-" not in server.log

@@ -2,14 +2,13 @@
 
 import itertools
 import json
-import re
 import threading
 from contextlib import suppress
 
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.server import serve
 
-from channels.network import Chat, Heard, read_form, units
+from channels.network import Chat, Heard, Network, read_form, readable, units
 from fakes.http import Response, Server, as_json
 
 BOT = {"id": "999", "username": "Damda", "discriminator": "0", "avatar": None, "bot": True}
@@ -39,15 +38,6 @@ BLANK = {
     "pinned": False,
     "tts": False,
 }
-
-
-def readable(markdown):
-    """Without escapes, and without the marks that the tests' replies use."""
-    pieces = re.split(r"```\w*\n(.*?)\n```", markdown, flags=re.DOTALL)
-    pieces[::2] = [
-        re.sub(r"\\(.)|[*`]", lambda found: found[1] or "", piece) for piece in pieces[::2]
-    ]
-    return "".join(pieces)
 
 
 class DiscordChat(Chat):
@@ -95,7 +85,7 @@ class DiscordChat(Chat):
         return list(self.sent.values())
 
 
-class Discord:
+class Discord(Network):
     name, token = "discord", "secret.token-4f9a"
     repeats_after_a_crash = False
 

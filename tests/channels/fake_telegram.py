@@ -11,7 +11,7 @@ from urllib.parse import parse_qsl, unquote
 
 import telegram
 
-from channels.network import Chat, Heard, read_form, units
+from channels.network import Chat, Heard, Network, read_form, units
 from fakes import files
 from fakes.http import Response, Server, as_json
 
@@ -19,6 +19,7 @@ BOT = {"id": 999, "is_bot": True, "first_name": "Damda", "username": "DamdaBot"}
 TAGS = {"b", "i", "s", "code", "pre", "a", "blockquote"}
 UPLOADS = {
     "sendPhoto": ("photo", 10_000_000, "image/jpeg image/png image/webp"),
+    "sendVideo": ("video", 50_000_000, "video/mp4"),
     "sendVoice": ("voice", 50_000_000, "audio/ogg audio/mpeg audio/mp4"),
 }
 
@@ -103,7 +104,7 @@ class TelegramChat(Chat):
         return list(self.sent.values())
 
 
-class Telegram:
+class Telegram(Network):
     name, token = "telegram", "999:secret-token_4f9a"
     repeats_after_a_crash = True
 
@@ -117,6 +118,9 @@ class Telegram:
     def close(self):
         self._server.close()
         assert not self.refusals and not self.pings
+
+    def attach(self, server):
+        """Updates wait for their poll."""
 
     def table(self):
         return {"token": self.token, "base_url": self.url}

@@ -19,7 +19,7 @@ import trustme
 from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
 
-from channels.network import Chat, Heard, free_port, is_open, missing
+from channels.network import Chat, Heard, Network, free_port, is_open, missing
 from server.running import until
 
 PASSWORD = "secret pass-4f9a"
@@ -132,7 +132,8 @@ class Thread(Chat):
         return list(map(read, self.mails()))
 
 
-class Email:
+class Email(Network):
+    secret = "password"
     name, token = "email", PASSWORD
     repeats_after_a_crash = True
     accounts = iter(range(200))

@@ -3,7 +3,10 @@
 import email
 import email.policy
 import os
+import re
 import socket
+import sqlite3
+from contextlib import closing
 from dataclasses import dataclass, field
 
 import pytest
@@ -29,6 +32,29 @@ class Heard:
     edits: int = 0
 
 
+class Network:
+    """A network gives `name`, `token`, `table()`, `id_of(name)`, `direct(name)` and `group(*names)`."""
+
+    # The setting that holds `token`.
+    secret = "token"
+    bold = r"<b>bold</b>|\*\*bold\*\*"
+    has_threads = True
+    keeps_messages_while_down = True
+
+    def name_of(self, name):
+        """What the model is told that a person is called."""
+        return name
+
+    def attach(self, server):
+        """Is told of a server that has started, and returns once that would get a message."""
+
+        def has_place():
+            with closing(sqlite3.connect(server.damda.home / "damda.db")) as database:
+                return database.execute("SELECT 1 FROM places").fetchone()
+
+        until(has_place)
+
+
 class Chat:
     """A network's chat gives `id`, `say(text, by, file, quote, mention, thread)` and `heard()`.
 
@@ -42,6 +68,11 @@ class Chat:
 
     def texts(self):
         return [heard.text for heard in self.heard()]
+
+
+def on(*names):
+    """Runs a test on these networks alone."""
+    return pytest.mark.parametrize("network", names, indirect=True)
 
 
 def missing(what):
@@ -64,10 +95,19 @@ def read_form(call):
     form = {}
     for part in email.message_from_bytes(head + call.raw, policy=email.policy.HTTP).iter_parts():
         value = part.get_payload(decode=True)
-        form[part.get_param("name", header="content-disposition")] = (
-            value if part.get_filename() else value.decode()
-        )
+        name = part.get_param("name", header="content-disposition")
+        # Lark's SDK gives its files no file name.
+        form[name] = value if part.get_filename() or name in ("file", "image") else value.decode()
     return form
+
+
+def readable(markdown):
+    """Without escapes, and without the marks that the tests' replies use."""
+    pieces = re.split(r"```\w*\n(.*?)\n```", markdown, flags=re.DOTALL)
+    pieces[::2] = [
+        re.sub(r"\\(.)|[*`]", lambda found: found[1] or "", piece) for piece in pieces[::2]
+    ]
+    return "".join(pieces)
 
 
 def units(text):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import requests
 
-from channels.network import Chat, Heard, free_port, is_open, missing
+from channels.network import Chat, Heard, Network, free_port, is_open, missing
 from program import TARGET
 from server.running import until
 
@@ -161,7 +161,7 @@ class Room(Chat):
         return list(heard.values())
 
 
-class Matrix:
+class Matrix(Network):
     name = "matrix"
     repeats_after_a_crash = False
 

@@ -1,19 +1,13 @@
 """What is particular to each network."""
 
-import pytest
-
 import samples
 from channels import synapse
 from channels.fake_telegram import Refused
 from channels.mail import VOUCHED
-from channels.network import File
+from channels.network import File, on
 from fakes import Answer
 from fakes.http import as_json
 from server.running import until
-
-
-def on(name):
-    return pytest.mark.parametrize("network", [name], indirect=True)
 
 
 @on("telegram")
@@ -167,3 +161,19 @@ def test_a_thread_is_a_conversation_without_its_quoted_history(network, bot, mod
     assert len(chat.wait("re Another matter")) == 3
     lengths = {call.text.splitlines()[-1]: len(call.turns) for call in model.chats}
     assert (lengths["Friday."], lengths["Another matter"]) == (3, 1)
+
+
+@on("qq", "dingtalk", "lark")
+def test_a_token_is_kept_until_it_is_revoked_or_about_to_end(network, bot):
+    def logins_after(text):
+        chat.say(text, **late)
+        chat.wait(f"re {text}")
+        return network.logins
+
+    bot()
+    # DingTalk's webhook needs no token.
+    chat, late = network.direct("owner"), {"age": 6000} if network.name == "dingtalk" else {}
+    assert [logins_after("one"), logins_after("two")] == [1, 1]
+    network.token_secs = 30
+    network.access_tokens.clear()
+    assert [logins_after("three"), logins_after("four")] == [2, 3]

@@ -11,7 +11,11 @@ from fakes import Answer, Failure
 from fakes.files import sniff
 from server.running import until
 
-chats = pytest.mark.parametrize("network", ["telegram", "discord", "matrix"], indirect=True)
+STREAMING = ["telegram", "discord", "matrix", "lark"]
+streaming = pytest.mark.parametrize("network", STREAMING, indirect=True)
+chats = pytest.mark.parametrize(
+    "network", [*STREAMING, "whatsapp", "qq", "dingtalk"], indirect=True
+)
 # For what the engine does alone.
 once = pytest.mark.parametrize("network", ["matrix"], indirect=True)
 PHOTO = File("cat.png", "image/png", samples.picture())
@@ -27,13 +31,11 @@ def test_words_and_every_kind_of_file_are_answered_and_remembered(
     chat.say("voice", file=File("a.ogg", "audio/ogg", samples.speech("ogg")))
     chat.say("video", file=File("a.mp4", "video/mp4", samples.video("mp4")))
     chat.say("table", file=File("a.csv", "text/csv", b"code,QX7"))
-    assert [heard.text for heard in chat.wait("re table")] == [
-        "re 안녕",
-        "re photo",
-        "re voice",
-        "re video",
-        "re table",
-    ]
+    texts = [heard.text for heard in chat.wait("re table")]
+    # There a recording has no caption, so it is a turn of its own.
+    if network.name in ("dingtalk", "lark"):
+        assert texts.pop(2).startswith("re </")
+    assert texts == ["re 안녕", "re photo", "re voice", "re video", "re table"]
     last = next(call for call in model.chats if call.text.endswith("table"))
     assert len(last.parts("image")) > 1 and last.text.count("Spoken words.") == 2
     assert "QX7" in last.text and "안녕" in last.text
@@ -69,23 +71,24 @@ def test_a_long_hostile_reply_arrives_whole_and_harmless(network, bot, model):
     assert (len(heard) > 1) == (network.name != "email")
     assert [text.count(piece) for piece in ("*open", "😀", "alert(1)", "everyone")] == [45] * 4
     assert re.findall(r"line_(\d+) = a < b && '@x'", text) == list(map(str, range(200)))
-    assert (
-        "<img" not in markup
-        and not re.search(r"(?<!\\)<script>", markup)
-        and "@everyone" not in text
-    )
-    assert re.search(r"<b>bold</b>|\*\*bold\*\*", markup)
+    assert "<img" not in markup and "@everyone" not in text
+    # These two know no HTML.
+    assert network.name in ("whatsapp", "qq") or not re.search(r"(?<!\\)<script>", markup)
+    assert re.search(network.bold, markup)
 
 
 def test_made_files_are_fitted_to_the_network(network, bot, model):
     model.script(Answer(file=samples.picture("BMP")), route="image")
     model.script(Answer(file=samples.speech("flac")), route="speech")
+    model.script(Answer(file=samples.video("webm")), route="image")
     bot(image_model="painter", speech_model="speaker")
     chat = network.direct("owner")
     chat.say("/image a cat")
     chat.say("/voice hello")
-    until(lambda: len(chat.heard()) == 2)
-    picture, sound = (sniff(heard.file) for heard in chat.heard())
+    chat.say("/image a moving one")
+    until(lambda: len(chat.heard()) == 3)
+    picture, sound, video = (sniff(heard.file) for heard in chat.heard())
+    assert video.startswith("video/")
     assert picture in ("image/png", "image/jpeg") and sound.startswith("audio/")
 
 
@@ -94,7 +97,9 @@ def test_a_file_too_large_to_fetch_is_explained_with_both_sizes(network, bot, mo
     chat = network.direct("owner")
     chat.say("Read this", file=File("long.txt", "text/plain", b"x" * 5000))
     (heard,) = chat.wait("re Read this")
-    assert re.search(r"long.txt: 5(\.0)? kB is over the limit of 1(\.0)? kB", heard.text)
+    assert re.search(
+        r"long.txt: (at least )?5(\.0)? kB is over the limit of 1(\.0)? kB", heard.text
+    )
 
 
 def test_what_comes_while_the_server_is_down_is_answered_once(network, bot):
@@ -103,16 +108,20 @@ def test_what_comes_while_the_server_is_down_is_answered_once(network, bot):
     chat.wait("re one")
     server.process.terminate()
     assert server.process.wait(60) == 0
-    chat.say("two")
+    meanwhile = ["two"] if network.keeps_messages_while_down else []
+    for text in meanwhile:
+        chat.say(text)
     server.start()
     chat.say("three")
-    assert [heard.text for heard in chat.wait("re three")] == ["re one", "re two", "re three"]
+    texts = [heard.text for heard in chat.wait("re three")]
+    assert texts == [f"re {text}" for text in ("one", *meanwhile, "three")]
 
 
 def test_a_wrong_secret_is_one_message_and_stops_no_other_channel(network, bot, damda):
-    secret = "password" if network.name == "email" else "token"
     server = bot(
-        channels={"broken": network.table() | {"kind": network.name, secret: "1:wrong-secret"}}
+        channels={
+            "broken": network.table() | {"kind": network.name, network.secret: "1:wrong-secret"}
+        }
     )
     chat = network.direct("owner")
     chat.say("Hello")
@@ -153,22 +162,21 @@ def test_a_group_has_its_own_memory_and_knows_who_said_what(network, bot, model)
     other.say("Not for the bot")
     group.say("The picnic is on Friday.", by="guest")
     group.say("What is my locker code?", mention=True)
-    thread = group.thread()
+    thread = group.thread() if network.has_threads else None
     group.say("In a thread", by="guest", mention=True, thread=thread)
     group.wait("re In a thread")
     heard = {heard.text: heard.thread for heard in group.wait("re What")}
     assert heard == {"re What is my locker code?": None, "re In a thread": thread}
     prompt = next(call.text for call in model.chats if call.text.endswith("code?"))
-    assert (
-        re.search(r"guest writes\]\s+The picnic", prompt)
-        and "owner writes" in prompt
-        and "QX7" not in prompt
-    )
+    assert f"{network.name_of('owner')} writes" in prompt and "QX7" not in prompt
+    # DingTalk delivers only mentions.
+    overheard = re.search(rf"{network.name_of('guest')} writes\]\s+The picnic", prompt)
+    assert overheard or network.name == "dingtalk"
     other.say("Hello", mention=True)
     assert len(other.wait("code")) == 1 and len(model.chats) == 3
 
 
-@chats
+@streaming
 def test_an_answer_is_shown_as_it_is_written(network, bot, model):
     def slowly(chunks):
         yield from chunks[:4]
