@@ -40,13 +40,16 @@ def resident_mb(*kinds):
 
 
 def median_mb(*kinds):
-    return list(map(statistics.median, zip(*(resident_mb(*kinds) for _ in range(RUNS)))))
+    runs = [resident_mb(*kinds) for _ in range(RUNS)]
+    return list(map(statistics.median, zip(*runs, strict=True)))
 
 
 if __name__ == "__main__":
     alone, every = median_mb(), (WhatsApp, Qq, DingTalk, Lark)
     print(f"no channel: {alone[0]:.1f} MB")
     for kinds in [*([kind] for kind in every), every]:
-        whole, private = (now - before for now, before in zip(median_mb(*kinds), alone))
+        whole, private = (
+            now - before for now, before in zip(median_mb(*kinds), alone, strict=True)
+        )
         names = ", ".join(kind.name for kind in kinds)
         print(f"{names}: {whole:+.1f} MB, of which {private:.1f} MB is not code")

@@ -63,7 +63,7 @@ def test_the_routes_keep_to_their_document(full, upstream, tmp_path):
 "path.hash" = "{message["parts"][0]["hash"]}"
 "path.model" = "small"
 [[operations]]
-include-path-regex = "/messages"
+include-path-regex = "/messages|/chart|/export"
 parameters = {{ "path.id" = "trip" }}
 [[operations]]
 include-path = "/api/conversations/{{id}}"
@@ -75,6 +75,8 @@ parameters = {{ "path.id" = "spare" }}
         "run",
         f"{full.server.url}/openapi.json",
         f"--header=Authorization: Bearer {full.key}",
+        # It takes a link's code, and the 401s would soon become 429s.
+        "--exclude-operation-id=open_session",
         "--seed=1",
         "--max-examples=60",
         "--phases=coverage,fuzzing",
@@ -84,7 +86,7 @@ parameters = {{ "path.id" = "spare" }}
         "--exclude-checks=positive_data_acceptance,ignored_auth",
         "--suppress-health-check=all",
     ]
-    assert "Tested: 21" in run(full, command, tmp_path)
+    assert "Tested: 34" in run(full, command, tmp_path)
     upstream.take_refusals()
 
 

@@ -142,11 +142,8 @@ fn tell(
 }
 
 impl Engine {
-    pub(crate) async fn original(
-        &self,
-        owner: &OwnerId,
-        media: &MediaRef,
-    ) -> Result<Input, MediaError> {
+    /// A stored file.
+    pub async fn original(&self, owner: &OwnerId, media: &MediaRef) -> Result<Input, MediaError> {
         let path = self
             .files
             .local_path(owner, media.hash)

@@ -16,6 +16,7 @@ use jiff::Timestamp;
 use crate::admit::Taken;
 use crate::error::Result;
 use crate::history::{alternating, speaker_label};
+use crate::inspect::Trail;
 use crate::render::{Allowance, Keeping, Renderer, cost, missing, plain};
 use crate::report::Recalled;
 use crate::{Report, Task, TurnError};
@@ -45,6 +46,10 @@ impl Renderer<'_> {
         }
         content.extend(speaker_label(message));
         let (mut allowance, mut spoken) = (self.allowance(), String::new());
+        report.trail = Trail {
+            describer: self.describer.map(|model| model.name().to_owned()),
+            ..Trail::default()
+        };
         let mut has_substance = message.role == Role::Tool;
         let mut files = taken.files.iter().zip(&mut report.attachments).peekable();
         while files.next_if(|(file, _)| file.place.0 < last).is_some() {}
@@ -59,6 +64,7 @@ impl Renderer<'_> {
             };
             let Some((_, input)) = &file.original else { continue };
             has_substance |= file.fitted.is_ok();
+            let notes = report.notes.len();
             let rendered = async {
                 self.attachment(
                     input,
@@ -69,7 +75,12 @@ impl Renderer<'_> {
                 )
                 .await
             };
-            let rendered = rendered.await.unwrap_or_else(|error| {
+            let rendered = rendered.await;
+            if rendered.is_ok() {
+                // A note says that the request had no room for it as a file.
+                report.trail.files.push((at, self.share(file.among, report.notes.len() == notes)));
+            }
+            let rendered = rendered.unwrap_or_else(|error| {
                 if entry.error.replace(error.to_string()).is_none() {
                     report.notes.push(format!("{}: {error}", entry.name));
                 }
@@ -249,6 +260,7 @@ impl Renderer<'_> {
         };
         (report.recalled, report.summarized) =
             (context.recalled.iter().map(entry).collect(), context.summarized);
+        report.trail.remember(question, &context);
         report.tokens.saved = context
             .tokens_not_resent
             .saturating_sub((report.tokens.summary + report.tokens.recall).into());

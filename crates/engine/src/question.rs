@@ -28,6 +28,8 @@ pub struct Question {
     pub channel: Accepts,
     /// With this, asking again gives the first answer again.
     pub retry_key: Option<RetryKey>,
+    /// A stored message that this one takes the place of, with all that followed it.
+    pub replaces_seq: Option<u64>,
 }
 
 impl Question {
@@ -42,6 +44,7 @@ impl Question {
             models,
             channel,
             retry_key: None,
+            replaces_seq: None,
         }
     }
 }

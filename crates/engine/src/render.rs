@@ -109,7 +109,7 @@ impl Renderer<'_> {
 
     /// The limits on each of a message's attachments. They depend on that message alone, so that
     /// its fitted copies stay the same from turn to turn and are made once.
-    fn share(&self, attachments: usize, with_files: bool) -> Accepts {
+    pub(crate) fn share(&self, attachments: usize, with_files: bool) -> Accepts {
         let (mut accepts, ways) = (self.profile.accepts.clone(), attachments.max(1) as u32);
         let text =
             accepts.max_text_tokens.unwrap_or(u32::MAX).min(self.profile.prompt_tokens() * 2 / 5);

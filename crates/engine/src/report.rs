@@ -27,6 +27,9 @@ pub struct Report {
     /// Why the answer ended before the model was done.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cut_short: Option<CutShort>,
+    /// What inspecting the turn needs; it is stored, and never shown.
+    #[serde(skip)]
+    pub trail: crate::inspect::Trail,
 }
 
 /// What ended an answer early.
@@ -65,6 +68,7 @@ pub struct Recalled {
 
 /// Estimated tokens by part of the prompt.
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
 pub struct Tokens {
     /// System text.
     pub system: u32,

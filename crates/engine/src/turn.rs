@@ -40,7 +40,12 @@ impl Engine {
             None => self.store.ensure_conversation(&owner, label).await?,
         };
         let messages = attempts.taken.messages.clone();
-        let turn = NewTurn { messages, follows_seq, retry_key: question.retry_key.clone() };
+        let turn = NewTurn {
+            messages,
+            follows_seq: question.replaces_seq.map(|seq| seq - 1).or(follows_seq),
+            supersedes_failed: question.replaces_seq.is_some(),
+            retry_key: question.retry_key.clone(),
+        };
         let accepted = self.store.accept_turn(&conversation.id, turn, lease::TTL).await?;
 
         let outcome = async {
@@ -50,7 +55,7 @@ impl Engine {
                 lease::while_held(&*self.store, &lease, attempts.run(conversation, fitted));
             let (mut answer, target) = unless_cancelled(cancel, asking).await?;
             answer.report.time("total", began);
-            self.store.finish_turn(&lease, &answer.reply, serde_json::json!(answer.report)).await?;
+            self.store.finish_turn(&lease, &answer.reply, answer.report.stored()).await?;
             // A made file is found by the words that it was made from, so no model has to read it.
             if let Task::Make(_, words) = &question.task {
                 for file in &answer.files {

@@ -67,6 +67,8 @@ pub enum Reach {
 pub struct Context {
     /// The summary of what came before the recent messages.
     pub summary: Option<String>,
+    /// The stored message that it is, or is the beginning of.
+    pub summary_id: Option<damda_core::MessageId>,
     /// The recent messages, oldest first, each tool call with its results.
     pub recent: Vec<Message>,
     /// What recall found, best first.
@@ -138,6 +140,7 @@ impl Memory {
 
         // The summary was cut to its length when it was written; cutting it again would spoil
         // caching.
+        context.summary_id = window.summary.as_ref().map(|summary| summary.id.clone());
         let summary = window.summary.as_ref().map(Message::text);
         let share = (left / 3)
             .saturating_sub(FRAME_TOKENS)

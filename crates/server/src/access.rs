@@ -6,9 +6,9 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
 use axum::extract::FromRequestParts;
-use axum::http::StatusCode;
 use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
+use axum::http::{HeaderMap, StatusCode};
 use damda_core::ContentHash;
 use damda_store::{OwnerName, Store};
 use moka::sync::Cache;
@@ -24,6 +24,8 @@ use crate::observe::Visit;
 pub const KEY_TRUSTED_FOR: Duration = Duration::from_millis(250);
 const MAX_FAILURES: u32 = 10;
 const FAILURES_KEPT_FOR: Duration = Duration::from_secs(60);
+/// What a session of the web page begins with. It has the administrator's rights.
+pub(crate) const SESSION: &str = "damda-session-";
 /// A key of this length is taken to be beyond guessing.
 const LONG_KEY: usize = 32;
 
@@ -36,6 +38,14 @@ pub(crate) fn random_bytes() -> [u8; 32] {
 /// A new key. It is random, so a plain hash of it is safe to store.
 pub fn new_key() -> String {
     format!("damda-{}", hex::encode(&random_bytes()[..24]))
+}
+
+/// Usage names people as KEY/USER.
+pub fn check_key_name(name: &str) -> Result<(), &'static str> {
+    match name.eq_ignore_ascii_case("administrator") || name.contains(['/', '@']) {
+        true => Err("a key cannot be named `administrator`, or hold / or @"),
+        false => Ok(()),
+    }
 }
 
 pub(crate) struct Access {
@@ -75,6 +85,9 @@ impl Access {
             }
             return Ok(None);
         }
+        if key.starts_with(SESSION) && store.has_pass(hash).await? {
+            return Ok(None);
+        }
         if let Some((name, _)) =
             self.known.get(&hash).filter(|(_, at)| at.elapsed() < KEY_TRUSTED_FOR)
         {
@@ -85,10 +98,16 @@ impl Access {
             self.known.insert(hash, (name.clone(), asked));
             return Ok(Some(name));
         }
-        let failures = self.failures.get_with(address, || Arc::new((0.into(), Instant::now())));
+        self.count_failure(peer)?;
+        Err(unauthorized("the API key is wrong or revoked"))
+    }
+
+    pub(crate) fn count_failure(&self, peer: IpAddr) -> Result<()> {
+        let failures =
+            self.failures.get_with(network(peer), || Arc::new((0.into(), Instant::now())));
         within_limit(&failures)?;
         failures.0.fetch_add(1, Ordering::Relaxed);
-        Err(unauthorized("the API key is wrong or revoked"))
+        Ok(())
     }
 }
 
@@ -150,12 +169,7 @@ impl FromRequestParts<App> for Caller {
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
         let visit = Visit::of(parts)?;
-        let header = parts.headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok());
-        let (_, key) = header
-            .and_then(|header| header.split_once(' '))
-            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
-            .ok_or_else(|| unauthorized("send an API key as `Authorization: Bearer KEY`"))?;
-        let key = app.access.check(&*app.engine.store, key.trim(), visit.peer).await?;
+        let key = app.access.check(&*app.engine.store, bearer(&parts.headers)?, visit.peer).await?;
         visit.key.get_or_init(|| key.clone().unwrap_or_else(|| "administrator".into()));
         app.count_request(&key)?;
         let mut caller = Self { owner: OwnerName { key, user: None }, visit };
@@ -164,5 +178,32 @@ impl FromRequestParts<App> for Caller {
             caller.name_user(user.as_deref())?;
         }
         Ok(caller)
+    }
+}
+
+pub(crate) fn bearer(headers: &HeaderMap) -> Result<&str> {
+    let header = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok());
+    let (_, key) = header
+        .and_then(|header| header.split_once(' '))
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+        .ok_or_else(|| unauthorized("send an API key as `Authorization: Bearer KEY`"))?;
+    Ok(key.trim())
+}
+
+/// A caller who is the administrator.
+pub(crate) struct Administrator;
+
+impl FromRequestParts<App> for Administrator {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        let refusal = || {
+            ApiError::new(
+                StatusCode::FORBIDDEN,
+                "administrator_only",
+                "only the administrator may do this",
+            )
+        };
+        Caller::from_request_parts(parts, app).await?.owner.key.map_or(Ok(Self), |_| Err(refusal()))
     }
 }

@@ -1,4 +1,5 @@
-//! Damda's HTTP API: OpenAI's protocol in `openai/`, and Damda's own routes in `api/`.
+//! Damda's HTTP API: OpenAI's protocol in `openai/`, Damda's own routes in `api/`, and the web
+//! page, whose files are in the crate's `page/`.
 //!
 //! This crate is internal: its API changes without notice.
 
@@ -6,13 +7,17 @@ mod access;
 mod api;
 mod body;
 mod catalog;
+mod charts;
 mod error;
 mod extract;
 mod links;
 mod listen;
+mod markdown;
 mod metrics;
 mod observe;
 mod openai;
+mod operator;
+mod page;
 mod quota;
 mod routes;
 mod run;
@@ -29,7 +34,8 @@ use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-pub use access::{KEY_TRUSTED_FOR, new_key};
+pub use access::{KEY_TRUSTED_FOR, check_key_name, new_key};
+pub use operator::{Check, Operator};
 pub use settings::{Limits, Settings};
 
 /// How often, and how long after its lease, the turn of a process that died is marked as failed.
@@ -41,6 +47,7 @@ const LAST_WORDS: Duration = Duration::from_secs(2);
 pub struct Server {
     engine: Arc<Engine>,
     catalog: Arc<dyn Catalog>,
+    operator: Arc<dyn Operator>,
     settings: Settings,
     limits: Limits,
     access: access::Access,
@@ -64,6 +71,7 @@ impl Server {
     pub async fn new(
         engine: Arc<Engine>,
         catalog: Arc<dyn Catalog>,
+        operator: Arc<dyn Operator>,
         settings: Settings,
         limits: Limits,
         admin_key: Option<&str>,
@@ -83,13 +91,14 @@ impl Server {
             aborting: CancellationToken::new(),
             engine,
             catalog,
+            operator,
             settings,
             limits,
         }))
     }
 
     /// What channels need to answer beside the API, and to stop with it.
-    pub fn office(self: &Arc<Self>, language: Language) -> Arc<Office> {
+    pub fn open_office(self: &Arc<Self>, language: Language) -> Arc<Office> {
         let server = self.clone();
         let office = Arc::new(Office {
             engine: self.engine.clone(),
@@ -137,6 +146,10 @@ impl Server {
         let _ = tokio::time::timeout(LAST_WORDS, self.tasks.wait()).await;
         self.engine.flush_usage().await;
         tracing::info!(cancelled, "stopped");
+    }
+
+    fn office(&self) -> Option<Arc<Office>> {
+        self.office.get()?.upgrade()
     }
 
     fn running_turns(&self) -> usize {

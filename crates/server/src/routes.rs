@@ -16,11 +16,13 @@ use utoipa::{OpenApi, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use crate::api::{conversations, media, memory, messages, turn, usage};
+use crate::api::{
+    admin, charts, conversations, export, inspect, media, memory, messages, session, turn, usage,
+};
 use crate::error::{ApiError, ErrorBody, Result};
 use crate::extract::Json;
 use crate::openai::{chat, embeddings, images, models, speech, transcriptions};
-use crate::{App, metrics, observe, webhooks};
+use crate::{App, metrics, observe, page, webhooks};
 
 const READY_WITHIN: Duration = Duration::from_secs(2);
 
@@ -52,6 +54,17 @@ pub(crate) fn router(app: App) -> Router {
         ))
         .routes(routes!(messages::list_messages, turn::ask))
         .routes(routes!(messages::read_report))
+        .routes(routes!(inspect::inspect))
+        .routes(routes!(export::export))
+        .routes(routes!(charts::chart_prompts))
+        .routes(routes!(charts::chart_usage))
+        .routes(routes!(session::read_session, session::open_session, session::close_session))
+        .routes(routes!(admin::run_checks))
+        .routes(routes!(admin::list_channels))
+        .routes(routes!(admin::list_pairings))
+        .routes(routes!(admin::approve))
+        .routes(routes!(admin::list_keys, admin::create_key))
+        .routes(routes!(admin::revoke_key))
         .routes(routes!(memory::search))
         .routes(routes!(media::download))
         .routes(routes!(usage::usage))
@@ -65,6 +78,7 @@ pub(crate) fn router(app: App) -> Router {
     let document = Bytes::from(serde_json::json!(document).to_string());
     let wrong_method = "this route does not take that method";
     router
+        .merge(page::routes())
         .route("/v1/models/{*model}", get(models::read_model))
         .route("/webhooks/{channel}", get(webhooks::receive).post(webhooks::receive))
         .route("/openapi.json", get(async || ([(CONTENT_TYPE, "application/json")], document)))

@@ -1,6 +1,5 @@
 //! `/webhooks/CHANNEL`, for networks that call Damda. The channel's adapter checks who is calling.
 
-use std::sync::Weak;
 use std::time::Duration;
 
 use axum::extract::{Request, State};
@@ -52,7 +51,7 @@ pub(crate) async fn receive(
         body: (parts.method == Method::POST).then_some(&body[..]),
     };
     let missing = || ApiError::not_found("channel open on this server");
-    let office = app.office.get().and_then(Weak::upgrade).ok_or_else(missing)?;
+    let office = app.office().ok_or_else(missing)?;
     let answer = office.webhook(&channel, call).await.ok_or_else(missing)?.map_err(|error| {
         let (status, code) = match error.kind {
             ChannelFault::Unauthorized => (StatusCode::FORBIDDEN, "forged_webhook"),

@@ -33,6 +33,15 @@ pub trait Keys: Send + Sync {
     /// The name of the working key with this hash.
     async fn key_name(&self, hash: ContentHash) -> Result<Option<String>>;
 
+    /// Stores the hash of a one-time link or a session, and forgets those that have expired.
+    async fn add_pass(&self, hash: ContentHash, expires_at: Timestamp) -> Result<()>;
+
+    /// Whether it is stored, and has not expired.
+    async fn has_pass(&self, hash: ContentHash) -> Result<bool>;
+
+    /// As [`has_pass`](Self::has_pass), and removes it: of several callers, one gets `true`.
+    async fn take_pass(&self, hash: ContentHash) -> Result<bool>;
+
     /// The secret of this name, which becomes `fresh` if there is none yet.
     async fn secret(&self, name: &str, fresh: Vec<u8>) -> Result<Vec<u8>>;
 }

@@ -14,6 +14,8 @@ pub struct NewTurn {
     pub messages: Vec<Message>,
     /// The stored message that they follow; those after it become superseded. `None` appends.
     pub follows_seq: Option<u64>,
+    /// Whether questions after that one which had failed become superseded too.
+    pub supersedes_failed: bool,
     /// Set if the caller may send the turn again.
     pub retry_key: Option<RetryKey>,
 }
@@ -109,4 +111,12 @@ pub trait Turns: Send + Sync {
         conversation: &ConversationId,
         message: Option<&MessageId>,
     ) -> Result<Option<serde_json::Value>>;
+
+    /// The `tokens` in the reports of the last `limit` finished turns, newest first, but for those
+    /// that an edit has superseded.
+    async fn turn_tokens(
+        &self,
+        conversation: &ConversationId,
+        limit: u32,
+    ) -> Result<Vec<serde_json::Value>>;
 }

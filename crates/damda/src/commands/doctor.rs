@@ -1,8 +1,12 @@
 //! `damda doctor`: real checks, each with its remedy.
 
+use std::sync::Arc;
+
 use anyhow::{Result, ensure};
+use async_trait::async_trait;
 use damda_core::{ChatRequest, Content};
 use damda_media::MediaError;
+use damda_server::{Check, Operator};
 use damda_store::{Conversations, Mailboxes, OwnerName};
 use futures_util::future::join_all;
 use serde_json::json;
@@ -27,6 +31,41 @@ struct Line {
 
 /// Gives whether nothing failed.
 pub async fn run(setup: &Setup, area: Option<Area>, as_json: bool) -> Result<bool> {
+    let checks = checks(setup, area).await?;
+    if checks.is_empty() {
+        terminal::note("No channel is configured.");
+    }
+    for found @ Check { check, state, detail } in &checks {
+        if as_json {
+            terminal::line(json!(found))?;
+        } else {
+            terminal::line(format!("{:19} {state}: {detail}", format!("{check}:")))?;
+        }
+    }
+    Ok(checks.iter().all(|check| check.state != "failed"))
+}
+
+/// What a server shows its administrator.
+pub struct Installation(pub Arc<Setup>);
+
+#[async_trait]
+impl Operator for Installation {
+    async fn checks(&self) -> Result<Vec<Check>, String> {
+        // Some of the checks block.
+        let (setup, runtime) = (self.0.clone(), tokio::runtime::Handle::current());
+        let checking = tokio::task::spawn_blocking(move || runtime.block_on(checks(&setup, None)));
+        checking.await.map_err(|error| error.to_string())?.map_err(|error| format!("{error:#}"))
+    }
+
+    fn channels(&self) -> Vec<(String, Option<String>)> {
+        let bots =
+            self.0.config.channels.iter().filter(|(_, table)| table.get_ref().has_credentials());
+        bots.map(|(name, _)| (name.clone(), self.0.bot(name).err().map(|error| error.to_string())))
+            .collect()
+    }
+}
+
+async fn checks(setup: &Setup, area: Option<Area>) -> Result<Vec<Check>> {
     let mut lines = Vec::new();
     if area.is_none_or(|area| area == Area::Multimodal) {
         lines.extend(multimodal(setup).await?);
@@ -42,22 +81,15 @@ pub async fn run(setup: &Setup, area: Option<Area>, as_json: bool) -> Result<boo
         lines
             .extend(join_all(names.map(async |name| line(name, channel(setup, name).await))).await);
     }
-    if lines.is_empty() {
-        terminal::note("No channel is configured.");
-    }
-    for Line { name, state, detail } in &lines {
+    let checks = lines.into_iter().map(|Line { name, state, detail }| {
         let state = match state {
             State::Ok => "ok",
             State::Missing => "unavailable",
             State::Failed => "failed",
         };
-        if as_json {
-            terminal::line(json!({"check": name, "state": state, "detail": detail}))?;
-        } else {
-            terminal::line(format!("{:19} {state}: {detail}", format!("{name}:")))?;
-        }
-    }
-    Ok(lines.iter().all(|line| line.state != State::Failed))
+        Check { check: name, state, detail }
+    });
+    Ok(checks.collect())
 }
 
 async fn multimodal(setup: &Setup) -> Result<Vec<Line>> {

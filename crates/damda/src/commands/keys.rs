@@ -13,10 +13,7 @@ pub async fn run(setup: &Setup, action: Keys) -> Result<()> {
     let store = setup.store()?;
     match action {
         Keys::Create { name } => {
-            // Usage names people as KEY/USER.
-            if name.eq_ignore_ascii_case("administrator") || name.contains(['/', '@']) {
-                return Err(usage("a key cannot be named `administrator`, or hold / or @"));
-            }
+            damda_server::check_key_name(&name).map_err(usage)?;
             let key = damda_server::new_key();
             if !store.add_key(&name, ContentHash::of(&key)).await? {
                 bail!("`{name}` has a key; to replace it, run `damda keys revoke` on it first");

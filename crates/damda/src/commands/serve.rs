@@ -1,6 +1,7 @@
 //! `damda serve`.
 
 use std::fs::{File, TryLockError};
+use std::io::IsTerminal;
 use std::net::SocketAddr;
 use std::path::Path;
 use std::sync::Arc;
@@ -12,6 +13,7 @@ use damda_store::Keys;
 use tokio::net::{TcpListener, TcpSocket};
 use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
 
+use super::doctor::Installation;
 use super::turn;
 use crate::folders::variable;
 use crate::wiring::{RemoteModels, Setup};
@@ -43,6 +45,7 @@ pub async fn run(setup: Arc<Setup>, listen: Option<String>) -> Result<()> {
     let server = Server::new(
         Arc::new(engine),
         catalog,
+        Arc::new(Installation(setup.clone())),
         settings,
         config.limits.clone(),
         admin_key.as_deref(),
@@ -53,13 +56,25 @@ pub async fn run(setup: Arc<Setup>, listen: Option<String>) -> Result<()> {
     let listener = bind(address).await.with_context(|| {
         format!("cannot listen on {address}; name another address with --listen")
     })?;
-    terminal::note(&introduction(&setup, listener.local_addr()?, &model.to_string(), has_keys));
+    // A log is kept and read by others, so only a terminal is given the link.
+    let code = match std::io::stderr().is_terminal() {
+        true => Some(server.one_time_code().await?),
+        false => None,
+    };
+    terminal::note(&introduction(
+        &setup,
+        listener.local_addr()?,
+        &model.to_string(),
+        has_keys,
+        code,
+    ));
     if let Err(problem) = setup.models(&model) {
         terminal::note(&format!("note: {problem}"));
     }
     turn::introduce_starter_model(&setup, &model);
     let _log = start_log();
-    let (office, lock) = (server.office(config.language), setup.folders.data.join("channels.lock"));
+    let (office, lock) =
+        (server.open_office(config.language), setup.folders.data.join("channels.lock"));
     let channels = async {
         if config.channels.is_empty() {
             return std::future::pending().await;
@@ -97,15 +112,27 @@ async fn hold(path: &Path) -> Result<File> {
     }
 }
 
-fn introduction(setup: &Setup, address: SocketAddr, model: &str, has_keys: bool) -> String {
+fn introduction(
+    setup: &Setup,
+    address: SocketAddr,
+    model: &str,
+    has_keys: bool,
+    code: Option<String>,
+) -> String {
     let base_url = match &setup.config.server.public_url {
         Some(url) => url.as_str().trim_end_matches('/').to_owned(),
         None if address.ip().is_unspecified() => format!("http://localhost:{}", address.port()),
         None => format!("http://{address}"),
     };
     let first = if has_keys { "" } else { "There is no key for applications yet. " };
+    let page = match code {
+        Some(code) => format!(
+            "Open its page as the administrator, once and within an hour:\n  {base_url}/#{code}"
+        ),
+        None => format!("Its page is at {base_url}/ and asks for a key."),
+    };
     format!(
-        "Damda is listening on http://{address}, and answers with {model}.\n\
+        "Damda is listening on http://{address}, and answers with {model}.\n{page}\n\
          {first}Give each application a key of its own, and this base URL:\n  \
          export OPENAI_API_KEY=$(damda keys create NAME)\n  \
          export OPENAI_BASE_URL={base_url}/v1\n\

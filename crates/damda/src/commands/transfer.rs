@@ -6,51 +6,15 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail};
 use base64::prelude::{BASE64_STANDARD, Engine as _};
-use damda_core::{
-    ContentHash, Conversation, MediaRef, Message, OwnerId, Part, Role, Status, Usage,
-};
-use damda_engine::Engine;
+use damda_core::{ContentHash, Conversation, MediaRef, Message, OwnerId, Part};
+use damda_engine::{Engine, ExportedFile, Line};
 use damda_store::{Imported, OwnerName, Page, StoreError};
-use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 
 use crate::{cli, terminal};
 
 const PAGE: u32 = 200;
 /// An import is one transaction, held in memory.
 const MAX_IMPORT_BYTES: u64 = 2_000_000_000;
-
-#[derive(Serialize, Deserialize)]
-struct Line {
-    conversation: String,
-    id: String,
-    role: Role,
-    text: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    name: Option<String>,
-    created_at: Option<Timestamp>,
-    title: Option<String>,
-    status: Option<Status>,
-    /// Present when the message is more than its text; it then takes the text's place.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    parts: Option<Vec<Part>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    usage: Option<Usage>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    model: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    attachments: Option<Vec<File>>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct File {
-    name: String,
-    mime: String,
-    base64: String,
-    /// Its transcript, text or description, which would cost a model's work to make again.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    text: Option<String>,
-}
 
 pub async fn export(engine: &Engine, conversation: &Conversation) -> Result<()> {
     let mut after = 0;
@@ -59,37 +23,7 @@ pub async fn export(engine: &Engine, conversation: &Conversation) -> Result<()> 
         let Some(last) = page.last() else { return Ok(()) };
         after = last.seq;
         for message in page {
-            let mut files = Vec::new();
-            for media in message.media() {
-                let path = engine.files.local_path(&conversation.owner, media.hash).await?;
-                let bytes = std::fs::read(&path)
-                    .with_context(|| format!("cannot read {} at {}", media.name, path.display()))?;
-                let text =
-                    engine.store.media_text(&conversation.owner, media.hash).await?.flatten();
-                files.push(File {
-                    name: media.name.clone(),
-                    mime: media.mime.clone(),
-                    base64: BASE64_STANDARD.encode(bytes),
-                    text,
-                });
-            }
-            let line = Line {
-                conversation: conversation.label().into(),
-                id: message.id.to_string(),
-                role: message.role,
-                text: message.text(),
-                name: message.name,
-                created_at: Some(message.created_at),
-                title: Some(conversation.title.clone()),
-                status: Some(message.status),
-                parts: Some(message.parts).filter(
-                    |parts| !matches!(&parts[..], [Part::Text { text }] if !text.is_empty()),
-                ),
-                usage: message.usage,
-                model: message.model,
-                attachments: Some(files).filter(|files| !files.is_empty()),
-            };
-            terminal::line(serde_json::to_string(&line)?)?;
+            terminal::line(engine.export(conversation, message).await?)?;
         }
     }
 }
@@ -170,7 +104,7 @@ fn parse(line: &str, files: &mut Files) -> Result<Imported, String> {
         .map_err(|problem| format!("`conversation` cannot be used: {problem}"))?;
     cli::name(&line.id).map_err(|problem| format!("`id` cannot be used: {problem}"))?;
     let mut attached = Vec::new();
-    for File { name, mime, base64, text } in line.attachments.unwrap_or_default() {
+    for ExportedFile { name, mime, base64, text } in line.attachments.unwrap_or_default() {
         let bytes = BASE64_STANDARD
             .decode(base64.replace(['\r', '\n'], ""))
             .map_err(|error| format!("{name} is not base64 ({error})"))?;

@@ -71,6 +71,16 @@ pub struct Office {
 #[derive(Default)]
 pub struct Desks(RwLock<HashMap<String, Weak<Desk>>>);
 
+/// How a channel is doing on this server.
+pub enum ChannelState {
+    /// It is connected, or connecting.
+    Running,
+    /// It failed for this cause, and will be tried again.
+    Down(String),
+    /// Another server holds it.
+    Standby,
+}
+
 /// What the configuration says of one channel.
 pub struct Rules {
     /// The senders and groups that need no pairing code.
@@ -95,6 +105,8 @@ struct Desk {
     lanes: Mutex<HashMap<Lane, bool>>,
     turn_slots: Semaphore,
     pace: DefaultDirectRateLimiter,
+    /// Why it is down, while it waits to try again.
+    trouble: Mutex<Option<String>>,
 }
 
 impl Office {
@@ -109,6 +121,7 @@ impl Office {
             manner,
             rules,
             lanes: Mutex::default(),
+            trouble: Mutex::default(),
             turn_slots: Semaphore::new(TURNS_AT_ONCE),
             pace: RateLimiter::direct(Quota::per_second(rate).allow_burst(NonZeroU32::MIN)),
         });
@@ -118,14 +131,24 @@ impl Office {
         self.tasks.spawn(self.closing.clone().run_until_cancelled_owned(working));
     }
 
+    fn desk(&self, name: &str) -> Option<Arc<Desk>> {
+        self.desks.0.read().unwrap_or_else(PoisonError::into_inner).get(name)?.upgrade()
+    }
+
+    /// How the channel of this name is doing.
+    pub fn state(&self, name: &str) -> ChannelState {
+        let Some(desk) = self.desk(name) else { return ChannelState::Standby };
+        let trouble = desk.trouble.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        trouble.map_or(ChannelState::Running, ChannelState::Down)
+    }
+
     /// Hands a request to the channel of this name, if that is open.
     pub async fn webhook(
         &self,
         name: &str,
         call: Webhook<'_>,
     ) -> Option<Result<String, ChannelError>> {
-        let desk =
-            self.desks.0.read().unwrap_or_else(PoisonError::into_inner).get(name)?.upgrade()?;
+        let desk = self.desk(name)?;
         Some(desk.channel.webhook(call, &Slot(desk.clone())).await)
     }
 }
@@ -163,7 +186,9 @@ impl Desk {
             failures = if began.elapsed() > LONGEST_PAUSE { 0 } else { failures + 1 };
             let wait = pause(&error, failures);
             tracing::error!(channel = self.name, %error, retry_secs = wait.as_secs(), "a channel is down");
+            *self.trouble.lock().unwrap_or_else(PoisonError::into_inner) = Some(error.message);
             tokio::time::sleep(wait).await;
+            self.trouble.lock().unwrap_or_else(PoisonError::into_inner).take();
         }
     }
 

@@ -115,20 +115,22 @@ impl Memory {
     }
 
     /// The searchable text of each part of a message; none if it no longer counts.
-    pub(super) async fn part_texts(&self, found: &Searchable) -> Result<Vec<String>> {
+    async fn part_texts(&self, found: &Searchable) -> Result<Vec<String>> {
         let mut texts = Vec::new();
         if matches!(found.message.status, Status::Failed | Status::Superseded) {
             return Ok(texts);
         }
         for part in &found.message.parts {
-            let attachment = match part {
-                Part::Media(media) => {
-                    self.store.media_text(&found.conversation.owner, media.hash).await?.flatten()
-                }
-                _ => None,
-            };
-            texts.push(entry::text_of(part, &attachment.unwrap_or_default()));
+            texts.push(self.part_text(&found.conversation.owner, part).await?);
         }
         Ok(texts)
+    }
+
+    pub(super) async fn part_text(&self, owner: &OwnerId, part: &Part) -> Result<String> {
+        let attachment = match part {
+            Part::Media(media) => self.store.media_text(owner, media.hash).await?.flatten(),
+            _ => None,
+        };
+        Ok(entry::text_of(part, &attachment.unwrap_or_default()))
     }
 }

@@ -9,6 +9,7 @@ mod rank;
 mod shortlist;
 mod terms;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use damda_core::{Conversation, Message, OwnerId, Part, Status, tokens};
@@ -49,6 +50,9 @@ pub struct Found {
     pub excerpt: String,
     /// Higher is better; comparable only within one search.
     pub score: f32,
+    /// The part and the byte at which the excerpt begins. Not part of the stable API.
+    #[doc(hidden)]
+    pub place: (usize, usize),
 }
 
 impl Memory {
@@ -189,25 +193,37 @@ impl Memory {
             let Some(Hit { place, score, .. }) = hits.find(|hit| hit.serial == row.serial) else {
                 continue;
             };
-            let texts = self.part_texts(&row).await?;
-            let piece = texts
-                .get(place.part)
-                .and_then(|text| text.get(place.bytes.clone()))
-                .unwrap_or_default()
-                .trim_end();
-            let excerpt = match row.message.parts.get(place.part) {
-                Some(Part::Media(media)) if place.bytes.start > 0 => {
-                    format!("{}: …{piece}", media.name)
-                }
-                _ => piece.to_owned(),
-            };
+            let excerpt =
+                self.excerpt(owner, &row.message, place.part, place.bytes.clone()).await?;
             found.push(Found {
                 conversation: row.conversation,
                 message: row.message,
                 excerpt,
                 score,
+                place: (place.part, place.bytes.start),
             });
         }
         Ok(found)
+    }
+
+    /// A stretch of a part's searchable text. Not part of the stable API.
+    #[doc(hidden)]
+    pub async fn excerpt(
+        &self,
+        owner: &OwnerId,
+        message: &Message,
+        part: usize,
+        bytes: Range<usize>,
+    ) -> Result<String> {
+        let Some(part) = message.parts.get(part) else { return Ok(String::new()) };
+        let text = self.part_text(owner, part).await?;
+        let piece = text
+            .get(bytes.start..text.floor_char_boundary(bytes.end))
+            .unwrap_or_default()
+            .trim_end();
+        Ok(match part {
+            Part::Media(media) if bytes.start > 0 => format!("{}: …{piece}", media.name),
+            _ => piece.to_owned(),
+        })
     }
 }

@@ -2,7 +2,7 @@
 
 use axum::extract::State;
 use axum::http::HeaderMap;
-use damda_core::{Message, Part, Usage};
+use damda_core::{Message, Part, Role, Usage};
 use damda_engine::Report;
 use damda_store::Page;
 use jiff::Timestamp;
@@ -11,11 +11,11 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::conversations::Which;
 use super::{LONGEST_PAGE, List, USUAL_PAGE};
-use crate::App;
 use crate::access::{Caller, EndUser};
 use crate::error::{ApiError, Result};
 use crate::extract::{self, Json, Path, Query};
 use crate::links::MediaLink;
+use crate::{App, markdown};
 
 #[derive(Serialize, ToSchema)]
 #[schema(as = Message)]
@@ -27,6 +27,9 @@ pub(crate) struct Row {
     role: &'static str,
     name: Option<String>,
     text: String,
+    /// A reply's Markdown, rendered and sanitized; only with `html=true`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    html: Option<String>,
     /// `active`, `summarized`, `superseded` or `failed`.
     status: &'static str,
     /// As in an export: text, media, refused, tool_call, tool_result or opaque.
@@ -58,6 +61,10 @@ pub(crate) struct Selection {
     limit: Option<u32>,
     /// A message's id, such as the `next` of the page before.
     after: Option<String>,
+    /// As `after`, but the page begins with this message.
+    from: Option<String>,
+    /// Whether replies come as HTML too.
+    html: Option<bool>,
     order: Option<Order>,
     /// Only messages with one of these statuses, joined by commas.
     status: Option<String>,
@@ -94,13 +101,18 @@ pub(crate) async fn list_messages(
             .collect::<Result<_, _>>()
             .map_err(|error| ApiError::invalid("status", error))?,
     };
-    if let Some(id) = selection.after {
-        let unknown = || ApiError::invalid("after", "the conversation has no message with this id");
-        page.after_seq =
-            Some(store.message(&conversation.id, &id.into()).await?.ok_or_else(unknown)?.seq);
+    let back = if page.newest_first { 1 } else { -1 };
+    for (param, id, step) in [("from", selection.from, back), ("after", selection.after, 0)] {
+        let Some(id) = id else { continue };
+        let unknown = || ApiError::invalid(param, "the conversation has no message with this id");
+        let known = store.message(&conversation.id, &id.into()).await?.ok_or_else(unknown)?;
+        page.after_seq = Some(known.seq.saturating_add_signed(step));
     }
-    let base_url = app.base_url(&headers);
-    let row = |message: Message| Row {
+    let (found, base_url) = (store.messages(&conversation.id, page).await?, app.base_url(&headers));
+    let has_html = selection.html == Some(true);
+    let row = move |message: Message| Row {
+        html: (has_html && message.role == Role::Assistant)
+            .then(|| markdown::to_html(&message.text())),
         id: message.id.to_string(),
         seq: message.seq,
         role: message.role.as_str(),
@@ -116,8 +128,12 @@ pub(crate) async fn list_messages(
         model: message.model,
         created_at: message.created_at,
     };
-    let found = store.messages(&conversation.id, page).await?;
-    Ok(Json(List::page(found, limit, |last| last.id.to_string(), row)))
+    let listing = move || Json(List::page(found, limit, |last| last.id.to_string(), row));
+    if has_html {
+        tokio::task::spawn_blocking(listing).await.map_err(ApiError::internal)
+    } else {
+        Ok(listing())
+    }
 }
 
 /// Read the report of a turn
@@ -129,8 +145,9 @@ pub(crate) async fn read_report(
     State(app): State<App>,
     caller: Caller,
     Path((label, message)): Path<(String, String)>,
-) -> Result<Json<serde_json::Value>> {
+) -> Result<Json<Report>> {
     let conversation = app.conversation(&caller, &label).await?;
     let report = app.engine.store.report(&conversation.id, Some(&message.into())).await?;
-    report.map(Json).ok_or_else(|| ApiError::not_found("answered message"))
+    let report = report.ok_or_else(|| ApiError::not_found("answered message"))?;
+    serde_json::from_value(report).map(Json).map_err(ApiError::internal)
 }

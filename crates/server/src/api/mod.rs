@@ -1,9 +1,14 @@
 //! Damda's own routes.
 
+pub(crate) mod admin;
+pub(crate) mod charts;
 pub(crate) mod conversations;
+pub(crate) mod export;
+pub(crate) mod inspect;
 pub(crate) mod media;
 pub(crate) mod memory;
 pub(crate) mod messages;
+pub(crate) mod session;
 pub(crate) mod turn;
 pub(crate) mod usage;
 

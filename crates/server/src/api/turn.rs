@@ -1,9 +1,11 @@
 //! A turn, as JSON or as a form with files.
 
+use std::time::{Duration, Instant};
+
 use axum::extract::{FromRequest, Request, State};
 use axum::response::{IntoResponse, Response};
-use damda_core::{Part, Usage};
-use damda_engine::{Answer, Item, Question, Report, Said};
+use damda_core::{Part, Role, Usage};
+use damda_engine::{Answer, Attachment, Item, Question, Report, Said, Task};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use utoipa::{IntoParams, ToSchema};
@@ -16,7 +18,11 @@ use crate::error::{ApiError, Result};
 use crate::extract::{self, Json, Path, Query};
 use crate::links::MediaLink;
 use crate::run::{Mode, Running, Writer, program_accepts, text_of, write_event};
-use crate::{App, catalog};
+use crate::{App, catalog, markdown};
+
+const RENDER_GAP: Duration = Duration::from_millis(60);
+/// Past this, rendering would hold up other connections.
+const MAX_RENDERED_BYTES: usize = 64_000;
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -28,8 +34,20 @@ struct TurnRequest {
     /// A JSON Schema. The answer's `text` is then a value that satisfies it.
     #[schema(value_type = Option<Object>)]
     schema: Option<Map<String, Value>>,
+    /// The id of an earlier question. It and all that followed become `superseded`, and its files go
+    /// with the new one, as does its text unless `text` is given.
+    replaces: Option<String>,
+    make: Option<Make>,
     user: Option<String>,
     stream: Option<bool>,
+}
+
+/// Has the configured `image_model` or `speech_model` make a file from `text`.
+#[derive(Clone, Copy, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+enum Make {
+    Image,
+    Speech,
 }
 
 /// It has either `base64` or `url`.
@@ -58,6 +76,8 @@ struct TurnForm {
     model: Option<String>,
     /// A JSON Schema, as text.
     schema: Option<String>,
+    replaces: Option<String>,
+    make: Option<Make>,
     user: Option<String>,
     stream: Option<bool>,
 }
@@ -67,6 +87,8 @@ struct TurnForm {
 pub(crate) struct Streaming {
     /// Sends `delta` events, each `{text}`, and then `done` with the answer, or `error`.
     stream: Option<bool>,
+    /// Now and then, a `delta` also has `html`: the whole reply so far, rendered and sanitized.
+    html: Option<bool>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -101,11 +123,12 @@ pub(crate) async fn ask(
     State(app): State<App>,
     mut caller: Caller,
     Path(label): Path<String>,
-    Query(Streaming { stream }): Query<Streaming>,
+    Query(Streaming { stream, html }): Query<Streaming>,
     request: Request,
 ) -> Result<Response> {
-    let events = Events { app: app.clone(), base_url: app.base_url(request.headers()) };
-    let Received { value: (turn, mut said), retry_key, held } = receive(&app, request).await?;
+    let rendering = (html == Some(true)).then(|| (String::new(), Instant::now()));
+    let events = Events { app: app.clone(), base_url: app.base_url(request.headers()), rendering };
+    let Received { value: (mut turn, mut said), retry_key, held } = receive(&app, request).await?;
     caller.name_user(turn.user.as_deref())?;
     let conversation = app.conversation(&caller, &label).await?;
     let models = match catalog::named(&turn.model) {
@@ -114,6 +137,32 @@ pub(crate) async fn ask(
     };
     let mut question =
         Question::new(caller.owner.clone(), models.map_err(ApiError::no_model)?, program_accepts());
+    if let Some(id) = turn.replaces {
+        let earlier = app.engine.store.message(&conversation.id, &id.into()).await?;
+        let earlier = earlier.filter(|earlier| earlier.role == Role::User);
+        let earlier = earlier.ok_or_else(|| {
+            ApiError::invalid("replaces", "the conversation has no question with this id")
+        })?;
+        for (at, media) in earlier.media().enumerate() {
+            let input = app.engine.original(&conversation.owner, media).await;
+            said.items.insert(at, Item::File(Attachment { name: media.name.clone(), input }));
+        }
+        (turn.text, question.replaces_seq) =
+            (turn.text.or(Some(earlier.text())), Some(earlier.seq));
+    }
+    if let Some(make) = turn.make {
+        let words = turn.text.as_deref().unwrap_or_default();
+        // As it is typed in a chat, so that the history reads the same.
+        let (maker, command) = match make {
+            Make::Image => (app.catalog.painter(None), "/image "),
+            Make::Speech => (app.catalog.speaker(None), "/voice "),
+        };
+        let words = words.strip_prefix(command).unwrap_or(words).trim();
+        if words.is_empty() || !said.items.is_empty() || turn.schema.is_some() {
+            return Err(ApiError::invalid("make", "it takes `text`, and no files or schema"));
+        }
+        question.task = Task::Make(maker.map_err(ApiError::no_model)?, words.into());
+    }
     said.items
         .extend(turn.text.filter(|text| !text.trim().is_empty()).map(Part::text).map(Item::Part));
     (question.conversation, question.messages) = (Some(conversation.label().into()), vec![said]);
@@ -134,18 +183,22 @@ async fn receive(app: &App, request: Request) -> Result<Received<(TurnRequest, S
     if is_form(request.headers()) {
         let Received { value: mut form, retry_key, held } = Form::receive(app, request).await?;
         let schema = form.take("schema").map(|text| serde_json::from_str(&text));
+        let make = form.take("make").map(|text| serde_json::from_value(text.into()));
         let turn = TurnRequest {
-            text: form.take("text"),
+            // A browser writes a form's line breaks as CRLF.
+            text: form.take("text").map(|text| text.replace("\r\n", "\n")),
             attachments: None,
             model: form.take("model"),
             schema: schema.transpose().map_err(|error| ApiError::invalid("schema", error))?,
+            replaces: form.take("replaces"),
+            make: make.transpose().map_err(|error| ApiError::invalid("make", error))?,
             user: form.fields.remove("user"),
             stream: form.take_flag("stream")?,
         };
         if let Some(name) = form.fields.keys().next() {
             return Err(ApiError::invalid(
                 name,
-                "the fields are text, file, model, schema, user and stream",
+                "the fields are text, file, model, schema, replaces, make, user and stream",
             ));
         }
         return Ok(Received { value: (turn, Said::by_user("", form.files)), retry_key, held });
@@ -174,6 +227,8 @@ async fn receive(app: &App, request: Request) -> Result<Received<(TurnRequest, S
 struct Events {
     app: App,
     base_url: String,
+    /// The text so far, and when it may next be rendered.
+    rendering: Option<(String, Instant)>,
 }
 
 impl Events {
@@ -195,7 +250,16 @@ impl Events {
 
 impl Writer for Events {
     fn text(&mut self, out: &mut Vec<u8>, piece: &str) {
-        write_event(out, Some("delta"), &json!({"text": piece}));
+        let mut delta = json!({"text": piece});
+        if let Some((so_far, next)) = &mut self.rendering {
+            so_far.push_str(piece);
+            if Instant::now() >= *next && so_far.len() <= MAX_RENDERED_BYTES {
+                delta["html"] = markdown::to_html(so_far).into();
+                // Less often as it grows, so that the bytes a second stay level.
+                *next = Instant::now() + RENDER_GAP * (1 + so_far.len() as u32 / 4000);
+            }
+        }
+        write_event(out, Some("delta"), &delta);
     }
 
     fn done(&mut self, out: &mut Vec<u8>, answer: &Answer) {

@@ -6,10 +6,10 @@ use damda_store::{OwnerName, Spender};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use crate::App;
 use crate::access::{Caller, EndUser};
 use crate::error::Result;
 use crate::extract::{self, Json, Query};
+use crate::{App, Server};
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -35,11 +35,22 @@ pub(crate) async fn usage(
     caller: Caller,
     Query(period): Query<Period>,
 ) -> Result<Json<Spending>> {
-    let days = extract::count("days", period.days, 30, 3660)? as u16;
-    let spender = match caller.owner {
-        OwnerName { key: None, user: None } => Spender::Everyone,
-        OwnerName { key, user: None } => Spender::Key(key),
-        owner => Spender::Owner(owner),
-    };
-    Ok(Json(Spending { data: app.quotas.spending(spender, days, &app.engine.timezone).await? }))
+    Ok(Json(Spending { data: app.spent(caller, &period).await? }))
+}
+
+impl Period {
+    pub(super) fn days(&self) -> Result<u16> {
+        Ok(extract::count("days", self.days, 30, 3660)? as u16)
+    }
+}
+
+impl Server {
+    pub(super) async fn spent(&self, caller: Caller, period: &Period) -> Result<Vec<Spent>> {
+        let spender = match caller.owner {
+            OwnerName { key: None, user: None } => Spender::Everyone,
+            OwnerName { key, user: None } => Spender::Key(key),
+            owner => Spender::Owner(owner),
+        };
+        Ok(self.quotas.spending(spender, period.days()?, &self.engine.timezone).await?)
+    }
 }

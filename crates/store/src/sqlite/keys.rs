@@ -2,6 +2,8 @@
 
 use async_trait::async_trait;
 use damda_core::ContentHash;
+use jiff::Timestamp;
+use rusqlite::Connection;
 
 use super::{Sqlite, rows};
 use crate::{Key, Keys, Result};
@@ -39,6 +41,31 @@ impl Keys for Sqlite {
     async fn key_name(&self, hash: ContentHash) -> Result<Option<String>> {
         let sql = "SELECT name FROM keys WHERE hash = ? AND revoked_at IS NULL";
         self.read(move |db| rows::first(db, sql, [hash.to_string()], |row| Ok(row.get(0)?))).await
+    }
+
+    async fn add_pass(&self, hash: ContentHash, expires_at: Timestamp) -> Result<()> {
+        let add = move |db: &Connection| {
+            rows::execute(db, "DELETE FROM passes WHERE expires_at <= ?", [rows::now()])?;
+            let values = (hash.to_string(), expires_at.as_microsecond());
+            rows::execute(db, "INSERT INTO passes VALUES (?, ?)", values).map(drop)
+        };
+        self.writer.run(add).await
+    }
+
+    async fn has_pass(&self, hash: ContentHash) -> Result<bool> {
+        let (values, sql) = (
+            (hash.to_string(), rows::now()),
+            "SELECT 1 FROM passes WHERE hash = ? AND expires_at > ?",
+        );
+        self.read(|db| Ok(rows::first(db, sql, values, |_| Ok(()))?.is_some())).await
+    }
+
+    async fn take_pass(&self, hash: ContentHash) -> Result<bool> {
+        let (values, sql) = (
+            (hash.to_string(), rows::now()),
+            "DELETE FROM passes WHERE hash = ? AND expires_at > ?",
+        );
+        self.writer.run(|db| Ok(rows::execute(db, sql, values)? > 0)).await
     }
 
     async fn secret(&self, name: &str, fresh: Vec<u8>) -> Result<Vec<u8>> {

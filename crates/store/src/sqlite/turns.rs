@@ -132,6 +132,19 @@ impl Turns for Sqlite {
                    ORDER BY position DESC LIMIT 1";
         self.read(|db| rows::first(db, sql, values, |row| rows::json(row, 0))).await
     }
+
+    async fn turn_tokens(
+        &self,
+        conversation: &ConversationId,
+        limit: u32,
+    ) -> Result<Vec<serde_json::Value>> {
+        let values = (conversation.to_string(), limit);
+        let sql = "SELECT coalesce(t.report -> 'tokens', '{}') FROM turns t
+                   JOIN messages m ON m.conversation_id = t.conversation_id AND m.id = t.reply_id
+                   WHERE t.conversation_id = ? AND m.status <> 'superseded'
+                   ORDER BY t.position DESC LIMIT ?";
+        self.read(|db| rows::all(db, sql, values, |row| rows::json(row, 0))).await
+    }
 }
 
 fn until(ttl: Duration) -> i64 {
@@ -144,7 +157,7 @@ fn accept(
     new: NewTurn,
     ttl: Duration,
 ) -> Result<Lease> {
-    let NewTurn { messages, follows_seq, retry_key } = new;
+    let NewTurn { messages, follows_seq, supersedes_failed, retry_key } = new;
     let starts = clear_ahead(db, conversation, None)?;
     let (key, fingerprint) =
         retry_key.map(|retry| (retry.key, retry.fingerprint.to_string())).unzip();
@@ -157,6 +170,11 @@ fn accept(
         }
     }
     let follows_seq = follows_seq.map(u64::cast_signed);
+    if supersedes_failed {
+        let sql = "UPDATE messages SET status = 'superseded'
+                   WHERE conversation_id = ? AND seq > ? AND status = 'failed'";
+        rows::execute(db, sql, params![conversation.as_str(), follows_seq])?;
+    }
     let question = messages.last().map(|question| question.id.to_string());
     let (first_seq, waiting) = if starts {
         (Some(place(db, conversation, follows_seq, &messages)?), None)

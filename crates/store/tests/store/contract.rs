@@ -146,6 +146,7 @@ async fn an_edit_that_waits_changes_nothing_until_it_starts() {
     one.append(&id, vec![said(Role::User, "q1"), said(Role::Assistant, "a1")]).await.unwrap();
     let running = one.accept_turn(&id, said(Role::User, "q2").into(), LONG).await.unwrap();
     let edit = |text| NewTurn {
+        supersedes_failed: false,
         messages: vec![said(Role::Tool, "result"), said(Role::User, text)],
         follows_seq: Some(2),
         retry_key: None,

@@ -1,0 +1,100 @@
+// Calls the HTTP API. Every address is relative, so the page also works under a proxy's prefix.
+
+import { t } from "./words.js";
+
+/** An ordinary key's end user, so that recall spans the page's conversations. */
+const USER = "web";
+
+/** It fires `refused` when the key stops working, and `conversations` when their list has changed. */
+export const news = new EventTarget();
+
+/** @type {Session} */
+export let session;
+let key = "";
+
+export class ApiError extends Error {
+  /** @param {string} message @param {number} status 0 if no answer came. */
+  constructor(message, status) {
+    super(message);
+    this.status = status;
+  }
+}
+
+/** @param {unknown} error */
+export function explain(error) {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** @param {string} path @param {Record<string, string | number | null | undefined>} [query] */
+export function address(path, query = {}) {
+  const fields = Object.entries({ ...query, user: session?.key ? USER : null });
+  const given = fields.flatMap(([name, value]) => (value == null ? [] : [[name, String(value)]]));
+  return `${path}?${new URLSearchParams(given)}`;
+}
+
+/** @param {string} id */
+export function conversationPath(id) {
+  return `api/conversations/${encodeURIComponent(id)}`;
+}
+
+/** A link may name the server's public address, which need not be this page's. @param {MediaLink} media */
+export function mediaAddress({ url }) {
+  return url.slice(url.lastIndexOf("api/media/"));
+}
+
+export function authorization() {
+  return `Bearer ${key}`;
+}
+
+/** The error in a response's body. A proxy's has another shape. @param {number} status @param {string} body */
+export function refusal(status, body) {
+  if (status === 401) news.dispatchEvent(new Event("refused"));
+  try {
+    return new ApiError(status === 401 ? t("keyRevoked") : JSON.parse(body).error.message, status);
+  } catch {
+    return new ApiError(status ? t("status", String(status)) : t("offline"), status);
+  }
+}
+
+/** @param {string} method @param {string} url @param {unknown} [body] */
+export async function request(method, url, body) {
+  const headers = { Authorization: authorization(), "Content-Type": "application/json" };
+  const response = await fetch(url, { method, headers, body: JSON.stringify(body) }).catch(
+    () => null,
+  );
+  if (!response?.ok) throw refusal(response?.status ?? 0, (await response?.text()) ?? "");
+  return response;
+}
+
+/** @param {string} method @param {string} path @param {unknown} [body] @returns {Promise<any>} */
+export async function call(method, path, body) {
+  const response = await request(method, address(path), body);
+  return response.status === 204 ? null : response.json();
+}
+
+/** @param {string} path @param {Parameters<typeof address>[1]} [query] @returns {Promise<any>} */
+export async function get(path, query) {
+  return (await request("GET", address(path, query))).json();
+}
+
+/** @param {string} given A key, or a session's token. */
+export async function signIn(given) {
+  // Anything else could not go in a header.
+  if (!/^[!-~]+$/.test(given)) throw new ApiError(t("keyWrong"), 401);
+  key = given;
+  session = await get("api/session");
+  localStorage.setItem("key", given);
+}
+
+/** @param {string} code From a one-time link. */
+export async function signInByLink(code) {
+  key = code;
+  await signIn((await call("POST", "api/session")).token);
+}
+
+export async function signOut() {
+  localStorage.removeItem("key");
+  sessionStorage.clear();
+  await call("DELETE", "api/session").catch(() => null);
+  location.replace(location.pathname);
+}

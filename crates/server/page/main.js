@@ -1,0 +1,78 @@
+// Signs in, and shows the view that the address names.
+
+import { adminView } from "./admin.js";
+import { ApiError, explain, news, session, signIn, signInByLink } from "./api.js";
+import { chatView } from "./chat.js";
+import { liveRegions } from "./dialogs.js";
+import { fill } from "./dom.js";
+import { extractView } from "./extract.js";
+import { applyTheme, setTitle, shell, showMenu } from "./shell.js";
+import { markCurrent } from "./sidebar.js";
+import { signInView } from "./sign-in.js";
+import { usageView } from "./usage.js";
+import { chooseLanguage, t } from "./words.js";
+
+const LINK = "#damda-link-";
+
+/** There is none while a key is asked for. @type {ReturnType<typeof shell> | null} */
+let frame = null;
+
+function route() {
+  if (location.hash.startsWith(LINK)) return void start();
+  if (!frame) return;
+  // As a query, a broken escape is no error.
+  const [, view, id, message] = location.hash
+    .split("/")
+    .map((step) => new URLSearchParams(`=${step}`).get("") ?? "");
+  if (view === "usage") usageView(frame.main);
+  else if (view === "extract") extractView(frame.main);
+  else if (view === "admin" && !session.key) adminView(frame.main);
+  else chatView(frame.main, (view === "chat" && id) || "", message);
+  markCurrent();
+}
+
+function enter() {
+  chooseLanguage(session.language);
+  showMenu(false);
+  frame = shell(enter);
+  fill(document.body, frame.elements, liveRegions);
+  route();
+  frame.refresh();
+}
+
+/** @param {string} reason */
+function askForKey(reason) {
+  chooseLanguage();
+  frame = null;
+  setTitle(null);
+  fill(
+    document.body,
+    signInView(reason, enter, () => askForKey("")),
+  );
+}
+
+async function start() {
+  const [code, key] = [
+    location.hash.startsWith(LINK) && location.hash.slice(1),
+    localStorage.getItem("key"),
+  ];
+  frame = null;
+  if (code) history.replaceState(null, "", location.pathname);
+  // A used link is no trouble for someone who is signed in already.
+  const byKey = (/** @type {unknown} */ error) => (key ? signIn(key) : Promise.reject(error));
+  try {
+    await (code ? signInByLink(code).catch(byKey) : byKey(""));
+    enter();
+  } catch (error) {
+    const isRefused = error instanceof ApiError && error.status === 401;
+    if (isRefused) localStorage.removeItem("key");
+    askForKey(isRefused && code ? t("linkUsed") : explain(error));
+  }
+}
+
+news.addEventListener("conversations", () => frame?.refresh());
+news.addEventListener("refused", () => frame && askForKey(t("keyRevoked")));
+addEventListener("hashchange", route);
+applyTheme();
+chooseLanguage();
+start();

@@ -1,0 +1,48 @@
+//! A conversation as `damda conversations export` writes it.
+
+use std::collections::VecDeque;
+
+use axum::body::Body;
+use axum::extract::State;
+use axum::http::header::CONTENT_TYPE;
+use axum::response::IntoResponse;
+use damda_store::{Page, StoreError};
+use futures_util::stream;
+
+use super::conversations::Which;
+use crate::App;
+use crate::access::{Caller, EndUser};
+use crate::error::Result;
+use crate::extract::Path;
+
+const PAGE: u32 = 200;
+
+/// Export a conversation with its files, one message a line
+#[utoipa::path(get, path = "/api/conversations/{id}/export", tag = "Conversations", params(Which, EndUser), responses(
+    (status = 200, description = "JSON Lines", content(("application/x-ndjson"))),
+))]
+pub(crate) async fn export(
+    State(app): State<App>,
+    caller: Caller,
+    Path(label): Path<String>,
+) -> Result<impl IntoResponse> {
+    let conversation = app.conversation(&caller, &label).await?;
+    // One message's files are in memory at a time. A failure breaks the response off.
+    let lines = stream::try_unfold(
+        (app, conversation, VecDeque::new(), 0),
+        async |(app, conversation, mut waiting, after)| {
+            if waiting.is_empty() {
+                waiting = app
+                    .engine
+                    .store
+                    .messages(&conversation.id, Page::after(after, PAGE))
+                    .await?
+                    .into();
+            }
+            let Some(message) = waiting.pop_front() else { return Ok::<_, StoreError>(None) };
+            let (seq, line) = (message.seq, app.engine.export(&conversation, message).await?);
+            Ok(Some((line + "\n", (app, conversation, waiting, seq))))
+        },
+    );
+    Ok(([(CONTENT_TYPE, "application/x-ndjson")], Body::from_stream(lines)))
+}

@@ -1,0 +1,103 @@
+//! Who is calling, and the one-time links that let the administrator into the web page.
+
+use std::sync::Arc;
+
+use axum::Extension;
+use axum::extract::State;
+use axum::http::{HeaderMap, StatusCode};
+use damda_core::ContentHash;
+use damda_engine::Language;
+use damda_store::StoreError;
+use jiff::{SignedDuration, Timestamp};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::access::{Caller, SESSION, bearer, random_bytes};
+use crate::error::{ApiError, Result};
+use crate::extract::Json;
+use crate::observe::Visit;
+use crate::{App, Server};
+
+const LINK: &str = "damda-link-";
+const LINK_LASTS: SignedDuration = SignedDuration::from_hours(1);
+const SESSION_LASTS: SignedDuration = SignedDuration::from_hours(30 * 24);
+
+#[derive(Serialize, ToSchema)]
+pub(crate) struct Session {
+    /// The key's name; null for the administrator.
+    key: Option<String>,
+    /// The configured `language`.
+    language: &'static str,
+    /// Whether a turn can `make` an image, and speech.
+    makes_images: bool,
+    makes_speech: bool,
+    /// The most that one request may hold.
+    max_body_bytes: u64,
+}
+
+#[derive(Serialize, ToSchema)]
+pub(crate) struct Opened {
+    /// It serves as the administrator's key for 30 days.
+    token: String,
+}
+
+impl Server {
+    /// A code that opens one session, within an hour.
+    pub async fn one_time_code(&self) -> Result<String, StoreError> {
+        self.new_pass(LINK, LINK_LASTS).await
+    }
+
+    async fn new_pass(&self, kind: &str, lasts: SignedDuration) -> Result<String, StoreError> {
+        let pass = format!("{kind}{}", hex::encode(&random_bytes()[..16]));
+        self.engine.store.add_pass(ContentHash::of(&pass), Timestamp::now() + lasts).await?;
+        Ok(pass)
+    }
+}
+
+/// Say whose key this is, and what the server offers
+#[utoipa::path(get, path = "/api/session", tag = "Operation", responses(
+    (status = 200, description = "The caller", body = Session),
+))]
+pub(crate) async fn read_session(State(app): State<App>, caller: Caller) -> Json<Session> {
+    let is_korean = app.office().is_some_and(|office| office.language == Language::Korean);
+    Json(Session {
+        key: caller.owner.key,
+        language: if is_korean { "ko" } else { "en" },
+        makes_images: app.catalog.painter(None).is_ok(),
+        makes_speech: app.catalog.speaker(None).is_ok(),
+        max_body_bytes: app.limits.max_body_bytes.get(),
+    })
+}
+
+/// Trade a one-time link's code, sent as the key, for a session
+#[utoipa::path(post, path = "/api/session", tag = "Operation", responses(
+    (status = 201, description = "The session", body = Opened),
+))]
+pub(crate) async fn open_session(
+    State(app): State<App>,
+    Extension(visit): Extension<Arc<Visit>>,
+    headers: HeaderMap,
+) -> Result<(StatusCode, Json<Opened>)> {
+    let (code, store) = (bearer(&headers)?, &app.engine.store);
+    let hash = ContentHash::of(code);
+    // Read first, so that a stranger causes no write.
+    if !(code.starts_with(LINK) && store.has_pass(hash).await? && store.take_pass(hash).await?) {
+        app.access.count_failure(visit.peer)?;
+        let message = "the link has been used or has expired; `damda serve` prints a new one";
+        return Err(ApiError::new(StatusCode::UNAUTHORIZED, "invalid_link", message));
+    }
+    Ok((StatusCode::CREATED, Json(Opened { token: app.new_pass(SESSION, SESSION_LASTS).await? })))
+}
+
+/// End a session; a key is left as it is
+#[utoipa::path(delete, path = "/api/session", tag = "Operation", responses(
+    (status = 204, description = "It has ended"),
+))]
+pub(crate) async fn close_session(
+    State(app): State<App>,
+    _: Caller,
+    headers: HeaderMap,
+) -> Result<StatusCode> {
+    app.engine.store.take_pass(ContentHash::of(bearer(&headers)?)).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
