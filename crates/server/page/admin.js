@@ -50,12 +50,11 @@ function pairings(rows, reload) {
   const approve = (/** @type {string} */ code) =>
     call("POST", `api/admin/pairings/${code}`).catch(toast).then(reload);
   const lines = rows.map(({ account, name, code }) => [
-    name,
-    account,
+    [name, h("p", "faint", account)],
     h("code", {}, code),
     button(t("approve"), () => approve(code)),
   ]);
-  return table([t("name"), t("account"), t("code"), t("action")], lines);
+  return table([t("account"), t("code"), t("action")], lines);
 }
 
 /** @param {{name: string, created_at: string, revoked_at: string | null}[]} rows @param {() => unknown} reload */

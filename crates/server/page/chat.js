@@ -82,8 +82,6 @@ export function chatView(main, id, messageId) {
   async function ask(asked) {
     if (stopper) return;
     const [turn, { signal }] = [runningTurn(asked), (stopper = new AbortController())];
-    const wrote = (/** @type {{text: string}} */ delta) =>
-      messages.following(() => turn.wrote(delta));
     let before = messages.lastQuestion();
     writer.tell("");
     writer.setBusy(true);
@@ -95,13 +93,7 @@ export function chatView(main, id, messageId) {
       if (!id) await create();
       answering.set(id, mount);
       noteSending(id, asked.text);
-      const answer = await sendTurn(
-        id,
-        asked,
-        model.value,
-        { uploaded: turn.uploaded, wrote },
-        signal,
-      );
+      const answer = await sendTurn(id, asked, model.value, turn, signal);
       announce(answer ? `${t("answer")}: ${answer.text}` : t("stopped"));
       if (answer) writer.tell(lossesIn(answer.report));
       await settle(asked, before, Boolean(answer));

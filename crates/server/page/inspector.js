@@ -80,7 +80,10 @@ function notes(lines) {
 function given(parts) {
   const pictures = parts.map(({ url, bytes: size }, at) => {
     if (!url) return null;
-    const label = parts[at - 1]?.type === "label" ? parts[at - 1].text : null;
+    const label =
+      parts[at - 1]?.type === "label"
+        ? parts[at - 1].text?.replace(/^\[(frame at )?|\]$/g, "")
+        : null;
     const [picture, caption] = [
       h("img", { src: url, alt: t("modelGot") }),
       h("figcaption", "faint", label),
@@ -147,7 +150,7 @@ function remembered({ report, summary, recalled }) {
     const found = recalled[at];
     if (found === null) return h("li", "card faint", t("deletedSource"));
     const source = found
-      ? `${found.title || t("untitled")} · ${date(found.created_at)}`
+      ? `${date(found.created_at)} · ${found.title || t("untitled")}`
       : conversation;
     const link = h(
       "a",

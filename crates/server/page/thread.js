@@ -18,6 +18,7 @@ export function thread(conversation, actions) {
   let shown = /** @type {Map<string, HTMLElement>} */ (new Map());
   /** @type {HTMLElement[]} */
   let running = [];
+  let [isFollowing, lastTop] = [true, 0];
   const list = h("div", "messages");
   const earlier = button(t("earlier"), () => showEarlier().catch(toast), "more");
   const later = button(t("later"), () => showLater().catch(toast), "more");
@@ -71,19 +72,24 @@ export function thread(conversation, actions) {
   }
 
   function toEnd() {
+    isFollowing = true;
     element.scrollTop = element.scrollHeight;
   }
 
-  /** @param {() => void} change */
-  function following(change) {
-    const isAtEnd = element.scrollHeight - element.scrollTop - element.clientHeight < NEAR_END;
-    change();
-    if (isAtEnd) toEnd();
-  }
+  // New text, a picture that loads and a narrower view all keep the end in sight, until the reader
+  // scrolls up.
+  const sizes = new ResizeObserver(() => isFollowing && toEnd());
+  [element, list].forEach((box) => sizes.observe(box));
+  element.onscroll = () => {
+    const isNearEnd = element.scrollHeight - element.scrollTop - element.clientHeight < NEAR_END;
+    isFollowing = isNearEnd ? later.hidden === true : isFollowing && element.scrollTop >= lastTop;
+    lastTop = element.scrollTop;
+  };
 
   async function showEarlier() {
     const [first, page] = [messages[0], await load({ order: "desc", after: messages[0].id })];
     if (first !== messages[0]) return;
+    isFollowing = false;
     const fromEnd = element.scrollHeight - element.scrollTop;
     [messages, earlier.hidden] = [[...page.data.reverse(), ...messages], !page.next];
     draw();
@@ -99,7 +105,6 @@ export function thread(conversation, actions) {
 
   return {
     element,
-    following,
     toEnd,
     lastQuestion: () => messages.findLast(({ role }) => role === "user"),
     /** Shows the newest page, after any older messages that lead up to it. */
@@ -113,7 +118,8 @@ export function thread(conversation, actions) {
         [],
         true,
       ];
-      following(draw);
+      draw();
+      if (isFollowing) toEnd();
     },
     /** @param {string} id */
     async showAround(id) {
@@ -127,6 +133,7 @@ export function thread(conversation, actions) {
         !after.next,
       ];
       draw();
+      isFollowing = false;
       const found = [...shown].find(([name]) => name.startsWith(`${id} `))?.[1];
       if (!found) return;
       found.classList.add("is-found");
