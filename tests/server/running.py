@@ -121,9 +121,9 @@ class Caller:
 
 
 class Server:
-    def __init__(self, damda):
+    def __init__(self, damda, address="127.0.0.1:0"):
         self.damda, self.log_file = damda, damda.folder / "server.log"
-        self.start()
+        self.start(address)
 
     def start(self, address="127.0.0.1:0"):
         with self.log_file.open("w") as log:

@@ -70,6 +70,9 @@ pub enum Command {
     /// Show tokens and cost by day, person and model
     #[command(after_help = "Example:\n  damda usage --days 7")]
     Usage(Usage),
+    /// Back up, restore, or move the data to the servers in [storage]
+    #[command(subcommand, after_help = "Example:\n  damda storage backup backups/monday")]
+    Storage(Storage),
     /// Ask a few questions, and write a commented configuration
     #[command(after_help = "Example:\n  damda init")]
     Init {
@@ -265,6 +268,34 @@ impl Command {
             _ => None,
         }
     }
+}
+
+#[derive(Subcommand)]
+pub enum Storage {
+    /// Copy SQLite and the media folder to the servers in [storage], and check the copy
+    #[command(
+        after_help = "Example:\n  damda storage migrate\n\nStop Damda first. If this is interrupted, run it again."
+    )]
+    Migrate {
+        /// Drop what an unfinished move has copied, and begin again
+        #[arg(long)]
+        restart: bool,
+    },
+    /// Copy SQLite and the media folder to a new folder; Damda may be running
+    #[command(after_help = "Example:\n  damda storage backup backups/monday")]
+    Backup {
+        /// A folder that does not exist yet, or is empty
+        folder: PathBuf,
+    },
+    /// Put a backup in place of the data; Damda may be running
+    #[command(after_help = "Example:\n  damda storage restore backups/monday --force")]
+    Restore {
+        /// What `damda storage backup` wrote
+        folder: PathBuf,
+        /// Replace the messages that are here
+        #[arg(long)]
+        force: bool,
+    },
 }
 
 #[derive(Subcommand)]

@@ -42,7 +42,7 @@ use std::time::Duration;
 use damda_core::OwnerId;
 use damda_media::{Fetcher, Media};
 use damda_memory::Memory;
-use damda_store::{Call, MediaFiles, OwnerName, Store, StoreError};
+use damda_store::{Call, MediaFiles, OwnerName, SharedCache, Store, StoreError};
 use jiff::tz::TimeZone;
 use moka::sync::Cache;
 
@@ -81,6 +81,8 @@ pub struct Engine {
     pub fetcher: Fetcher,
     /// Chooses what the model is given of the past. It uses the same database.
     pub memory: Memory,
+    /// Where servers count requests together.
+    pub shared_cache: Option<Arc<dyn SharedCache>>,
     /// The operator's instructions to the model.
     pub system_prompt: String,
     /// Decides what today's date is.
@@ -112,6 +114,7 @@ impl Engine {
             files,
             media,
             memory,
+            shared_cache: None,
             system_prompt: String::new(),
             timezone: TimeZone::UTC,
             owners: Cache::builder().max_capacity(10_000).time_to_live(TRUSTED_FOR).build(),

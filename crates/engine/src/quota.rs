@@ -4,7 +4,7 @@ use std::num::{NonZeroU32, NonZeroU64};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use damda_core::Usage;
+use damda_core::{ContentHash, Usage};
 use damda_store::{Spender, StoreError};
 use governor::clock::Clock;
 use governor::{DefaultDirectRateLimiter, RateLimiter};
@@ -77,11 +77,23 @@ impl Quotas {
         self.rations.daily_tokens.is_some() || self.rations.daily_cost_usd.is_some()
     }
 
-    /// Counts a request, unless it is one too many.
-    pub fn count_request(&self, spender: &Spender) -> Option<Exceeded> {
-        let (most, quota) = (self.rations.a_minute?, self.quota(spender));
-        let requests = quota.requests.as_ref()?;
-        let wait = requests.check().err()?.wait_time_from(requests.clock().now());
+    /// Counts a request, unless it is one too many. Without the shared cache, each server counts alone.
+    pub async fn count_request(&self, spender: &Spender) -> Option<Exceeded> {
+        let (most, mut shared) = (self.rations.a_minute?, None);
+        if let Some(cache) = &self.engine.shared_cache {
+            // Hashed, since it names a person.
+            shared = cache
+                .count_request(&ContentHash::of(format!("{spender:?}")).to_string(), most)
+                .await;
+        }
+        let wait = match shared {
+            Some(wait) => Some(wait).filter(|wait| !wait.is_zero())?,
+            None => {
+                let quota = self.quota(spender);
+                let requests = quota.requests.as_ref()?;
+                requests.check().err()?.wait_time_from(requests.clock().now())
+            }
+        };
         Some(Exceeded {
             limit: format!("{most} requests a minute (limits.requests_per_minute)"),
             wait,

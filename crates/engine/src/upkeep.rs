@@ -78,7 +78,11 @@ impl Engine {
         // A process that has not needed the embedding model is not made to load it, and keywords are
         // quick enough to be indexed when recall needs them.
         if self.memory.embeds() && self.memory.has_searched(owner) {
-            note("the index will be updated", self.memory.index(owner).await.map_err(Into::into));
+            let indexing = async {
+                self.memory.index(owner).await?;
+                Ok(self.memory.index_vectors(owner).await?)
+            };
+            note("the index will be updated", indexing.await);
         }
         notes
     }
@@ -139,13 +143,28 @@ impl Engine {
     ) -> Result<()> {
         for hash in originals {
             self.files.remove(owner, hash).await?;
-            let forgotten = self.media.cache().forget(owner, hash);
-            forgotten.map_err(|cause| damda_store::StoreError::File {
-                path: "the folder of fitted copies".into(),
-                cause,
-            })?;
+            self.drop_copies(owner, hash).await?;
         }
         Ok(())
+    }
+
+    async fn drop_copies(&self, owner: &OwnerId, hash: ContentHash) -> Result<()> {
+        self.files.drop_copy(owner, hash).await?;
+        let path = "the folder of fitted copies".into();
+        Ok(self
+            .media
+            .cache()
+            .forget(owner, hash)
+            .map_err(|cause| damda_store::StoreError::File { path, cause })?)
+    }
+
+    /// Drops this machine's copies of what any server has deleted since `mark`, and gives the next mark.
+    pub async fn follow_erasures(&self, mark: i64) -> Result<i64> {
+        let erasures = self.store.erasures(mark).await?;
+        for (owner, hash) in erasures.files {
+            self.drop_copies(&owner, hash).await?;
+        }
+        Ok(erasures.mark)
     }
 
     /// The room that a model leaves for the past and the new message.

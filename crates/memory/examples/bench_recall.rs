@@ -1,10 +1,13 @@
-//! Recall@10 on LoCoMo: `bench_recall locomo10.json DATABASE`. The database is reused if it exists.
+//! Recall@10 on LoCoMo: `bench_recall locomo10.json DATABASE`. The database is a file or a
+//! `postgres://` URL, and is reused. With `pooled` after it, one owner has all ten conversations, and is
+//! searched exactly and then, on PostgreSQL, through pgvector's index.
 
 use std::collections::HashSet;
 use std::error::Error;
 use std::sync::Arc;
 
 use damda_memory::{Hub, Memory, Message, OwnerId, Part, Role, SentenceModel, Settings};
+use damda_store::Database;
 use serde_json::Value;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
@@ -18,7 +21,12 @@ fn text(value: &Value) -> &str {
 }
 
 /// Stores each session as a conversation, and gives the ids of all turns.
-async fn store(memory: &Memory, owner: &OwnerId, sample: &Value) -> Result<HashSet<String>> {
+async fn store(
+    memory: &Memory,
+    owner: &OwnerId,
+    number: usize,
+    sample: &Value,
+) -> Result<HashSet<String>> {
     let mut ids = HashSet::new();
     for (name, turns) in
         sample.as_object().into_iter().flatten().filter(|(_, turns)| turns.is_array())
@@ -27,7 +35,8 @@ async fn store(memory: &Memory, owner: &OwnerId, sample: &Value) -> Result<HashS
             "%I:%M %p on %d %B, %Y",
             text(&sample[format!("{name}_date_time")]),
         )?;
-        let (conversation, mut messages) = (memory.conversation(owner, name).await?, Vec::new());
+        let (conversation, mut messages) =
+            (memory.conversation(owner, &format!("{number} {name}")).await?, Vec::new());
         for (turn, role) in items(turns).zip([Role::User, Role::Assistant].into_iter().cycle()) {
             let mut message = Message::new(role, vec![Part::text(text(&turn["text"]))]);
             (message.id, message.name) =
@@ -45,21 +54,42 @@ async fn store(memory: &Memory, owner: &OwnerId, sample: &Value) -> Result<HashS
 
 #[tokio::main]
 async fn main() -> Result<()> {
-    let [_, data, database] = &std::env::args().collect::<Vec<_>>()[..] else {
+    let [_, data, place, pooled @ ..] = &std::env::args().collect::<Vec<_>>()[..] else {
         return Err("give the data file and a database".into());
     };
     let models =
         std::env::home_dir().ok_or("there is no home folder")?.join(".cache/huggingface/hub");
-    let embedder = SentenceModel::new(
+    let embedder = Arc::new(SentenceModel::new(
         Hub::new(models),
         "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
-    );
-    let memory = Memory::open(database, Settings::default())?.with_embedder(Arc::new(embedder));
+    ));
+    let database = Arc::new(if place.contains("://") {
+        Database::postgres(place)?
+    } else {
+        Database::sqlite(place.as_ref())?
+    });
+    let (samples, mut settings) =
+        (serde_json::from_slice(&std::fs::read(data)?)?, Settings::default());
+    let open =
+        |settings| Memory::on_store(database.clone(), settings).with_embedder(embedder.clone());
+    measure(&open(settings.clone()), &samples, !pooled.is_empty()).await?;
+    if !pooled.is_empty() {
+        settings.max_exact_messages = 1000;
+        measure(&open(settings), &samples, true).await?;
+    }
+    Ok(())
+}
 
-    let mut halves = [Vec::new(), Vec::new()];
-    for (number, sample) in items(&serde_json::from_slice(&std::fs::read(data)?)?).enumerate() {
-        let owner = memory.owner(&number.to_string()).await?;
-        let ids = store(&memory, &owner, &sample["conversation"]).await?;
+async fn measure(memory: &Memory, samples: &Value, is_pooled: bool) -> Result<()> {
+    let (mut stored, mut halves) = (Vec::new(), [Vec::new(), Vec::new()]);
+    for (number, sample) in items(samples).enumerate() {
+        let owner =
+            memory.owner(&if is_pooled { "all".into() } else { number.to_string() }).await?;
+        stored.push((store(memory, &owner, number, &sample["conversation"]).await?, owner));
+    }
+    for ((number, sample), (ids, owner)) in items(samples).enumerate().zip(stored) {
+        memory.index(&owner).await?;
+        memory.index_vectors(&owner).await?;
         for question in items(&sample["qa"]).filter(|question| question["category"] != 5) {
             let evidence: HashSet<&str> = items(&question["evidence"])
                 .flat_map(|ids| text(ids).split([';', ' ']))
@@ -69,6 +99,7 @@ async fn main() -> Result<()> {
                 let found = memory.search(&owner, text(&question["question"]), 10).await?;
                 let hits = found
                     .iter()
+                    .filter(|found| found.conversation.label().starts_with(&format!("{number} ")))
                     .filter(|found| evidence.contains(found.message.id.as_str()))
                     .count();
                 halves[usize::from(number >= 5)].push(100.0 * hits as f64 / evidence.len() as f64);

@@ -11,6 +11,9 @@ pub enum MemoryError {
     /// The database failed.
     #[error("{0}")]
     Storage(String),
+    /// The database's server does not answer now, and may later.
+    #[error("{0}")]
+    Unavailable(String),
     /// The summary or embedding model failed.
     #[error(transparent)]
     Model(#[from] ModelError),
@@ -18,7 +21,10 @@ pub enum MemoryError {
 
 impl From<damda_store::StoreError> for MemoryError {
     fn from(error: damda_store::StoreError) -> Self {
-        Self::Storage(error.to_string())
+        match error {
+            damda_store::StoreError::Unavailable(cause) => Self::Unavailable(cause),
+            other => Self::Storage(other.to_string()),
+        }
     }
 }
 

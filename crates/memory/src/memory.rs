@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use damda_core::{ContentHash, Conversation, ConversationId, Embedder, Message, OwnerId};
-use damda_store::{OwnerName, Page, Sqlite, Store, Window};
+use damda_store::{Database, OwnerName, Page, SharedCache, Store, Window};
 use moka::sync::Cache;
 use tokio::sync::Mutex;
 
@@ -28,14 +28,18 @@ pub struct Memory {
     pub(crate) indexes: Cache<OwnerId, SharedIndex>,
     /// When the last whole pass of indexing began; locked during one.
     pub(crate) indexed_at: Cache<OwnerId, Arc<Mutex<Option<Instant>>>>,
+    /// Whether an owner is known to be large; locked while their vectors are copied.
+    pub(crate) vector_gates: Cache<OwnerId, Arc<Mutex<bool>>>,
     pub(crate) on_progress: Box<dyn Fn(u64, u64) + Send + Sync>,
     windows: Cache<ConversationId, Arc<Window>>,
+    /// Takes the place of `windows`.
+    shared_cache: Option<Arc<dyn SharedCache>>,
 }
 
 impl Memory {
     /// Opens or creates a SQLite database. It searches by keyword until it is given an embedder.
     pub fn open(path: impl AsRef<Path>, settings: Settings) -> Result<Self> {
-        Ok(Self::on_store(Arc::new(Sqlite::open(path.as_ref())?), settings))
+        Ok(Self::on_store(Arc::new(Database::sqlite(path.as_ref())?), settings))
     }
 
     /// For Damda's own crates; not part of the stable API.
@@ -48,15 +52,25 @@ impl Memory {
             store,
             settings,
             embedder: None,
+            shared_cache: None,
             on_progress: Box::new(|_, _| {}),
             indexes: Cache::builder().max_capacity(CACHED_OWNERS).time_to_idle(IDLE).build(),
             indexed_at: Cache::new(CACHED_OWNERS),
+            vector_gates: Cache::new(CACHED_OWNERS),
             windows: Cache::builder()
                 .max_capacity(CACHED_TOKENS)
                 .weigher(weigh)
                 .time_to_idle(IDLE)
                 .build(),
         }
+    }
+
+    /// For Damda's own crates; not part of the stable API.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_shared_cache(mut self, cache: Option<Arc<dyn SharedCache>>) -> Self {
+        self.shared_cache = cache;
+        self
     }
 
     /// Also searches by meaning. Messages indexed under another model's name are indexed again.
@@ -112,6 +126,9 @@ impl Memory {
     pub async fn delete(&self, conversation: &Conversation) -> Result<Vec<ContentHash>> {
         let unused = self.store.delete_conversation(conversation).await?;
         self.windows.invalidate(&conversation.id);
+        if let Some(cache) = &self.shared_cache {
+            cache.put_window(&conversation.id, None).await;
+        }
         self.indexes.invalidate(&conversation.owner);
         Ok(unused)
     }
@@ -119,7 +136,10 @@ impl Memory {
     /// Reads from the database only what the cache lacks, and checks the cache as it does.
     pub(crate) async fn window(&self, conversation: &ConversationId) -> Result<Arc<Window>> {
         let limit = self.settings.max_recent_messages.saturating_add(SPARE_MESSAGES);
-        let cached = self.windows.get(conversation);
+        let cached = match &self.shared_cache {
+            Some(cache) => cache.window(conversation).await.map(Arc::new),
+            None => self.windows.get(conversation),
+        };
         let known = cached
             .as_ref()
             .map(|window| (window.revision, window.messages.last().map_or(0, |last| last.seq)));
@@ -131,7 +151,10 @@ impl Memory {
                 .splice(..0, cached.messages[cached.messages.len() - kept..].iter().cloned());
         }
         let window = Arc::new(window);
-        self.windows.insert(conversation.clone(), window.clone());
+        match &self.shared_cache {
+            Some(cache) => cache.put_window(conversation, Some(&window)).await,
+            None => self.windows.insert(conversation.clone(), window.clone()),
+        }
         Ok(window)
     }
 }

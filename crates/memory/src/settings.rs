@@ -20,6 +20,8 @@ pub struct Settings {
     pub summary_tokens: u32,
     /// The room for recalled excerpts; 0 turns recall off.
     pub recall_tokens: u32,
+    /// On PostgreSQL, an owner with more messages than this is searched through pgvector's index.
+    pub max_exact_messages: u32,
     /// Which embedding model the application should use. This crate uses the embedder it is given.
     pub embedding_model: String,
 }
@@ -31,6 +33,7 @@ impl Default for Settings {
             max_recent_tokens: 16_000,
             summary_tokens: 500,
             recall_tokens: 800,
+            max_exact_messages: 10_000,
             embedding_model: "local/sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
                 .into(),
         }

@@ -171,7 +171,7 @@ impl FromRequestParts<App> for Caller {
         let visit = Visit::of(parts)?;
         let key = app.access.check(&*app.engine.store, bearer(&parts.headers)?, visit.peer).await?;
         visit.key.get_or_init(|| key.clone().unwrap_or_else(|| "administrator".into()));
-        app.count_request(&key)?;
+        app.count_request(&key).await?;
         let mut caller = Self { owner: OwnerName { key, user: None }, visit };
         if parts.uri.query().is_some() {
             let Query(EndUser { user }) = Query::from_request_parts(parts, app).await?;

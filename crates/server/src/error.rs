@@ -196,6 +196,10 @@ impl From<TurnError> for ApiError {
                     _ => (502, "provider_error"),
                 }
             }
+            TurnError::Store(StoreError::Unavailable(_))
+            | TurnError::Memory(MemoryError::Unavailable(_)) => {
+                return Self::unavailable(error);
+            }
             TurnError::Store(_) | TurnError::Memory(_) => return Self::internal(error),
         };
         let mut failure = Self::new(StatusCode::from_u16(status).unwrap_or_default(), code, &error);

@@ -10,6 +10,7 @@ mod catalog;
 mod charts;
 mod error;
 mod extract;
+mod health;
 mod links;
 mod listen;
 mod markdown;
@@ -25,7 +26,7 @@ mod settings;
 mod webhooks;
 
 use std::sync::{Arc, OnceLock, Weak};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use damda_engine::{Catalog, Engine, Language, Office, Quotas, Rations};
 use damda_store::StoreError;
@@ -40,6 +41,9 @@ pub use settings::{Limits, Settings};
 
 /// How often, and how long after its lease, the turn of a process that died is marked as failed.
 const SWEEP: Duration = Duration::from_secs(15);
+/// How soon a server drops its copies of a file that another has deleted.
+const ERASE_WITHIN: Duration = Duration::from_secs(2);
+const PRUNE_COPIES_EVERY: Duration = Duration::from_secs(600);
 /// For cancelled turns to be recorded, and their callers told.
 const LAST_WORDS: Duration = Duration::from_secs(2);
 
@@ -128,6 +132,7 @@ impl Server {
         tokio::select! {
             () = listen::accept(self.clone(), listener) => {}
             () = self.sweep() => {}
+            () = self.follow_erasures() => {}
             () = stop() => {}
         }
         tracing::info!(
@@ -144,6 +149,9 @@ impl Server {
         let cancelled = self.running_turns();
         self.aborting.cancel();
         let _ = tokio::time::timeout(LAST_WORDS, self.tasks.wait()).await;
+        if let Some(office) = self.office() {
+            let _ = tokio::time::timeout(LAST_WORDS, office.close()).await;
+        }
         self.engine.flush_usage().await;
         tracing::info!(cancelled, "stopped");
     }
@@ -154,6 +162,21 @@ impl Server {
 
     fn running_turns(&self) -> usize {
         self.limits.max_concurrent_turns.get() as usize - self.turn_slots.available_permits()
+    }
+
+    async fn follow_erasures(&self) {
+        let (mut mark, mut next_pruning) = (0, Instant::now());
+        loop {
+            if self.engine.store.is_shared() {
+                // After a failure, the same erasures are asked for again.
+                mark = self.engine.follow_erasures(mark).await.unwrap_or(mark);
+            }
+            if Instant::now() >= next_pruning {
+                self.engine.files.drop_old_copies().await;
+                next_pruning = Instant::now() + PRUNE_COPIES_EVERY;
+            }
+            tokio::time::sleep(ERASE_WITHIN).await;
+        }
     }
 
     async fn sweep(&self) {

@@ -16,8 +16,8 @@ fn within(code: &'static str, exceeded: Option<Exceeded>) -> Result<()> {
 }
 
 impl Server {
-    pub(crate) fn count_request(&self, key: &Option<String>) -> Result<()> {
-        within("rate_limit_exceeded", self.quotas.count_request(&Spender::Key(key.clone())))
+    pub(crate) async fn count_request(&self, key: &Option<String>) -> Result<()> {
+        within("rate_limit_exceeded", self.quotas.count_request(&Spender::Key(key.clone())).await)
     }
 
     /// The right to use a model, until it is dropped.

@@ -1,30 +1,22 @@
 //! Every route, and the OpenAPI document that is made from them.
 
-use std::time::Duration;
-
-use axum::extract::State;
 use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::routing::get;
 use axum::{Router, middleware};
 use bytes::Bytes;
-use damda_core::ContentHash;
-use serde::Serialize;
+use utoipa::OpenApi;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa::openapi::{Content, Ref, ResponseBuilder};
-use utoipa::{OpenApi, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use crate::api::{
     admin, charts, conversations, export, inspect, media, memory, messages, session, turn, usage,
 };
-use crate::error::{ApiError, ErrorBody, Result};
-use crate::extract::Json;
+use crate::error::{ApiError, ErrorBody};
 use crate::openai::{chat, embeddings, images, models, speech, transcriptions};
-use crate::{App, metrics, observe, page, webhooks};
-
-const READY_WITHIN: Duration = Duration::from_secs(2);
+use crate::{App, health, metrics, observe, page, webhooks};
 
 #[derive(OpenApi)]
 #[openapi(
@@ -69,8 +61,8 @@ pub(crate) fn router(app: App) -> Router {
         .routes(routes!(media::download))
         .routes(routes!(usage::usage))
         .routes(routes!(metrics::metrics))
-        .routes(routes!(live))
-        .routes(routes!(ready))
+        .routes(routes!(health::live))
+        .routes(routes!(health::ready))
         .split_for_parts();
     // A model's name holds slashes, which an OpenAPI path cannot say.
     document.merge(models::Document::openapi());
@@ -106,31 +98,4 @@ fn add_what_all_share(document: &mut utoipa::openapi::OpenApi) {
             }
         }
     }
-}
-
-#[derive(Serialize, ToSchema)]
-struct Health {
-    status: &'static str,
-}
-
-/// Whether the process runs
-#[utoipa::path(get, path = "/healthz", tag = "Operation", security(()), responses(
-    (status = 200, description = "It runs", body = Health),
-))]
-async fn live() -> Json<Health> {
-    Json(Health { status: "ok" })
-}
-
-/// Whether it takes turns
-#[utoipa::path(get, path = "/readyz", tag = "Operation", security(()), responses(
-    (status = 200, description = "The database answers, and the server is not stopping", body = Health),
-))]
-async fn ready(State(app): State<App>) -> Result<Json<Health>> {
-    let probe = tokio::time::timeout(READY_WITHIN, app.engine.store.key_name(ContentHash::of("")));
-    let problem = match probe.await {
-        _ if app.closing.is_cancelled() => "the server is stopping",
-        Ok(Ok(_)) => return Ok(Json(Health { status: "ok" })),
-        _ => "the database does not answer",
-    };
-    Err(ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "not_ready", problem))
 }

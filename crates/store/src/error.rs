@@ -30,6 +30,12 @@ pub enum StoreError {
     /// A query failed.
     #[error("the database failed: {0}")]
     Database(String),
+    /// A server does not answer now, and may later.
+    #[error("{0}")]
+    Unavailable(String),
+    /// The operator must change something first; the message says what.
+    #[error("{0}")]
+    Refused(String),
     /// A file or folder could not be used.
     #[error("cannot use {}: {cause}", path.display())]
     File {

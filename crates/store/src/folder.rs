@@ -23,9 +23,13 @@ impl MediaFolder {
     }
 
     fn folder_of(&self, owner: &OwnerId) -> PathBuf {
-        // Hashed, because an id may hold any character.
-        self.root.join(&ContentHash::of(owner.as_str()).to_string()[..32])
+        self.root.join(folder_name(owner))
     }
+}
+
+/// Hashed, because an id may hold any character.
+pub(crate) fn folder_name(owner: &OwnerId) -> String {
+    format!("{:.32}", ContentHash::of(owner.as_str()).to_string())
 }
 
 #[async_trait]
@@ -51,6 +55,14 @@ impl MediaFiles for MediaFolder {
 
     async fn local_path(&self, owner: &OwnerId, hash: ContentHash) -> Result<PathBuf> {
         Ok(self.folder_of(owner).join(hash.to_string()))
+    }
+
+    async fn check(&self) -> Result<String> {
+        let root = self.root.clone();
+        crate::blocking(move || {
+            create_private_dir(&root).map(|()| format!("the folder {}", root.display()))
+        })
+        .await
     }
 }
 

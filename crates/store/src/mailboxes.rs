@@ -30,6 +30,20 @@ pub struct Arrived {
     pub received_at: Timestamp,
 }
 
+/// One attempt at one message.
+#[derive(Debug, Clone, Copy)]
+pub struct Ticket {
+    pub(crate) position: i64,
+    pub(crate) attempt: u32,
+}
+
+impl Arrived {
+    /// The next attempt at it.
+    pub fn ticket(&self) -> Ticket {
+        Ticket { position: self.position, attempt: self.attempts + 1 }
+    }
+}
+
 /// A reply that is still to be sent.
 #[derive(Debug, Clone)]
 pub struct Unsent {
@@ -61,16 +75,17 @@ pub trait Mailboxes: Send + Sync {
     /// A lane's first waiting reply, and its first `limit` waiting messages.
     async fn waiting(&self, lane: &Lane, limit: u32) -> Result<(Option<Unsent>, Vec<Arrived>)>;
 
-    /// Counts an attempt at these messages.
-    async fn begin_messages(&self, positions: Vec<i64>) -> Result<()>;
+    /// Counts an attempt at these messages. Gives `false` if another has begun since they were read.
+    async fn begin_messages(&self, tickets: Vec<Ticket>) -> Result<bool>;
 
-    /// Ends these messages and queues their replies, together.
+    /// Ends these messages and queues their replies, together. Gives `false`, and changes nothing, if
+    /// a later attempt has begun.
     async fn settle_messages(
         &self,
         lane: &Lane,
-        positions: Vec<i64>,
+        tickets: Vec<Ticket>,
         replies: Vec<Value>,
-    ) -> Result<()>;
+    ) -> Result<bool>;
 
     /// Ends a reply that was sent, or that `failure` made it give up.
     async fn settle_reply(&self, position: i64, failure: Option<String>) -> Result<()>;

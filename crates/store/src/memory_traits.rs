@@ -152,3 +152,46 @@ pub trait SearchIndex: Send + Sync {
     /// Attachments whose text is not known yet, the newest first.
     async fn unread_media(&self, owner: &OwnerId, limit: u32) -> Result<Vec<MediaRef>>;
 }
+
+/// Search entries whose vectors are still to be copied to the database's own index.
+#[derive(Debug)]
+pub struct VectorBatch {
+    /// The versions that it spans: after the first, and up to the second.
+    pub versions: (u64, u64),
+    /// Each message's serial, and its entry.
+    pub entries: Vec<(i64, Vec<u8>)>,
+}
+
+/// An index of one large owner's vectors, where the database can keep one. It is only a shortcut:
+/// the entries hold the same vectors.
+#[async_trait]
+pub trait VectorIndex: Send + Sync {
+    /// Whether it can. If not, the rest is not called.
+    fn indexes_vectors(&self) -> bool;
+
+    /// The next entries made by `method`, or `None` when the index has them all.
+    async fn unindexed_vectors(&self, owner: &OwnerId, method: &str)
+    -> Result<Option<VectorBatch>>;
+
+    /// Stores the vectors of a batch by serial, unless another server has. Another method's are dropped.
+    async fn put_vectors(
+        &self,
+        owner: &OwnerId,
+        method: &str,
+        versions: (u64, u64),
+        vectors: Vec<(i64, Vec<i8>)>,
+    ) -> Result<()>;
+
+    /// Makes the stored vectors searchable, if they are not yet. For many, that takes minutes.
+    async fn build_vector_index(&self, owner: &OwnerId) -> Result<()>;
+
+    /// The messages of about the `count` nearest vectors, with those whose vectors are not stored
+    /// yet. `None` if there is no index that is near enough to being whole.
+    async fn nearest(
+        &self,
+        owner: &OwnerId,
+        method: &str,
+        probe: Vec<i8>,
+        count: u32,
+    ) -> Result<Option<Vec<i64>>>;
+}

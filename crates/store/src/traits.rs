@@ -7,18 +7,27 @@ use async_trait::async_trait;
 use damda_core::{ContentHash, Conversation, ConversationId, Message, MessageId, OwnerId, Status};
 use jiff::Timestamp;
 
-use crate::{History, Keys, Ledger, Mailboxes, People, Result, SearchIndex, Turns};
+use crate::{
+    Database, Fleet, History, Keys, Ledger, Mailboxes, People, Result, SearchIndex, Turns,
+    VectorIndex,
+};
 
 /// A whole database.
 pub trait Store:
-    Conversations + Turns + History + SearchIndex + Ledger + Keys + Mailboxes + People
+    Conversations
+    + Turns
+    + History
+    + SearchIndex
+    + VectorIndex
+    + Ledger
+    + Keys
+    + Mailboxes
+    + People
+    + Fleet
 {
 }
 
-impl<T: Conversations + Turns + History + SearchIndex + Ledger + Keys + Mailboxes + People> Store
-    for T
-{
-}
+impl Store for Database {}
 
 /// How a caller is known, before it is mapped to an owner.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
@@ -116,6 +125,17 @@ pub trait MediaFiles: Send + Sync {
     /// Deletes a file, if it is there.
     async fn remove(&self, owner: &OwnerId, hash: ContentHash) -> Result<()>;
 
-    /// A local path at which the file can be read.
+    /// A local path at which the file can be read; nothing is there if it is not stored.
     async fn local_path(&self, owner: &OwnerId, hash: ContentHash) -> Result<PathBuf>;
+
+    /// Drops any copy of a file that this machine keeps beside the stored one.
+    async fn drop_copy(&self, _owner: &OwnerId, _hash: ContentHash) -> Result<()> {
+        Ok(())
+    }
+
+    /// Drops the copies that have not been used lately.
+    async fn drop_old_copies(&self) {}
+
+    /// Checks cheaply that files can be reached, and says where they are.
+    async fn check(&self) -> Result<String>;
 }

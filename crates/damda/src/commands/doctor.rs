@@ -183,19 +183,41 @@ async fn model(setup: &Setup, job: Job, name: &ModelName) -> Result<(State, Stri
     ))
 }
 
-async fn memory(setup: &Setup) -> [Line; 2] {
-    [line("Database", database(setup).await), line("Search by meaning", meaning(setup).await)]
+async fn memory(setup: &Setup) -> [Line; 4] {
+    [
+        line("Database", database(setup).await),
+        line("Search by meaning", meaning(setup).await),
+        line("Cache", cache(setup).await),
+        line("Media files", media_files(setup).await),
+    ]
+}
+
+async fn cache(setup: &Setup) -> Result<(State, String)> {
+    Ok(match setup.shared_cache()? {
+        Some(cache) => (State::Ok, cache.check().await?),
+        None => (State::Ok, "in each process's memory".into()),
+    })
+}
+
+async fn media_files(setup: &Setup) -> Result<(State, String)> {
+    // No owner has this id.
+    let (files, owner, content) = (setup.media_files()?, "doctor".into(), &b"a check"[..]);
+    let (place, hash) = (files.check().await?, files.put(&owner, Box::new(content)).await?);
+    files.drop_copy(&owner, hash).await?;
+    let read = std::fs::read(files.local_path(&owner, hash).await?);
+    files.remove(&owner, hash).await?;
+    ensure!(read? == content, "{place} gave back other bytes than it was given");
+    Ok((State::Ok, format!("{place}, where a file was written, read and removed")))
 }
 
 async fn database(setup: &Setup) -> Result<(State, String)> {
     let store = setup.store()?;
-    store.check_integrity().await?;
+    let place = store.check().await?;
     let owner = store.ensure_owner(&OwnerName::default()).await?;
     let listed = store.list_conversations(&owner, None, u32::MAX).await?;
     let detail = format!(
-        "SQLite in {}, intact; the administrator has {} conversations and {} messages, {} of them \
+        "{place}; the administrator has {} conversations and {} messages, {} of them \
          to be indexed at the next search",
-        setup.folders.data.display(),
         listed.len(),
         listed.iter().map(|entry| entry.messages).sum::<u64>(),
         setup.memory(store.clone())?.unindexed(&owner).await?,

@@ -11,6 +11,7 @@ mod memory;
 mod models;
 mod people;
 mod serve;
+mod storage;
 mod transfer;
 mod turn;
 mod usage;
@@ -46,6 +47,7 @@ pub async fn run(command: Command, setup: &Arc<Setup>) -> Result<ExitCode> {
         Command::Doctor { area, json } => doctor::run(setup, area, json).await,
         Command::Models(Models::List { json }) => models::list(setup, json).await.map(|()| true),
         Command::Usage(arguments) => usage::run(setup, arguments).await.map(|()| true),
+        Command::Storage(action) => storage::run(setup, action).await.map(|()| true),
         Command::Decoder | Command::Init { .. } => Ok(false),
     }?;
     Ok(if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE })

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use damda_server::Server;
-use damda_store::Keys;
+use damda_store::{Fleet, Keys};
 use tokio::net::{TcpListener, TcpSocket};
 use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
 
@@ -32,6 +32,7 @@ pub async fn run(setup: Arc<Setup>, listen: Option<String>) -> Result<()> {
         return Err(usage("DAMDA_API_KEY must be ASCII text without spaces"));
     }
     let store = setup.store()?;
+    let is_shared = store.is_shared();
     let has_keys = store.keys().await?.iter().any(|key| key.revoked_at.is_none());
     use_for_uploads(&setup.folders.data.join("uploads"))?;
     let mut engine = setup.engine(store, &model)?;
@@ -79,7 +80,7 @@ pub async fn run(setup: Arc<Setup>, listen: Option<String>) -> Result<()> {
         if config.channels.is_empty() {
             return std::future::pending().await;
         }
-        let _held = hold(&lock).await?;
+        let _held = if is_shared { None } else { Some(hold(&lock).await?) };
         for name in config.channels.keys() {
             match setup.bot(name) {
                 Ok((channel, rules)) => office.open(name, channel, rules),

@@ -71,6 +71,7 @@ pub async fn import(engine: &Engine, owner: &OwnerName, path: &Path) -> Result<(
             "note: the messages are searchable by keyword alone for now: {error}"
         ));
     }
+    engine.memory.index_vectors(&owner).await?;
     Ok(terminal::line(format!("Imported {added} messages; {} were already there.", total - added))?)
 }
 

@@ -34,11 +34,27 @@ pub struct Config {
     pub models: BTreeMap<Spanned<String>, Model>,
     pub multimodal: damda_media::Settings,
     pub memory: damda_memory::Settings,
+    pub storage: Storage,
     pub server: damda_server::Settings,
     pub limits: damda_server::Limits,
     pub channels: BTreeMap<String, Spanned<Channel>>,
     #[serde(skip)]
     pub origin: Origin,
+}
+
+/// Each URL may hold a password, so no error quotes one.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Storage {
+    pub database_url: Option<Password>,
+    #[serde(deserialize_with = "variable_name")]
+    pub database_url_env: Option<String>,
+    pub cache_url: Option<Password>,
+    #[serde(deserialize_with = "variable_name")]
+    pub cache_url_env: Option<String>,
+    pub media_url: Option<Password>,
+    #[serde(deserialize_with = "variable_name")]
+    pub media_url_env: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -120,7 +136,7 @@ impl Channel {
 
 /// Unlike a key, it may hold spaces. Its error does not quote it.
 #[derive(Deserialize)]
-#[serde(untagged, expecting = "a password or verify_token must be quoted text")]
+#[serde(untagged, expecting = "this secret must be quoted text")]
 pub enum Password {
     Text(String),
 }

@@ -20,7 +20,11 @@ fn ids(listed: &[Id], kind: &str) -> Vec<String> {
     ids.collect()
 }
 
-fn secret(setting: &str, given: Option<&str>, holder: &Option<String>) -> Result<Option<String>> {
+pub(super) fn secret(
+    setting: &str,
+    given: Option<&str>,
+    holder: &Option<String>,
+) -> Result<Option<String>> {
     match (given, holder) {
         (given, None) => Ok(given.map(str::to_owned)),
         (None, Some(holder)) => {

@@ -7,6 +7,7 @@ mod models;
 mod names;
 mod providers;
 mod remote;
+mod storage;
 mod targets;
 
 use std::collections::HashMap;
@@ -17,11 +18,12 @@ use anyhow::{Context, Result};
 use damda_engine::{Attachment, Engine};
 use damda_media::{Cache, Fetcher, Input, Media, MediaError, Workers};
 use damda_memory::Memory;
-use damda_store::{MediaFolder, Sqlite};
+use damda_store::Database;
 use jiff::tz::TimeZone;
 
 pub use names::{Job, ModelName};
 pub use remote::RemoteModels;
+pub use storage::MediaPlace;
 pub use targets::terminal_accepts;
 
 use crate::config::Config;
@@ -51,10 +53,6 @@ impl Setup {
         Ok(setup)
     }
 
-    pub fn store(&self) -> Result<Arc<Sqlite>> {
-        Ok(Arc::new(Sqlite::open(&self.folders.data.join("damda.db"))?))
-    }
-
     pub fn media_without_models(&self) -> Result<Media> {
         let program = std::env::current_exe().context("cannot find this program's own file")?;
         Ok(Media::new(self.config.multimodal.clone())
@@ -70,7 +68,7 @@ impl Setup {
         })
     }
 
-    pub fn memory(&self, store: Arc<Sqlite>) -> Result<Memory> {
+    pub fn memory(&self, store: Arc<Database>) -> Result<Memory> {
         let memory = Memory::on_store(store, self.config.memory.clone())
             .with_progress(crate::terminal::indexing_progress());
         Ok(match self.embedding_name()?.map_or(Ok(None), |name| self.embedder(&name))? {
@@ -79,11 +77,13 @@ impl Setup {
         })
     }
 
-    pub fn engine(&self, store: Arc<Sqlite>, chat: &ModelName) -> Result<Engine> {
+    pub fn engine(&self, store: Arc<Database>, chat: &ModelName) -> Result<Engine> {
         let (data, memory) = (&self.folders.data, self.memory(store.clone())?);
         let media = self.media(chat)?.with_cache(Cache::in_folder(data.join("derived")));
+        let cache = self.shared_cache()?;
         let mut engine =
-            Engine::new(store, Arc::new(MediaFolder::new(data.join("media"))), media, memory);
+            Engine::new(store, self.media_files()?, media, memory.with_shared_cache(cache.clone()));
+        engine.shared_cache = cache;
         (engine.system_prompt, engine.timezone) =
             (self.config.system_prompt.clone(), self.timezone());
         Ok(engine)

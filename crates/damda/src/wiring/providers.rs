@@ -135,15 +135,14 @@ fn usual_address(kind: ProviderKind) -> Result<Option<Url>, String> {
     })
 }
 
-fn aws(table: Option<&config::Provider>) -> AwsSettings {
+pub(super) fn aws_variables() -> std::collections::HashMap<String, String> {
     let all = std::env::vars_os()
         .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-    let mut settings = AwsSettings {
-        variables: all
-            .filter(|(name, value)| name.starts_with("AWS_") && !value.is_empty())
-            .collect(),
-        home: std::env::home_dir(),
-    };
+    all.filter(|(name, value)| name.starts_with("AWS_") && !value.is_empty()).collect()
+}
+
+fn aws(table: Option<&config::Provider>) -> AwsSettings {
+    let mut settings = AwsSettings { variables: aws_variables(), home: std::env::home_dir() };
     if let Some(region) = table.and_then(|table| table.region.clone()) {
         settings.variables.insert("AWS_REGION".into(), region);
     }

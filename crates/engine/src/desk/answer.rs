@@ -154,11 +154,8 @@ impl Desk {
         spender: &Spender,
     ) -> Result<Option<Exceeded>, StoreError> {
         let member = Spender::Owner(OwnerName::of_person(&self.account(&message.sender)));
-        match self.office.quotas.count_request(if message.address.is_group {
-            &member
-        } else {
-            spender
-        }) {
+        let counted = if message.address.is_group { &member } else { spender };
+        match self.office.quotas.count_request(counted).await {
             None => self.office.quotas.check_today(spender).await,
             exceeded => Ok(exceeded),
         }
@@ -174,8 +171,8 @@ impl Desk {
         }
     }
 
-    /// Ends an earlier attempt's turn without waiting for its lease, since no other process holds
-    /// this channel. Gives whether that attempt got its answer.
+    /// Ends an earlier attempt's turn without waiting for its lease, since only this process holds
+    /// the channel now. Gives whether that attempt got its answer.
     async fn take_over(
         &self,
         conversation: &Conversation,

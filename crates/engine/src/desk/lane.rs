@@ -66,6 +66,9 @@ impl Desk {
 
     /// Gives `false` when there is nothing to do.
     async fn step(&self, working: &mut Working) -> Result<bool, StoreError> {
+        if !self.tenure.holds() {
+            return Ok(false);
+        }
         let (unsent, mut arrived) =
             self.office.engine.store.waiting(&working.lane, batch::MOST).await?;
         if let Some(unsent) = unsent {
@@ -96,8 +99,10 @@ impl Desk {
         if self.office.closing.is_cancelled() {
             return Ok(());
         }
-        let positions: Vec<i64> = arrived.iter().map(|arrived| arrived.position).collect();
-        store.begin_messages(positions.clone()).await?;
+        let tickets: Vec<_> = arrived.iter().map(Arrived::ticket).collect();
+        if !self.tenure.holds() || !store.begin_messages(tickets.clone()).await? {
+            return Ok(());
+        }
         let quotable = arrived
             .iter()
             .map(|one| (one.message.id.clone(), one.message.content.clone()))
@@ -119,6 +124,6 @@ impl Desk {
         };
         self.keep_quotable(&working.lane, working.conversation.as_ref(), quotable).await?;
         let replies = self.addressed(working, &message.address, replies);
-        store.settle_messages(&working.lane, positions, replies).await
+        store.settle_messages(&working.lane, tickets, replies).await.map(drop)
     }
 }

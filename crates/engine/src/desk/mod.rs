@@ -14,6 +14,7 @@ mod progress;
 mod quotes;
 mod replies;
 mod split;
+mod tenure;
 mod upload;
 
 use std::collections::HashMap;
@@ -31,12 +32,15 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use self::inbox::Slot;
+use self::tenure::Tenure;
 use crate::{Catalog, Engine, Language, Phrase, Quotas};
 
 /// The rest wait on disk.
 const TURNS_AT_ONCE: usize = 256;
 /// Longer than any network goes on repeating a message.
 const REMEMBERED_FOR: SignedDuration = SignedDuration::from_hours(8 * 24);
+/// For messages that a webhook brought to another server.
+const LOOK_EVERY: Duration = Duration::from_millis(500);
 const PRUNE_EVERY: Duration = Duration::from_secs(3600);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 /// For a network that ends every connection at once, and calls it routine.
@@ -100,6 +104,7 @@ struct Desk {
     name: String,
     channel: Box<dyn Channel>,
     manner: Manner,
+    tenure: Tenure,
     rules: Rules,
     /// Each lane that has a task, and whether more has arrived since it last looked.
     lanes: Mutex<HashMap<Lane, bool>>,
@@ -110,7 +115,8 @@ struct Desk {
 }
 
 impl Office {
-    /// Starts answering on a channel. Only one process may do that for each name.
+    /// Starts answering on a channel. With a shared database, it does so while it has the
+    /// lease; otherwise only one process may open each name.
     pub fn open(self: &Arc<Self>, name: &str, channel: Box<dyn Channel>, rules: Rules) {
         let manner = channel.manner();
         let rate = NonZeroU32::new(manner.sends_a_sec).unwrap_or(NonZeroU32::MIN);
@@ -119,6 +125,7 @@ impl Office {
             name: name.to_owned(),
             channel,
             manner,
+            tenure: Tenure::new(self.engine.store.is_shared()),
             rules,
             lanes: Mutex::default(),
             trouble: Mutex::default(),
@@ -127,7 +134,17 @@ impl Office {
         });
         let mut desks = self.desks.0.write().unwrap_or_else(PoisonError::into_inner);
         desks.insert(name.to_owned(), Arc::downgrade(&desk));
-        let working = async move { tokio::join!(desk.clone().listen(), desk.tidy()) };
+        tokio::spawn(desk.clone().keep_lease());
+        let working = async move {
+            loop {
+                desk.tenure.begins().await;
+                tokio::select! {
+                    biased;
+                    () = desk.tenure.ends() => {}
+                    _ = async { tokio::join!(desk.clone().listen(), desk.tidy()) } => {}
+                }
+            }
+        };
         self.tasks.spawn(self.closing.clone().run_until_cancelled_owned(working));
     }
 
@@ -135,9 +152,26 @@ impl Office {
         self.desks.0.read().unwrap_or_else(PoisonError::into_inner).get(name)?.upgrade()
     }
 
+    /// Hands the channels over, once their work has ended.
+    pub async fn close(&self) {
+        let desks: Vec<_> = self
+            .desks
+            .0
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .values()
+            .filter_map(Weak::upgrade)
+            .collect();
+        for desk in desks {
+            desk.give_up_lease().await;
+        }
+    }
+
     /// How the channel of this name is doing.
     pub fn state(&self, name: &str) -> ChannelState {
-        let Some(desk) = self.desk(name) else { return ChannelState::Standby };
+        let Some(desk) = self.desk(name).filter(|desk| desk.tenure.holds()) else {
+            return ChannelState::Standby;
+        };
         let trouble = desk.trouble.lock().unwrap_or_else(PoisonError::into_inner).clone();
         trouble.map_or(ChannelState::Running, ChannelState::Down)
     }
@@ -192,20 +226,27 @@ impl Desk {
         }
     }
 
-    /// Takes up what an earlier process left, and forgets old ids.
+    /// Takes up what other processes have left, and forgets old ids.
     async fn tidy(self: &Arc<Self>) {
-        let store = &self.office.engine.store;
+        let (store, mut next_prune) = (&self.office.engine.store, Instant::now());
         loop {
             let tidying = async {
                 store.busy_lanes(&self.name).await?.into_iter().for_each(|lane| self.wake(lane));
-                store.prune_mailboxes(Timestamp::now() - REMEMBERED_FOR).await
+                if Instant::now() >= next_prune {
+                    store.prune_mailboxes(Timestamp::now() - REMEMBERED_FOR).await?;
+                    next_prune = Instant::now() + PRUNE_EVERY;
+                }
+                Ok::<_, damda_store::StoreError>(if store.is_shared() {
+                    LOOK_EVERY
+                } else {
+                    PRUNE_EVERY
+                })
             };
-            let outcome = tidying.await;
-            if let Err(error) = &outcome {
+            let wait = tidying.await.unwrap_or_else(|error| {
                 tracing::error!(channel = self.name, %error, "waiting messages were not read");
-            }
-            tokio::time::sleep(if outcome.is_ok() { PRUNE_EVERY } else { lane::AFTER_STORE_ERROR })
-                .await;
+                lane::AFTER_STORE_ERROR
+            });
+            tokio::time::sleep(wait).await;
         }
     }
 }

@@ -18,6 +18,7 @@ use super::{Desk, markdown, pause};
 use crate::Phrase;
 
 const TRIED_FOR: SignedDuration = SignedDuration::from_hours(24);
+const RECORD_AGAIN: Duration = Duration::from_millis(250);
 /// A reply takes time to get there, and clocks differ.
 const WINDOW_MARGIN: SignedDuration = SignedDuration::from_secs(5);
 
@@ -61,7 +62,7 @@ impl Desk {
         letters.collect()
     }
 
-    /// Gives `false` if the reply is left for the next start.
+    /// Gives `false` if the reply is left for the next start, or the next holder.
     pub(super) async fn deliver(
         &self,
         working: &mut Working,
@@ -73,6 +74,9 @@ impl Desk {
                 Ok(id) => break Ok(id),
                 Err(error) => error,
             };
+            if !self.tenure.holds() && error.kind != ChannelFault::Unsure {
+                return Ok(false);
+            }
             let may_pass = match error.kind {
                 ChannelFault::Unavailable(_) | ChannelFault::Unauthorized => true,
                 ChannelFault::Unsure => self.manner.drops_repeats && !letter.is_late(),
@@ -91,7 +95,16 @@ impl Desk {
             }
             failures += 1;
         };
-        self.office.engine.store.settle_reply(unsent.position, outcome.clone().err()).await?;
+        // Giving up on the record would have the reply sent again.
+        while let Err(error) =
+            self.office.engine.store.settle_reply(unsent.position, outcome.clone().err()).await
+        {
+            self.office
+                .aborting
+                .run_until_cancelled(tokio::time::sleep(RECORD_AGAIN))
+                .await
+                .ok_or(error)?;
+        }
         if let Ok(Some(id)) = outcome {
             let text = match &letter.reply {
                 Reply::File(_, media) => format!("[the file {}]", media.name),
@@ -163,6 +176,11 @@ impl Desk {
     ) -> Result<Option<String>, ChannelError> {
         tokio::time::sleep_until(working.quiet_until).await;
         self.pace.until_ready().await;
+        if !self.tenure.holds() {
+            return Err(
+                ChannelFault::Unavailable(None).because("another server may hold the channel")
+            );
+        }
         let sending = Sending {
             key: &letter.key,
             preview: letter.preview.as_deref(),

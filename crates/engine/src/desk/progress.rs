@@ -90,7 +90,10 @@ impl Desk {
                 && self.manner.has_previews
                 && so_far.len() > shown_bytes
                 && now >= working.quiet_until.max(next_preview);
-            if !(has_more || now >= typing_until) || self.pace.check().is_err() {
+            if !(has_more || now >= typing_until)
+                || !self.tenure.holds()
+                || self.pace.check().is_err()
+            {
                 continue;
             }
             let parts =

@@ -8,15 +8,12 @@ use rayon::prelude::*;
 
 use super::entry::Entry;
 use super::evidence::{Evidence, Row, Scan, Traits, Weights, add_keywords, scan};
-use super::indexing;
 use super::meaning::{Centre, Meaning};
 use super::shortlist::Postings;
 use super::terms::Term;
 use crate::Reach;
 
 const ROWS_A_TASK: usize = 2048;
-/// With more messages than this, a search by keyword alone scores only a shortlist.
-const MAX_SCANNED: usize = 2000;
 const SHORTLISTED_FOR_EACH: usize = 3;
 /// How far to each side ranking looks.
 const NEIGHBOURS: usize = 2;
@@ -34,14 +31,18 @@ pub(crate) struct Index {
     places: HashMap<ConversationId, usize>,
     entries: usize,
     centre: Centre,
-    /// Kept where there is no embedding model.
+    /// Kept where a shortlist is used.
     postings: Option<Postings>,
+    /// Likewise: each message's thread and sequence number, by its serial.
+    by_serial: HashMap<i64, (usize, u64)>,
 }
 
 pub(super) struct Query {
     pub(super) terms: Vec<Term>,
     pub(super) meaning: Meaning,
     pub(super) shown: Option<Shown>,
+    /// The messages that the database found nearest in meaning, if it was asked.
+    pub(super) nearest: Option<Vec<i64>>,
 }
 
 /// The messages that a prompt already has, and where others may come from.
@@ -53,7 +54,8 @@ pub(crate) struct Shown {
 
 impl Index {
     /// Vectors that `method` did not make are dropped, so that two models' are never compared.
-    pub(super) fn update(&mut self, changes: Entries, method: &str) {
+    /// With more than `max_scanned` messages, it prepares for shortlists.
+    pub(super) fn update(&mut self, changes: Entries, method: &str, max_scanned: usize) {
         if changes.epoch != self.known.0 {
             *self = Self::default();
         }
@@ -68,7 +70,10 @@ impl Index {
             self.entries += 1;
             let at = *self.places.entry(entry.conversation.clone()).or_insert(self.threads.len());
             self.threads.resize_with(self.places.len(), Vec::new);
-            self.postings.iter_mut().for_each(|postings| postings.add(at, &entry));
+            if let Some(postings) = &mut self.postings {
+                postings.add(at, &entry);
+                self.by_serial.insert(serial, (at, entry.seq));
+            }
             let thread = &mut self.threads[at];
             if entry.pieces.is_empty()
                 || thread.last().is_some_and(|(_, last)| last.seq >= entry.seq)
@@ -85,14 +90,23 @@ impl Index {
             thread.dedup_by_key(|(_, entry)| entry.seq);
             thread.retain(|(_, entry)| !entry.pieces.is_empty());
         }
-        if self.postings.is_none() && self.entries > MAX_SCANNED && method == indexing::method(None)
-        {
+        if self.postings.is_none() && self.entries > max_scanned {
             let mut all: Vec<_> = self.threads.iter().flatten().collect();
             all.sort_unstable_by_key(|(serial, _)| serial);
             let postings = self.postings.insert(Postings::default());
-            all.into_iter()
-                .for_each(|(_, entry)| postings.add(self.places[&entry.conversation], entry));
+            for (serial, entry) in all {
+                let at = self.places[&entry.conversation];
+                postings.add(at, entry);
+                self.by_serial.insert(*serial, (at, entry.seq));
+            }
         }
+    }
+
+    /// What to ask the database's index for, if its answer would spare a scan.
+    pub(super) fn probe_for(&self, query: &Query) -> Option<Vec<i8>> {
+        self.postings.as_ref().filter(|_| query.only_in().is_none())?;
+        Some(self.centre.probe(&query.meaning).direction())
+            .filter(|probe| probe.iter().any(|&number| number != 0))
     }
 
     /// About how many messages a search goes through.
@@ -104,7 +118,10 @@ impl Index {
     /// A row for each message that is not shown and may be among the best `limit`, in
     /// conversations' order. Rarity is counted within this owner's messages alone.
     pub(super) fn rows(&self, query: &Query, limit: usize) -> Vec<Row<'_>> {
-        let postings = self.postings.as_ref().filter(|_| query.only_in().is_none());
+        // Keywords alone would miss what matches only in meaning.
+        let has_shortlist = query.nearest.is_some() || query.meaning.directions().next().is_none();
+        let postings =
+            self.postings.as_ref().filter(|_| has_shortlist && query.only_in().is_none());
         let known = postings.map(|postings| {
             Weights::new(&query.terms, postings.size(), |at| postings.with(query.terms[at]).len())
         });
@@ -115,7 +132,11 @@ impl Index {
             Some((postings, weights)) => {
                 let shown = query.shown.as_ref().map_or(0, |shown| shown.seqs.len());
                 let wanted = limit.saturating_mul(SHORTLISTED_FOR_EACH).saturating_add(shown);
-                self.around(postings.best(&query.terms, &weights.each, wanted))
+                let nearest =
+                    query.nearest.iter().flatten().filter_map(|serial| self.by_serial.get(serial));
+                self.around(
+                    postings.best(&query.terms, &weights.each, wanted).chain(nearest.copied()),
+                )
             }
             None if query.only_in().is_some() => Vec::from_iter(own.map(whole)),
             None => (0..self.threads.len()).map(whole).collect(),

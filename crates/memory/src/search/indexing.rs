@@ -42,6 +42,40 @@ impl Memory {
         outcome
     }
 
+    /// Brings a large owner's vectors into the database's own index, where it has one. The first time
+    /// may take minutes, and search is exact until then. Not part of the stable API.
+    #[doc(hidden)]
+    pub async fn index_vectors(&self, owner: &OwnerId) -> Result<()> {
+        let (store, method) = (&self.store, method(self.embedder.as_deref()));
+        if !self.embeds() || !store.indexes_vectors() {
+            return Ok(());
+        }
+        let gate = self.vector_gates.get_with_by_ref(owner, Arc::default);
+        // Others' turns need not queue behind a long build; the next one catches up.
+        let Ok(mut is_large) = gate.try_lock() else { return Ok(()) };
+        *is_large =
+            *is_large || store.has_more_than(owner, self.settings.max_exact_messages).await?;
+        if !*is_large {
+            return Ok(());
+        }
+        while let Some(batch) = store.unindexed_vectors(owner, &method).await? {
+            let mut vectors = Vec::new();
+            for (serial, bytes) in batch.entries {
+                let pieces = rmp_serde::from_slice::<Entry>(&bytes)
+                    .map(|entry| entry.pieces)
+                    .unwrap_or_default();
+                vectors.extend(
+                    pieces
+                        .iter()
+                        .flat_map(|piece| piece.meaning.directions())
+                        .map(|vector| (serial, vector)),
+                );
+            }
+            store.put_vectors(owner, &method, batch.versions, vectors).await?;
+        }
+        Ok(store.build_vector_index(owner).await?)
+    }
+
     /// How many of an owner's messages [`index`](Self::index) has yet to do.
     pub async fn unindexed(&self, owner: &OwnerId) -> Result<u64> {
         Ok(self.store.unindexed(owner, &[method(self.embedder.as_deref())], 0).await?.0)

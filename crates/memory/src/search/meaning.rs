@@ -47,6 +47,14 @@ impl Meaning {
         Self { vectors: vectors.into(), factors: factors.into() }
     }
 
+    /// Each sentence's vector, at any length.
+    pub(super) fn directions(&self) -> impl Iterator<Item = Vec<i8>> {
+        let width = (self.vectors.len() / self.factors.len().max(1)).max(1);
+        self.vectors
+            .chunks(width)
+            .map(|vector| vector.iter().map(|value| value.cast_signed()).collect())
+    }
+
     /// Each sentence's vector, at unit length.
     fn units(&self) -> impl Iterator<Item = Vec<f32>> {
         let width = (self.vectors.len() / self.factors.len().max(1)).max(1);
@@ -107,6 +115,11 @@ impl Centre {
 }
 
 impl Probe {
+    /// Empty for a query that has no vector.
+    pub(super) fn direction(&self) -> Vec<i8> {
+        self.numbers.iter().map(|&number| number as i8).collect()
+    }
+
     /// That of a text's closest sentence, or of the whole text if that is closer.
     pub(super) fn similarity(&self, text: &Meaning) -> f32 {
         if text.vectors.is_empty() || self.numbers.is_empty() {

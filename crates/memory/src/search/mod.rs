@@ -38,6 +38,11 @@ const MAX_BACKLOG_IN_A_TURN: u64 = 64;
 /// A search of this many messages costs less than handing it to another thread.
 const MAX_BRIEF_SEARCH: usize = 128;
 
+/// With more messages than this, a search by keyword alone scores only a shortlist.
+const MAX_SCANNED_BY_KEYWORD: usize = 2000;
+/// The vectors that a database's index adds to a shortlist.
+const NEAREST: u32 = 200;
+
 /// A message that search found.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
@@ -151,13 +156,13 @@ impl Memory {
         };
         let meaning =
             vector.map_or_else(Meaning::default, |vector| Meaning::new(&[(text, &vector)]));
-        Ok(Query { terms: terms::of_query(text), meaning, shown: None })
+        Ok(Query { terms: terms::of_query(text), meaning, shown: None, nearest: None })
     }
 
     async fn rank(
         &self,
         owner: &OwnerId,
-        query: Query,
+        mut query: Query,
         limit: usize,
         gate: Gate,
     ) -> Result<Vec<Hit>> {
@@ -167,17 +172,22 @@ impl Memory {
             self.store.entries(owner, index.known).await?,
             indexing::method(self.embedder.as_deref()),
         );
-        let is_brief = index.reads_for(&query) + changes.entries.len() <= MAX_BRIEF_SEARCH;
-        let ranking = move || {
-            index.update(changes, &method);
-            rank::best(&index.downgrade().rows(&query, limit), &query, limit, gate)
+        let max_scanned = match &self.embedder {
+            None => MAX_SCANNED_BY_KEYWORD,
+            Some(_) if self.store.indexes_vectors() => self.settings.max_exact_messages as usize,
+            Some(_) => usize::MAX,
         };
-        if is_brief {
-            return Ok(ranking());
+        let (is_brief, made_by) = (changes.entries.len() <= MAX_BRIEF_SEARCH, method.clone());
+        let updating = move || {
+            index.update(changes, &made_by, max_scanned);
+            index.downgrade()
+        };
+        let index = compute(is_brief, updating).await?;
+        if let Some(probe) = index.probe_for(&query) {
+            query.nearest = self.store.nearest(owner, &method, probe, NEAREST).await?;
         }
-        tokio::task::spawn_blocking(ranking)
-            .await
-            .map_err(|error| MemoryError::Storage(format!("search stopped: {error}")))
+        let is_brief = index.reads_for(&query) <= MAX_BRIEF_SEARCH;
+        compute(is_brief, move || rank::best(&index.rows(&query, limit), &query, limit, gate)).await
     }
 
     /// The database has the last word on whose a message is, and on whether it still counts.
@@ -226,4 +236,16 @@ impl Memory {
             _ => piece.to_owned(),
         })
     }
+}
+
+async fn compute<T: Send + 'static>(
+    is_brief: bool,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<T> {
+    if is_brief {
+        return Ok(work());
+    }
+    tokio::task::spawn_blocking(work)
+        .await
+        .map_err(|error| MemoryError::Storage(format!("search stopped: {error}")))
 }

@@ -1,17 +1,8 @@
 //! The SQLite backend: one file that several processes can share.
 
-mod conversations;
-mod history;
-mod keys;
-mod ledger;
-mod mailboxes;
+mod backup;
 mod migrate;
-mod people;
 mod readers;
-mod rewind;
-mod rows;
-mod search;
-mod turns;
 mod writer;
 
 use std::path::{Path, PathBuf};
@@ -22,15 +13,18 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode};
 
 use crate::private::{create_private_dir, create_private_file};
+use crate::sql::Db;
 use crate::{Result, StoreError};
+#[cfg(feature = "servers")]
+pub(crate) use backup::contents;
+pub use backup::{Embedded, Totals};
 use readers::Readers;
 use writer::Writer;
 
 /// How long to wait for another process's transaction, which may be a large import.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// A SQLite database.
-pub struct Sqlite {
+pub(crate) struct Sqlite {
     path: PathBuf,
     writer: Writer,
     readers: Arc<Readers>,
@@ -38,7 +32,7 @@ pub struct Sqlite {
 
 impl Sqlite {
     /// Opens the database, creating or migrating it as needed.
-    pub fn open(path: &Path) -> Result<Self> {
+    pub(crate) fn open(path: &Path) -> Result<Self> {
         if let Some(folder) = path.parent() {
             create_private_dir(folder)?;
         }
@@ -61,27 +55,38 @@ impl Sqlite {
     }
 
     /// Reads the whole file, and fails if any of it is damaged.
-    pub async fn check_integrity(&self) -> Result<()> {
-        match self
-            .read(|db| {
-                Ok(db.pragma_query_value(None, "quick_check", |row| row.get::<_, String>(0))?)
-            })
-            .await?
-            .as_str()
-        {
-            "ok" => Ok(()),
-            damage => Err(StoreError::Database(format!(
-                "{damage}; restore {} from a backup",
-                self.path.display()
-            ))),
+    pub(crate) async fn check(&self) -> Result<String> {
+        let checking = self.readers.run(|db| {
+            Ok(db.pragma_query_value(None, "quick_check", |row| row.get::<_, String>(0))?)
+        });
+        match (checking.await?.as_str(), self.path.display()) {
+            ("ok", path) => Ok(format!("SQLite in {path}, intact")),
+            (damage, path) => {
+                Err(StoreError::Database(format!("{damage}; restore {path} from a backup")))
+            }
         }
     }
 
-    async fn read<T: Send + 'static>(
+    pub(crate) async fn read<T: Send + 'static>(
         &self,
-        query: impl FnOnce(&Connection) -> Result<T> + Send + 'static,
+        query: impl FnOnce(&Db<'_>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        self.readers.run(query).await
+        self.readers.run(|connection| query(&Db::Sqlite(connection))).await
+    }
+
+    pub(crate) async fn write<T: Send + 'static>(
+        &self,
+        change: impl FnOnce(&Db<'_>) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.writer.run(|connection| change(&Db::Sqlite(connection))).await
+    }
+
+    /// Rebuilding drops the copies that earlier page splits left behind, and the journal holds more.
+    pub(crate) async fn scrub(&self) -> Result<()> {
+        let path = self.path.clone();
+        let scrub =
+            move || Ok(connect(&path)?.execute_batch("VACUUM; PRAGMA wal_checkpoint(TRUNCATE);")?);
+        crate::blocking(scrub).await
     }
 }
 

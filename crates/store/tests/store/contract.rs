@@ -1,26 +1,21 @@
-//! What every backend must do. `handles` gives two connections to one database, as two processes
-//! have.
+//! What every backend must do with turns. Each test has two handles on one database, as two
+//! processes have.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use damda_core::{ContentHash, ConversationId, Message, Part, Role, Status, Usage};
-use damda_store::{Claim, Lease, NewTurn, OwnerName, Page, RetryKey, Sqlite, Store, StoreError};
+use damda_store::{Claim, Lease, NewTurn, OwnerName, Page, RetryKey, Store, StoreError};
 use serde_json::json;
 
-const LONG: Duration = Duration::from_secs(600);
+use crate::backends::{Handle, on_every_backend};
 
-fn handles() -> (Arc<dyn Store>, Arc<dyn Store>, tempfile::TempDir) {
-    let folder = tempfile::tempdir().unwrap();
-    let open = || Arc::new(Sqlite::open(&folder.path().join("damda.db")).unwrap());
-    (open(), open(), folder)
-}
+pub const LONG: Duration = Duration::from_secs(600);
 
-fn said(role: Role, text: &str) -> Message {
+pub fn said(role: Role, text: &str) -> Message {
     Message::new(role, vec![Part::text(text)])
 }
 
-async fn conversation(store: &dyn Store) -> ConversationId {
+pub async fn conversation(store: &dyn Store) -> ConversationId {
     let owner = store.ensure_owner(&OwnerName::default()).await.unwrap();
     store.ensure_conversation(&owner, Some("trip")).await.unwrap().id
 }
@@ -41,9 +36,7 @@ async fn history(store: &dyn Store, id: &ConversationId) -> Vec<(String, Status)
     messages.iter().map(|message| (message.text(), message.status)).collect()
 }
 
-#[tokio::test]
-async fn a_finished_turn_is_read_back_whole() {
-    let (one, two, _folder) = handles();
+async fn a_finished_turn_is_read_back_whole(one: Handle, two: Handle) {
     let id = conversation(&*one).await;
     let queued =
         one.accept_turn(&id, said(Role::User, "Where\n to  go?").into(), LONG).await.unwrap();
@@ -62,9 +55,7 @@ async fn a_finished_turn_is_read_back_whole() {
     assert_eq!((listed.conversation.title.as_str(), listed.messages), ("Where to go?", 2));
 }
 
-#[tokio::test]
-async fn owners_share_neither_names_nor_ids() {
-    let (store, _, _folder) = handles();
+async fn owners_share_neither_names_nor_ids(store: Handle, _: Handle) {
     let mine = conversation(&*store).await;
     let guest = OwnerName { key: None, user: Some("guest".into()) };
     assert_eq!(store.find_owner(&guest).await.unwrap(), None);
@@ -75,9 +66,7 @@ async fn owners_share_neither_names_nor_ids() {
     }
 }
 
-#[tokio::test]
-async fn a_second_turn_waits_and_lands_after_the_first_answer() {
-    let (one, two, _folder) = handles();
+async fn a_second_turn_waits_and_lands_after_the_first_answer(one: Handle, two: Handle) {
     let id = conversation(&*one).await;
     let first = one.accept_turn(&id, said(Role::User, "q1").into(), LONG).await.unwrap();
     let second = two.accept_turn(&id, said(Role::User, "q2").into(), LONG).await.unwrap();
@@ -90,9 +79,7 @@ async fn a_second_turn_waits_and_lands_after_the_first_answer() {
     assert_eq!(texts, ["q1", "a1", "q2"]);
 }
 
-#[tokio::test]
-async fn lapsed_turns_are_failed_kept_and_fenced_out() {
-    let (one, two, _folder) = handles();
+async fn lapsed_turns_are_failed_kept_and_fenced_out(one: Handle, two: Handle) {
     let id = conversation(&*one).await;
     let stalled = one.accept_turn(&id, said(Role::User, "running").into(), LONG).await.unwrap();
     let stalled = start(&*one, &stalled, Duration::ZERO).await;
@@ -108,9 +95,7 @@ async fn lapsed_turns_are_failed_kept_and_fenced_out() {
     assert_eq!(two.window(&id, None, 10).await.unwrap().messages.len(), 1);
 }
 
-#[tokio::test]
-async fn fifty_messages_with_one_timestamp_keep_their_order() {
-    let (one, two, _folder) = handles();
+async fn fifty_messages_with_one_timestamp_keep_their_order(one: Handle, two: Handle) {
     let id = conversation(&*one).await;
     let instant = jiff::Timestamp::now();
     for turn in 0..25 {
@@ -125,9 +110,7 @@ async fn fifty_messages_with_one_timestamp_keep_their_order() {
     assert_eq!(order, (0..50).collect::<Vec<_>>());
 }
 
-#[tokio::test]
-async fn a_failing_change_does_not_spoil_those_committed_with_it() {
-    let (store, _, _folder) = handles();
+async fn a_failing_change_does_not_spoil_those_committed_with_it(store: Handle, _: Handle) {
     let (id, unknown) = (conversation(&*store).await, ConversationId::generate());
     let question = said(Role::User, "q");
     let (bad, good) = tokio::join!(
@@ -139,9 +122,7 @@ async fn a_failing_change_does_not_spoil_those_committed_with_it() {
     assert_eq!(history(&*store, &id).await.len(), 1);
 }
 
-#[tokio::test]
-async fn an_edit_that_waits_changes_nothing_until_it_starts() {
-    let (one, two, _folder) = handles();
+async fn an_edit_that_waits_changes_nothing_until_it_starts(one: Handle, two: Handle) {
     let id = conversation(&*one).await;
     one.append(&id, vec![said(Role::User, "q1"), said(Role::Assistant, "a1")]).await.unwrap();
     let running = one.accept_turn(&id, said(Role::User, "q2").into(), LONG).await.unwrap();
@@ -164,9 +145,7 @@ async fn an_edit_that_waits_changes_nothing_until_it_starts() {
     assert_eq!(statuses, [active, active, superseded, failed, failed, superseded, active, active]);
 }
 
-#[tokio::test]
-async fn an_idempotency_key_passes_only_from_a_turn_that_has_no_answer() {
-    let (one, two, _folder) = handles();
+async fn an_idempotency_key_passes_only_from_a_turn_that_has_no_answer(one: Handle, two: Handle) {
     let id = conversation(&*one).await;
     let turn = || NewTurn {
         retry_key: Some(RetryKey { key: "k".into(), fingerprint: ContentHash::of("body") }),
@@ -180,4 +159,45 @@ async fn an_idempotency_key_passes_only_from_a_turn_that_has_no_answer() {
     assert!(matches!(one.accept_turn(&id, turn(), LONG).await, Err(StoreError::RetryKeyTaken)));
     let (reply, _) = one.earlier_turn(&id, "k").await.unwrap().unwrap().outcome.unwrap();
     assert_eq!((reply.text(), reply.seq), ("a".into(), 3));
+}
+
+async fn writers_on_two_servers_make_one_owner_and_one_order(one: Handle, two: Handle) {
+    let writers = (0..16).map(|number| {
+        let store = [&one, &two][number % 2].clone();
+        tokio::spawn(async move {
+            let id = conversation(&*store).await;
+            let mut lease = store
+                .accept_turn(&id, said(Role::User, &number.to_string()).into(), LONG)
+                .await
+                .unwrap();
+            while lease.attempt == 0 {
+                tokio::time::sleep(Duration::from_millis(5)).await;
+                if let Claim::Started(started) = store.claim_turn(&lease, LONG).await.unwrap() {
+                    lease = started;
+                }
+            }
+            store
+                .finish_turn(&lease, &said(Role::Assistant, &number.to_string()), json!({}))
+                .await
+                .unwrap();
+        })
+    });
+    for writer in writers.collect::<Vec<_>>() {
+        writer.await.unwrap();
+    }
+    let history = history(&*one, &conversation(&*one).await).await;
+    assert_eq!(history.len(), 32);
+    assert!(history.chunks(2).all(|turn| turn[0] == turn[1]), "{history:?}");
+}
+
+on_every_backend! {
+    a_finished_turn_is_read_back_whole,
+    owners_share_neither_names_nor_ids,
+    a_second_turn_waits_and_lands_after_the_first_answer,
+    lapsed_turns_are_failed_kept_and_fenced_out,
+    fifty_messages_with_one_timestamp_keep_their_order,
+    a_failing_change_does_not_spoil_those_committed_with_it,
+    an_edit_that_waits_changes_nothing_until_it_starts,
+    an_idempotency_key_passes_only_from_a_turn_that_has_no_answer,
+    writers_on_two_servers_make_one_owner_and_one_order,
 }

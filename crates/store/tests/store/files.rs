@@ -3,14 +3,15 @@
 use std::time::Duration;
 
 use damda_core::{ContentHash, OwnerId, Status};
-use damda_store::{Conversations, MediaFiles, MediaFolder, Page, Sqlite, Turns};
+use damda_store::{Conversations, Database, MediaFiles, MediaFolder, Page, Turns};
 
 #[test]
 fn many_first_runs_at_once_all_open_the_database() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("new/damda.db");
     std::thread::scope(|scope| {
-        let opens: Vec<_> = (0..8).map(|_| scope.spawn(|| Sqlite::open(&path).map(drop))).collect();
+        let opens: Vec<_> =
+            (0..8).map(|_| scope.spawn(|| Database::sqlite(&path).map(drop))).collect();
         for open in opens {
             assert_eq!(open.join().unwrap().map_err(|error| error.to_string()), Ok(()));
         }
@@ -22,7 +23,7 @@ fn a_database_from_a_later_release_is_refused() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("damda.db");
     rusqlite::Connection::open(&path).unwrap().pragma_update(None, "user_version", 999).unwrap();
-    let error = Sqlite::open(&path).err().unwrap().to_string();
+    let error = Database::sqlite(&path).err().unwrap().to_string();
     assert!(error.contains("format 999") && error.contains("upgrade"), "{error}");
 }
 
@@ -31,7 +32,7 @@ fn another_kind_of_file_is_named_and_left_alone() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("damda.db");
     std::fs::write(&path, "shopping list\n".repeat(100)).unwrap();
-    let error = Sqlite::open(&path).err().unwrap().to_string();
+    let error = Database::sqlite(&path).err().unwrap().to_string();
     assert!(error.contains("damda.db") && error.contains("not a database"), "{error}");
     assert_eq!(std::fs::read(&path).unwrap().len(), 1400);
 }
@@ -74,7 +75,7 @@ async fn the_open_turns_of_the_first_format_are_not_lost() {
     .unwrap();
     drop(old);
 
-    let store = Sqlite::open(&path).unwrap();
+    let store = Database::sqlite(&path).unwrap();
     store.fail_lapsed_turns(Duration::ZERO).await.unwrap();
     let messages = store.messages(&"c".into(), Page::after(0, 9)).await.unwrap();
     let found: Vec<_> = messages.iter().map(|message| (message.text(), message.status)).collect();

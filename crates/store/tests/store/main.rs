@@ -2,5 +2,7 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod backends;
 mod contract;
 mod files;
+mod records;

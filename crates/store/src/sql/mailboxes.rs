@@ -1,17 +1,17 @@
-//! Inboxes and outboxes in SQLite.
+//! Inboxes and outboxes, in SQL.
 
 use async_trait::async_trait;
 use damda_core::ConversationId;
 use damda_core::channel::{Incoming, Written};
 use jiff::Timestamp;
-use rusqlite::{Connection, params};
 use serde_json::Value;
 
-use super::{Sqlite, rows};
-use crate::{Arrived, Lane, Mailboxes, Result, Unsent};
+use super::params::params;
+use super::{Database, Db, rows};
+use crate::{Arrived, Lane, Mailboxes, Result, StoreError, Ticket, Unsent};
 
 #[async_trait]
-impl Mailboxes for Sqlite {
+impl Mailboxes for Database {
     async fn receive(
         &self,
         channel: &str,
@@ -19,9 +19,9 @@ impl Mailboxes for Sqlite {
         place: Option<String>,
     ) -> Result<()> {
         let channel = channel.to_owned();
-        let sql = "INSERT OR IGNORE INTO inbox (channel, network_id, lane, message, received_at)
-                   VALUES (?, ?, ?, ?, ?)";
-        let receive = move |db: &Connection| {
+        let sql = "INSERT INTO inbox (channel, network_id, lane, message, received_at)
+                   VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING";
+        let receive = move |db: &Db<'_>| {
             for (lane, message) in messages {
                 let stored = serde_json::to_string(&message)?;
                 rows::execute(
@@ -31,16 +31,20 @@ impl Mailboxes for Sqlite {
                 )?;
             }
             if let Some(place) = place {
-                rows::execute(db, "INSERT OR REPLACE INTO places VALUES (?, ?)", [channel, place])?;
+                rows::execute(
+                    db,
+                    "INSERT INTO places VALUES (?1, ?2) ON CONFLICT (channel) DO UPDATE SET place = ?2",
+                    [channel, place],
+                )?;
             }
             Ok(())
         };
-        self.writer.run(receive).await
+        self.write(receive).await
     }
 
     async fn place(&self, channel: &str) -> Result<Option<String>> {
         let (channel, sql) = (channel.to_owned(), "SELECT place FROM places WHERE channel = ?");
-        self.read(|db| rows::first(db, sql, [channel], |row| Ok(row.get(0)?))).await
+        self.read(|db| rows::first(db, sql, [channel], |row| row.get(0))).await
     }
 
     async fn busy_lanes(&self, channel: &str) -> Result<Vec<Lane>> {
@@ -84,30 +88,23 @@ impl Mailboxes for Sqlite {
         .await
     }
 
-    async fn begin_messages(&self, positions: Vec<i64>) -> Result<()> {
-        let sql = "UPDATE inbox SET attempts = attempts + 1 WHERE position = ?";
-        self.writer
-            .run(move |db| {
-                positions.iter().try_for_each(|at| rows::execute(db, sql, [at]).map(drop))
-            })
-            .await
+    async fn begin_messages(&self, tickets: Vec<Ticket>) -> Result<bool> {
+        let sql = "UPDATE inbox SET attempts = ?2
+                   WHERE position = ?1 AND attempts = ?2 - 1 AND message IS NOT NULL";
+        unless_overtaken(self.write(move |db| fenced(db, sql, &tickets)).await)
     }
 
     async fn settle_messages(
         &self,
         lane: &Lane,
-        positions: Vec<i64>,
+        tickets: Vec<Ticket>,
         replies: Vec<Value>,
-    ) -> Result<()> {
+    ) -> Result<bool> {
         let lane = lane.clone();
-        let settle = move |db: &Connection| {
-            for position in positions {
-                rows::execute(
-                    db,
-                    "UPDATE inbox SET message = NULL WHERE position = ?",
-                    [position],
-                )?;
-            }
+        let settle = move |db: &Db<'_>| {
+            let sql = "UPDATE inbox SET message = NULL
+                       WHERE position = ? AND attempts = ? AND message IS NOT NULL";
+            fenced(db, sql, &tickets)?;
             let sql = "INSERT INTO outbox (channel, lane, reply, created_at) VALUES (?, ?, ?, ?)";
             for reply in replies {
                 rows::execute(
@@ -118,26 +115,26 @@ impl Mailboxes for Sqlite {
             }
             Ok(())
         };
-        self.writer.run(settle).await
+        unless_overtaken(self.write(settle).await)
     }
 
     async fn settle_reply(&self, position: i64, failure: Option<String>) -> Result<()> {
-        let settle = move |db: &Connection| match failure {
+        let settle = move |db: &Db<'_>| match failure {
             None => rows::execute(db, "DELETE FROM outbox WHERE position = ?", [position]),
             Some(error) => {
                 let sql = "UPDATE outbox SET reply = NULL, error = ? WHERE position = ?";
                 rows::execute(db, sql, params![error, position])
             }
         };
-        self.writer.run(settle).await.map(drop)
+        self.write(settle).await.map(drop)
     }
 
     async fn record_undelivered(&self, lane: &Lane, event: &str, cause: &str) -> Result<()> {
         let (Lane { channel, name }, event, cause) =
             (lane.clone(), event.to_owned(), cause.to_owned());
-        let record = move |db: &Connection| {
-            let sql = "INSERT OR IGNORE INTO inbox (channel, network_id, lane, received_at)
-                       VALUES (?, ?, ?, ?)";
+        let record = move |db: &Db<'_>| {
+            let sql = "INSERT INTO inbox (channel, network_id, lane, received_at)
+                       VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING";
             if rows::execute(db, sql, params![channel, event, name, rows::now()])? > 0 {
                 let sql =
                     "INSERT INTO outbox (channel, lane, error, created_at) VALUES (?, ?, ?, ?)";
@@ -145,7 +142,7 @@ impl Mailboxes for Sqlite {
             }
             Ok(())
         };
-        self.writer.run(record).await
+        self.write(record).await
     }
 
     async fn keep_quotable(
@@ -155,8 +152,9 @@ impl Mailboxes for Sqlite {
         messages: Vec<(String, Written)>,
     ) -> Result<()> {
         let (Lane { channel, name }, conversation) = (lane.clone(), conversation.clone());
-        let sql = "INSERT OR IGNORE INTO quotable SELECT ?, ?, ?, id, ?, ? FROM conversations WHERE id = ?";
-        let keep = move |db: &Connection| {
+        let sql = "INSERT INTO quotable SELECT ?, ?, ?, id, ?, ? FROM conversations WHERE id = ?
+                   ON CONFLICT DO NOTHING";
+        let keep = move |db: &Db<'_>| {
             for (id, written) in messages {
                 let written = serde_json::to_string(&written)?;
                 rows::execute(
@@ -167,7 +165,7 @@ impl Mailboxes for Sqlite {
             }
             Ok(())
         };
-        self.writer.run(keep).await
+        self.write(keep).await
     }
 
     async fn quotable(&self, lane: &Lane, id: &str) -> Result<Option<Written>> {
@@ -184,7 +182,7 @@ impl Mailboxes for Sqlite {
     }
 
     async fn prune_mailboxes(&self, before: Timestamp) -> Result<()> {
-        let prune = move |db: &Connection| {
+        let prune = move |db: &Db<'_>| {
             let before = [before.as_microsecond()];
             rows::execute(
                 db,
@@ -194,6 +192,23 @@ impl Mailboxes for Sqlite {
             rows::execute(db, "DELETE FROM quotable WHERE kept_at < ?", before)?;
             rows::execute(db, "DELETE FROM outbox WHERE reply IS NULL AND created_at < ?", before)
         };
-        self.writer.run(prune).await.map(drop)
+        self.write(prune).await.map(drop)
+    }
+}
+
+/// The error undoes the transaction.
+fn fenced(db: &Db<'_>, sql: &str, tickets: &[Ticket]) -> Result<()> {
+    tickets.iter().try_for_each(|ticket| {
+        match rows::execute(db, sql, (ticket.position, ticket.attempt))? {
+            0 => Err(StoreError::LeaseLost),
+            _ => Ok(()),
+        }
+    })
+}
+
+fn unless_overtaken(outcome: Result<()>) -> Result<bool> {
+    match outcome {
+        Err(StoreError::LeaseLost) => Ok(false),
+        outcome => outcome.map(|()| true),
     }
 }

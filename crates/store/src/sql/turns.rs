@@ -1,14 +1,14 @@
-//! Durable turns and their leases in SQLite.
+//! Durable turns and their leases, in SQL.
 
 use std::time::Duration;
 
 use async_trait::async_trait;
 use damda_core::{ConversationId, Message, MessageId, Part, Role, TurnId};
-use rusqlite::{Connection, params};
 use serde::{Deserialize, Serialize};
 
+use super::params::params;
 use super::rewind::rewind;
-use super::{Sqlite, ledger, rows};
+use super::{Database, Db, Row, ledger, rows};
 use crate::{Claim, Earlier, Lease, NewTurn, Result, StoreError, Turns};
 
 const LAPSED: &str = "its process stopped";
@@ -25,7 +25,7 @@ struct Waiting {
 }
 
 #[async_trait]
-impl Turns for Sqlite {
+impl Turns for Database {
     async fn accept_turn(
         &self,
         conversation: &ConversationId,
@@ -33,24 +33,24 @@ impl Turns for Sqlite {
         ttl: Duration,
     ) -> Result<Lease> {
         let conversation = conversation.clone();
-        let accepting = move |db: &Connection| {
-            accept(db, &conversation, turn, ttl).or_else(|error| {
-                let sql = "SELECT 1 FROM conversations WHERE id = ?";
-                let is_there = rows::first(db, sql, [conversation.as_str()], |_| Ok(()))?.is_some();
-                Err(if is_there { error } else { StoreError::LeaseLost })
-            })
+        let accepting = move |db: &Db<'_>| {
+            rows::lock_conversation(db, &conversation)?;
+            let sql = "SELECT 1 FROM conversations WHERE id = ?";
+            rows::first(db, sql, [conversation.as_str()], |_| Ok(()))?
+                .ok_or(StoreError::LeaseLost)?;
+            accept(db, &conversation, turn, ttl)
         };
-        self.writer.run(accepting).await
+        self.write(accepting).await
     }
 
     async fn claim_turn(&self, lease: &Lease, ttl: Duration) -> Result<Claim> {
         let lease = lease.clone();
-        self.writer.run(move |db| claim(db, lease, ttl)).await
+        self.write(move |db| claim(db, lease, ttl)).await
     }
 
     async fn renew_turn(&self, lease: &Lease, ttl: Duration) -> Result<()> {
         let lease = lease.clone();
-        self.writer.run(move |db| renew(db, &lease, ttl).map(drop)).await
+        self.write(move |db| renew(db, &lease, ttl).map(drop)).await
     }
 
     async fn finish_turn(
@@ -60,12 +60,12 @@ impl Turns for Sqlite {
         report: serde_json::Value,
     ) -> Result<()> {
         let (lease, reply) = (lease.clone(), reply.clone());
-        let finish = move |db: &Connection| {
+        let finish = move |db: &Db<'_>| {
+            lock_conversation_of(db, lease.turn.as_str())?;
             let conversation = renew(db, &lease, Duration::ZERO)?;
             rows::append(db, &conversation, &reply)?;
             let sql = "SELECT owner_id FROM conversations WHERE id = ?";
-            let owner =
-                rows::first(db, sql, [conversation.as_str()], |row| Ok(row.get::<_, String>(0)?))?;
+            let owner = rows::first(db, sql, [conversation.as_str()], |row| row.get::<String>(0))?;
             if let (Some(owner), Some(model), Some(usage)) = (owner, &reply.model, reply.usage) {
                 ledger::record(db, &owner, "answer", model, usage)?;
             }
@@ -73,24 +73,25 @@ impl Turns for Sqlite {
             rows::execute(db, sql, [reply.id.as_str(), &report.to_string(), lease.turn.as_str()])
                 .map(drop)
         };
-        self.writer.run(finish).await
+        self.write(finish).await
     }
 
     async fn fail_turn(&self, turn: &TurnId, reason: &str) -> Result<()> {
         let (turn, reason) = (turn.clone(), reason.to_owned());
-        self.writer.run(move |db| fail(db, turn.as_str(), &reason)).await
+        self.write(move |db| fail(db, turn.as_str(), &reason)).await
     }
 
     async fn fail_lapsed_turns(&self, grace: Duration) -> Result<()> {
-        let sweep = move |db: &Connection| {
+        let sweep = move |db: &Db<'_>| {
             let sql = format!(
-                "SELECT id FROM turns INDEXED BY open_turns WHERE {OPEN} AND lease_until < ?"
+                "SELECT id FROM turns INDEXED BY open_turns WHERE {OPEN} AND lease_until < ?
+                 ORDER BY conversation_id, position"
             );
-            let before = rows::now() - grace.as_micros() as i64;
-            let lapsed: Vec<String> = rows::all(db, &sql, [before], |row| Ok(row.get(0)?))?;
+            let before = db.now()? - grace.as_micros() as i64;
+            let lapsed: Vec<String> = rows::all(db, &sql, [before], |row| row.get(0))?;
             lapsed.iter().try_for_each(|turn| fail(db, turn, LAPSED))
         };
-        self.writer.run(sweep).await
+        self.write(sweep).await
     }
 
     async fn earlier_turn(
@@ -104,13 +105,13 @@ impl Turns for Sqlite {
              WHERE conversation_id = ? AND idempotency_key = ?"
         );
         self.read(move |db| {
-            rows::first(db, &sql, params![rows::now(), id.as_str(), key], |row| {
-                let outcome = match row.get::<_, Option<String>>(2)? {
+            rows::first(db, &sql, params![db.now()?, id.as_str(), key], |row| {
+                let outcome = match row.get::<Option<String>>(2)? {
                     Some(reply) => rows::find_message(db, &id, &reply)?.zip(rows::json(row, 3)?),
                     None => None,
                 };
                 Ok(Earlier {
-                    turn: row.get::<_, String>(4)?.into(),
+                    turn: row.get::<String>(4)?.into(),
                     fingerprint: rows::named(row.get(0)?)?,
                     is_alive: row.get(1)?,
                     outcome,
@@ -128,7 +129,7 @@ impl Turns for Sqlite {
         let values = (conversation.to_string(), message.map(MessageId::to_string));
         let sql = "SELECT report FROM turns
                    WHERE conversation_id = ?1 AND state = 'done'
-                     AND (?2 IS NULL OR ?2 IN (question_id, reply_id))
+                     AND (question_id = ?2 OR reply_id = ?2 OR ?2 IS NULL)
                    ORDER BY position DESC LIMIT 1";
         self.read(|db| rows::first(db, sql, values, |row| rows::json(row, 0))).await
     }
@@ -139,20 +140,21 @@ impl Turns for Sqlite {
         limit: u32,
     ) -> Result<Vec<serde_json::Value>> {
         let values = (conversation.to_string(), limit);
-        let sql = "SELECT coalesce(t.report -> 'tokens', '{}') FROM turns t
+        let sql = "SELECT t.report FROM turns t
                    JOIN messages m ON m.conversation_id = t.conversation_id AND m.id = t.reply_id
                    WHERE t.conversation_id = ? AND m.status <> 'superseded'
                    ORDER BY t.position DESC LIMIT ?";
-        self.read(|db| rows::all(db, sql, values, |row| rows::json(row, 0))).await
+        let tokens = |row: &Row<'_>| Ok(rows::json::<serde_json::Value>(row, 0)?["tokens"].clone());
+        self.read(move |db| rows::all(db, sql, values, tokens)).await
     }
 }
 
-fn until(ttl: Duration) -> i64 {
-    rows::now().saturating_add(i64::try_from(ttl.as_micros()).unwrap_or(i64::MAX))
+fn lock_conversation_of(db: &Db<'_>, turn: &str) -> Result<()> {
+    db.lock("conversations WHERE id = (SELECT conversation_id FROM turns WHERE id = ?1)", turn)
 }
 
 fn accept(
-    db: &Connection,
+    db: &Db<'_>,
     conversation: &ConversationId,
     new: NewTurn,
     ttl: Duration,
@@ -164,8 +166,7 @@ fn accept(
     if let Some(key) = &key {
         let sql = "UPDATE turns SET idempotency_key = NULL
                    WHERE conversation_id = ? AND idempotency_key = ? RETURNING state = 'failed'";
-        if rows::first(db, sql, [conversation.as_str(), key], |row| Ok(row.get(0)?))? == Some(false)
-        {
+        if rows::first(db, sql, [conversation.as_str(), key], |row| row.get(0))? == Some(false) {
             return Err(StoreError::RetryKeyTaken);
         }
     }
@@ -194,12 +195,13 @@ fn accept(
         db,
         "INSERT INTO turns (id, conversation_id, attempts, state, lease_until, question_id, waiting,
                             first_seq, follows_seq, idempotency_key, fingerprint, created_at)
-         VALUES (?1, ?2, ?3, iif(?3, 'running', 'queued'), ?, ?, ?, ?, ?, ?, ?, ?)",
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         params![
             lease.turn.as_str(),
             conversation.as_str(),
             lease.attempt,
-            until(ttl),
+            if starts { "running" } else { "queued" },
+            db.after(ttl)?,
             question,
             waiting,
             first_seq,
@@ -213,17 +215,18 @@ fn accept(
 }
 
 /// Also the fence: it fails unless `lease` is the latest attempt at an open turn.
-fn renew(db: &Connection, lease: &Lease, ttl: Duration) -> Result<ConversationId> {
+fn renew(db: &Db<'_>, lease: &Lease, ttl: Duration) -> Result<ConversationId> {
     let sql = format!(
         "UPDATE turns SET lease_until = ? WHERE id = ? AND attempts = ? AND {OPEN}
          RETURNING conversation_id"
     );
-    let values = params![until(ttl), lease.turn.as_str(), lease.attempt];
-    let conversation = rows::first(db, &sql, values, |row| Ok(row.get::<_, String>(0)?.into()))?;
+    let values = params![db.after(ttl)?, lease.turn.as_str(), lease.attempt];
+    let conversation = rows::first(db, &sql, values, |row| Ok(row.get::<String>(0)?.into()))?;
     conversation.ok_or(StoreError::LeaseLost)
 }
 
-fn claim(db: &Connection, lease: Lease, ttl: Duration) -> Result<Claim> {
+fn claim(db: &Db<'_>, lease: Lease, ttl: Duration) -> Result<Claim> {
+    lock_conversation_of(db, lease.turn.as_str())?;
     let conversation = renew(db, &lease, ttl)?;
     if !clear_ahead(db, &conversation, Some(&lease.turn))? {
         return Ok(Claim::Waiting);
@@ -236,11 +239,7 @@ fn claim(db: &Connection, lease: Lease, ttl: Duration) -> Result<Claim> {
 
 /// Fails the lapsed turns at the head of the queue, and says whether `turn`, or else a new one, is
 /// then the first.
-fn clear_ahead(
-    db: &Connection,
-    conversation: &ConversationId,
-    turn: Option<&TurnId>,
-) -> Result<bool> {
+fn clear_ahead(db: &Db<'_>, conversation: &ConversationId, turn: Option<&TurnId>) -> Result<bool> {
     let sql = format!(
         "SELECT id, lease_until FROM turns INDEXED BY open_turns
          WHERE conversation_id = ? AND {OPEN} ORDER BY position"
@@ -251,7 +250,7 @@ fn clear_ahead(
         if turn.is_some_and(|turn| turn.as_str() == other) {
             break;
         }
-        if lease_until > rows::now() {
+        if lease_until > db.now()? {
             return Ok(false);
         }
         fail(db, &other, LAPSED)?;
@@ -261,7 +260,7 @@ fn clear_ahead(
 
 /// Adds a turn's messages to its conversation, and gives the first one's sequence number.
 fn place(
-    db: &Connection,
+    db: &Db<'_>,
     conversation: &ConversationId,
     follows_seq: Option<i64>,
     messages: &[Message],
@@ -270,14 +269,14 @@ fn place(
         rewind(db, conversation, seq)?;
     }
     let sql = "SELECT coalesce(max(seq), 0) + 1 FROM messages WHERE conversation_id = ?";
-    let first_seq = rows::first(db, sql, [conversation.as_str()], |row| Ok(row.get(0)?))?;
+    let first_seq = rows::first(db, sql, [conversation.as_str()], |row| row.get(0))?;
     messages.iter().try_for_each(|message| rows::append(db, conversation, message))?;
     Ok(first_seq.unwrap_or(1))
 }
 
 /// Places a turn's messages, unless that is done. A turn that failed in the queue edits nothing.
-fn place_waiting(db: &Connection, conversation: &ConversationId, turn: &str) -> Result<()> {
-    let sql = "SELECT waiting, iif(state = 'failed', NULL, follows_seq) FROM turns
+fn place_waiting(db: &Db<'_>, conversation: &ConversationId, turn: &str) -> Result<()> {
+    let sql = "SELECT waiting, CASE WHEN state <> 'failed' THEN follows_seq END FROM turns
                WHERE id = ? AND waiting IS NOT NULL";
     let found =
         rows::first(db, sql, [turn], |row| Ok((rows::json::<Vec<_>>(row, 0)?, row.get(1)?)))?;
@@ -293,12 +292,13 @@ fn place_waiting(db: &Connection, conversation: &ConversationId, turn: &str) -> 
     rows::execute(db, sql, params![first_seq, turn]).map(drop)
 }
 
-fn fail(db: &Connection, turn: &str, reason: &str) -> Result<()> {
+fn fail(db: &Db<'_>, turn: &str, reason: &str) -> Result<()> {
+    lock_conversation_of(db, turn)?;
     let sql = format!(
         "UPDATE turns SET state = 'failed', error = ? WHERE id = ? AND {OPEN}
          RETURNING conversation_id"
     );
-    let open = rows::first(db, &sql, [reason, turn], |row| Ok(row.get::<_, String>(0)?.into()))?;
+    let open = rows::first(db, &sql, [reason, turn], |row| Ok(row.get::<String>(0)?.into()))?;
     let Some(conversation) = open else { return Ok(()) };
     place_waiting(db, &conversation, turn)?;
     rows::withdraw(
@@ -308,7 +308,7 @@ fn fail(db: &Connection, turn: &str, reason: &str) -> Result<()> {
          FROM (SELECT coalesce(t.first_seq, q.seq) AS first, q.seq AS last
                FROM turns t
                JOIN messages q ON q.conversation_id = t.conversation_id AND q.id = t.question_id
-               WHERE t.id = ?)
+               WHERE t.id = ?) AS asked
          WHERE conversation_id = ? AND seq BETWEEN first AND last AND status = 'active'
          RETURNING serial",
         [turn, conversation.as_str()],

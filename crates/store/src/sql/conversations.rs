@@ -1,16 +1,16 @@
-//! Owners, conversations and messages in SQLite.
+//! Owners, conversations and messages, in SQL.
 
 use async_trait::async_trait;
 use damda_core::{Conversation, ConversationId, Message, MessageId, OwnerId};
 use jiff::Timestamp;
-use rusqlite::{Connection, params};
 
-use super::Sqlite;
+use super::params::params;
 use super::rows::{self, CONVERSATION, MESSAGE};
+use super::{Database, Db};
 use crate::{Conversations, Listed, OwnerName, Page, Result, StoreError};
 
 #[async_trait]
-impl Conversations for Sqlite {
+impl Conversations for Database {
     async fn find_owner(&self, name: &OwnerName) -> Result<Option<OwnerId>> {
         let name = name.clone();
         self.read(move |db| find_owner(db, &name)).await
@@ -18,16 +18,18 @@ impl Conversations for Sqlite {
 
     async fn ensure_owner(&self, name: &OwnerName) -> Result<OwnerId> {
         let name = name.clone();
-        let ensure = move |db: &Connection| {
+        let ensure = move |db: &Db<'_>| {
             if let Some(owner) = find_owner(db, &name)? {
                 return Ok(owner);
             }
             let (owner, (key, user)) = (OwnerId::generate(), columns(&name));
-            let sql = "INSERT INTO owners (id, key_name, end_user, created_at) VALUES (?, ?, ?, ?)";
+            let sql = "INSERT INTO owners (id, key_name, end_user, created_at) VALUES (?, ?, ?, ?)
+                       ON CONFLICT DO NOTHING";
             rows::execute(db, sql, params![owner.as_str(), key, user, rows::now()])?;
-            Ok(owner)
+            // Another server may have been first.
+            Ok(find_owner(db, &name)?.unwrap_or(owner))
         };
-        self.writer.run(ensure).await
+        self.write(ensure).await
     }
 
     async fn find_conversation(
@@ -45,36 +47,34 @@ impl Conversations for Sqlite {
         label: Option<&str>,
     ) -> Result<Conversation> {
         let fresh = Conversation::new(owner.clone(), label.map(str::to_owned));
-        self.writer.run(move |db| find_or_insert(db, fresh)).await
+        self.write(move |db| find_or_insert(db, fresh)).await
     }
 
     async fn create_conversation(&self, conversation: &Conversation) -> Result<()> {
         let fresh = conversation.clone();
-        let create = move |db: &Connection| {
+        let create = move |db: &Db<'_>| {
             check_name(db, &fresh)?;
             find_or_insert(db, fresh).map(drop)
         };
-        self.writer.run(create).await
+        self.write(create).await
     }
 
     async fn rename_conversation(&self, conversation: &Conversation) -> Result<()> {
         let renamed = conversation.clone();
-        let rename = move |db: &Connection| {
+        let rename = move |db: &Db<'_>| {
             check_name(db, &renamed)?;
             let sql = "UPDATE conversations SET name = ?, title = ? WHERE id = ?";
             rows::execute(db, sql, (&renamed.name, &renamed.title, renamed.id.as_str())).map(drop)
         };
-        self.writer.run(rename).await
+        self.write(rename).await
     }
 
     async fn set_model(&self, conversation: &ConversationId, model: &str) -> Result<()> {
         let values = (model.to_owned(), conversation.to_string());
-        self.writer
-            .run(|db| {
-                rows::execute(db, "UPDATE conversations SET model = ? WHERE id = ?", values)
-                    .map(drop)
-            })
-            .await
+        self.write(|db| {
+            rows::execute(db, "UPDATE conversations SET model = ? WHERE id = ?", values).map(drop)
+        })
+        .await
     }
 
     async fn list_conversations(
@@ -96,7 +96,7 @@ impl Conversations for Sqlite {
             rows::all(db, &sql, values, |row| {
                 Ok(Listed {
                     conversation: rows::conversation(row, 0)?,
-                    messages: row.get::<_, i64>(7)? as u64,
+                    messages: row.get::<i64>(7)? as u64,
                 })
             })
         })
@@ -111,7 +111,7 @@ impl Conversations for Sqlite {
         let values = (conversation.to_string(), after, statuses.join(" "), page.limit);
         let sql = format!(
             "SELECT {MESSAGE} FROM messages m
-             WHERE conversation_id = ?1 AND seq {beyond} ?2 AND (?3 = '' OR instr(?3, status))
+             WHERE conversation_id = ?1 AND seq {beyond} ?2 AND (?3 = '' OR ?3 LIKE '%' || status || '%')
              ORDER BY seq {order} LIMIT ?4"
         );
         self.read(move |db| rows::all(db, &sql, values, rows::message)).await
@@ -132,12 +132,12 @@ pub(super) fn columns(name: &OwnerName) -> (&str, &str) {
     (name.key.as_deref().unwrap_or_default(), name.user.as_deref().unwrap_or_default())
 }
 
-fn find_owner(db: &Connection, name: &OwnerName) -> Result<Option<OwnerId>> {
+fn find_owner(db: &Db<'_>, name: &OwnerName) -> Result<Option<OwnerId>> {
     let sql = "SELECT id FROM owners WHERE key_name = ? AND end_user = ?";
-    rows::first(db, sql, columns(name), |row| Ok(row.get::<_, String>(0)?.into()))
+    rows::first(db, sql, columns(name), |row| Ok(row.get::<String>(0)?.into()))
 }
 
-fn find(db: &Connection, owner: &OwnerId, label: &str) -> Result<Option<Conversation>> {
+fn find(db: &Db<'_>, owner: &OwnerId, label: &str) -> Result<Option<Conversation>> {
     let sql = format!(
         "SELECT {CONVERSATION} FROM conversations c WHERE owner_id = ?1 AND name = ?2
          UNION ALL SELECT {CONVERSATION} FROM conversations c WHERE id = ?2 AND owner_id = ?1"
@@ -145,14 +145,20 @@ fn find(db: &Connection, owner: &OwnerId, label: &str) -> Result<Option<Conversa
     rows::first(db, &sql, [owner.as_str(), label], |row| rows::conversation(row, 0))
 }
 
-fn check_name(db: &Connection, conversation: &Conversation) -> Result<()> {
+fn check_name(db: &Db<'_>, conversation: &Conversation) -> Result<()> {
+    rows::lock_owner(db, &conversation.owner)?;
     match find(db, &conversation.owner, conversation.label())? {
         Some(other) if other.id != conversation.id => Err(StoreError::NameTaken),
         _ => Ok(()),
     }
 }
 
-pub(super) fn find_or_insert(db: &Connection, fresh: Conversation) -> Result<Conversation> {
+pub(super) fn find_or_insert(db: &Db<'_>, fresh: Conversation) -> Result<Conversation> {
+    if let Some(known) = find(db, &fresh.owner, fresh.label())? {
+        return Ok(known);
+    }
+    rows::lock_owner(db, &fresh.owner)?;
+    // Another server may have been first.
     if let Some(known) = find(db, &fresh.owner, fresh.label())? {
         return Ok(known);
     }

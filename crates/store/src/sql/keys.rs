@@ -1,37 +1,36 @@
-//! API keys and secrets in SQLite.
+//! API keys and secrets, in SQL.
 
 use async_trait::async_trait;
 use damda_core::ContentHash;
 use jiff::Timestamp;
-use rusqlite::Connection;
 
-use super::{Sqlite, rows};
+use super::{Database, Db, rows};
 use crate::{Key, Keys, Result};
 
 #[async_trait]
-impl Keys for Sqlite {
+impl Keys for Database {
     async fn add_key(&self, name: &str, hash: ContentHash) -> Result<bool> {
         let values = (name.to_owned(), hash.to_string(), rows::now());
         let sql = "INSERT INTO keys VALUES (?1, ?2, ?3, NULL)
                    ON CONFLICT (name) DO UPDATE SET hash = ?2, created_at = ?3, revoked_at = NULL
-                   WHERE revoked_at IS NOT NULL";
-        self.writer.run(|db| Ok(rows::execute(db, sql, values)? > 0)).await
+                   WHERE keys.revoked_at IS NOT NULL";
+        self.write(|db| Ok(rows::execute(db, sql, values)? > 0)).await
     }
 
     async fn revoke_key(&self, name: &str) -> Result<bool> {
         let values = (rows::now(), name.to_owned());
         let sql = "UPDATE keys SET revoked_at = coalesce(revoked_at, ?) WHERE name = ?";
-        self.writer.run(|db| Ok(rows::execute(db, sql, values)? > 0)).await
+        self.write(|db| Ok(rows::execute(db, sql, values)? > 0)).await
     }
 
     async fn keys(&self) -> Result<Vec<Key>> {
         let sql = "SELECT name, created_at, revoked_at FROM keys ORDER BY name";
         self.read(|db| {
-            rows::all(db, sql, [], |row| {
+            rows::all(db, sql, (), |row| {
                 Ok(Key {
                     name: row.get(0)?,
                     created_at: rows::time(row.get(1)?)?,
-                    revoked_at: row.get::<_, Option<i64>>(2)?.map(rows::time).transpose()?,
+                    revoked_at: row.get::<Option<i64>>(2)?.map(rows::time).transpose()?,
                 })
             })
         })
@@ -40,16 +39,16 @@ impl Keys for Sqlite {
 
     async fn key_name(&self, hash: ContentHash) -> Result<Option<String>> {
         let sql = "SELECT name FROM keys WHERE hash = ? AND revoked_at IS NULL";
-        self.read(move |db| rows::first(db, sql, [hash.to_string()], |row| Ok(row.get(0)?))).await
+        self.read(move |db| rows::first(db, sql, [hash.to_string()], |row| row.get(0))).await
     }
 
     async fn add_pass(&self, hash: ContentHash, expires_at: Timestamp) -> Result<()> {
-        let add = move |db: &Connection| {
+        let add = move |db: &Db<'_>| {
             rows::execute(db, "DELETE FROM passes WHERE expires_at <= ?", [rows::now()])?;
             let values = (hash.to_string(), expires_at.as_microsecond());
             rows::execute(db, "INSERT INTO passes VALUES (?, ?)", values).map(drop)
         };
-        self.writer.run(add).await
+        self.write(add).await
     }
 
     async fn has_pass(&self, hash: ContentHash) -> Result<bool> {
@@ -65,14 +64,14 @@ impl Keys for Sqlite {
             (hash.to_string(), rows::now()),
             "DELETE FROM passes WHERE hash = ? AND expires_at > ?",
         );
-        self.writer.run(|db| Ok(rows::execute(db, sql, values)? > 0)).await
+        self.write(|db| Ok(rows::execute(db, sql, values)? > 0)).await
     }
 
     async fn secret(&self, name: &str, fresh: Vec<u8>) -> Result<Vec<u8>> {
         let values = (name.to_owned(), fresh.clone());
         let sql = "INSERT INTO secrets VALUES (?, ?)
-                   ON CONFLICT (name) DO UPDATE SET value = value RETURNING value";
-        let kept = self.writer.run(|db| rows::first(db, sql, values, |row| Ok(row.get(0)?)));
+                   ON CONFLICT (name) DO UPDATE SET value = secrets.value RETURNING value";
+        let kept = self.write(|db| rows::first(db, sql, values, |row| row.get(0)));
         Ok(kept.await?.unwrap_or(fresh))
     }
 }

@@ -1,23 +1,25 @@
-//! Windows, folds, import and deletion in SQLite.
+//! Windows, folds, import and deletion, in SQL.
 
 use std::collections::HashMap;
 
 use async_trait::async_trait;
 use damda_core::{ContentHash, Conversation, ConversationId, Message, OwnerId, Role, Status};
-use rusqlite::{Connection, params};
 
 use super::conversations::find_or_insert;
+use super::params::params;
 use super::rows::{self, MESSAGE};
-use super::{Sqlite, connect};
+use super::{Database, Db, fleet, vectors};
 use crate::{Fold, History, Imported, Result, StoreError, Window};
 
 #[async_trait]
-impl History for Sqlite {
+impl History for Database {
     async fn append(&self, conversation: &ConversationId, messages: Vec<Message>) -> Result<()> {
         let id = conversation.clone();
-        self.writer
-            .run(move |db| messages.iter().try_for_each(|message| rows::append(db, &id, message)))
-            .await
+        self.write(move |db| {
+            rows::lock_conversation(db, &id)?;
+            messages.iter().try_for_each(|message| rows::append(db, &id, message))
+        })
+        .await
     }
 
     async fn window(
@@ -27,11 +29,11 @@ impl History for Sqlite {
         limit: u32,
     ) -> Result<Window> {
         let id = conversation.clone();
-        self.read(move |db| {
+        self.snapshot(move |db| {
             let sql = "SELECT revision, summarized_messages, summarized_tokens FROM conversations \
                        WHERE id = ?";
             let counts = rows::first(db, sql, [id.as_str()], |row| {
-                Ok([row.get::<_, i64>(0)?, row.get(1)?, row.get(2)?])
+                Ok([row.get::<i64>(0)?, row.get(1)?, row.get(2)?])
             })?;
             // A deleted conversation gets a revision that no cache holds.
             let [revision, summarized_messages, summarized_tokens] =
@@ -61,7 +63,8 @@ impl History for Sqlite {
 
     async fn fold(&self, conversation: &ConversationId, fold: Fold) -> Result<bool> {
         let id = conversation.clone();
-        let apply = move |db: &Connection| {
+        let apply = move |db: &Db<'_>| {
+            rows::lock_conversation(db, &id)?;
             let oldest = active(db, &id, 0, "ASC", fold.covered.len() as u32)?;
             if summary(db, &id)?.map(|summary| summary.id) != fold.previous
                 || !oldest.iter().map(|message| &message.id).eq(&fold.covered)
@@ -71,7 +74,8 @@ impl History for Sqlite {
             let covers = oldest.last().map_or(0, |last| last.seq as i64);
             rows::execute(
                 db,
-                "UPDATE messages SET status = iif(role = 'summary', 'superseded', 'summarized')
+                "UPDATE messages
+                 SET status = CASE WHEN role = 'summary' THEN 'superseded' ELSE 'summarized' END
                  WHERE conversation_id = ? AND status = 'active' AND (seq <= ? OR role = 'summary')",
                 params![id.as_str(), covers],
             )?;
@@ -81,39 +85,32 @@ impl History for Sqlite {
             count_summarized(db, &id, oldest.len() as u64, fold.covered_tokens)?;
             Ok(true)
         };
-        self.writer.run(apply).await
+        self.write(apply).await
     }
 
     async fn import(&self, owner: &OwnerId, messages: Vec<Imported>) -> Result<u64> {
         let owner = owner.clone();
-        self.writer.run(move |db| import(db, &owner, messages)).await
+        self.write(move |db| import(db, &owner, messages)).await
     }
 
     async fn delete_conversation(&self, conversation: &Conversation) -> Result<Vec<ContentHash>> {
         let Conversation { id, owner, .. } = conversation.clone();
-        let delete = move |db: &Connection| {
+        let delete = move |db: &Db<'_>| {
+            db.allow_time();
+            rows::lock_conversation(db, &id)?;
+            vectors::remove_conversation(db, &owner, &id)?;
+            let sql = "UPDATE owners SET index_epoch = index_epoch + 1 WHERE id = ?";
+            rows::execute(db, sql, [owner.as_str()])?;
             rows::execute(db, "DELETE FROM conversations WHERE id = ?", [id.as_str()])?;
-            rows::execute(
-                db,
-                "UPDATE owners SET index_epoch = index_epoch + 1 WHERE id = ?",
-                [owner.as_str()],
-            )?;
-            let sql = "DELETE FROM media WHERE owner_id = ?1 AND hash NOT IN (SELECT hash FROM \
-                       attachments WHERE owner_id = ?1) RETURNING hash";
-            rows::all(db, sql, [owner.as_str()], |row| rows::named(row.get(0)?))
+            let sql = "DELETE FROM media WHERE owner_id = ?1 AND NOT EXISTS
+                           (SELECT 1 FROM attachments a WHERE a.owner_id = ?1 AND a.hash = media.hash)
+                       RETURNING hash";
+            let unused = rows::all(db, sql, [owner.as_str()], |row| rows::named(row.get(0)?))?;
+            fleet::announce_erasure(db, &owner, &unused)?;
+            Ok(unused)
         };
-        let unused = self.writer.run(delete).await?;
-        // Rebuilding drops the copies that earlier page splits left behind, and the journal holds
-        // more.
-        let path = self.path.clone();
-        let scrub = move || {
-            Ok::<_, StoreError>(
-                connect(&path)?.execute_batch("VACUUM; PRAGMA wal_checkpoint(TRUNCATE);")?,
-            )
-        };
-        tokio::task::spawn_blocking(scrub)
-            .await
-            .map_err(|error| StoreError::Database(error.to_string()))??;
+        let unused = self.write(delete).await?;
+        self.scrub().await?;
         Ok(unused)
     }
 
@@ -121,7 +118,7 @@ impl History for Sqlite {
         let model = model.to_owned();
         self.read(|db| {
             rows::first(db, "SELECT ratio FROM token_ratios WHERE model = ?", [model], |row| {
-                Ok(row.get(0)?)
+                row.get(0)
             })
         })
         .await
@@ -129,9 +126,8 @@ impl History for Sqlite {
 
     async fn set_token_ratio(&self, model: &str, ratio: f64) -> Result<()> {
         let values = (model.to_owned(), ratio);
-        self.writer
-            .run(|db| {
-                rows::execute(db, "INSERT OR REPLACE INTO token_ratios VALUES (?, ?)", values)
+        self.write(|db| {
+                rows::execute(db, "INSERT INTO token_ratios VALUES (?1, ?2) ON CONFLICT (model) DO UPDATE SET ratio = ?2", values)
                     .map(drop)
             })
             .await
@@ -139,7 +135,7 @@ impl History for Sqlite {
 }
 
 fn active(
-    db: &Connection,
+    db: &Db<'_>,
     id: &ConversationId,
     after: u64,
     order: &str,
@@ -153,7 +149,7 @@ fn active(
     rows::all(db, &sql, params![id.as_str(), after as i64, limit], rows::message)
 }
 
-fn summary(db: &Connection, id: &ConversationId) -> Result<Option<Message>> {
+fn summary(db: &Db<'_>, id: &ConversationId) -> Result<Option<Message>> {
     let sql = format!(
         "SELECT {MESSAGE} FROM messages m INDEXED BY summaries
          WHERE conversation_id = ? AND role = 'summary' AND status = 'active' ORDER BY seq DESC \
@@ -162,19 +158,14 @@ fn summary(db: &Connection, id: &ConversationId) -> Result<Option<Message>> {
     rows::first(db, &sql, [id.as_str()], rows::message)
 }
 
-fn count_summarized(
-    db: &Connection,
-    id: &ConversationId,
-    messages: u64,
-    tokens: u64,
-) -> Result<()> {
+fn count_summarized(db: &Db<'_>, id: &ConversationId, messages: u64, tokens: u64) -> Result<()> {
     let sql = "UPDATE conversations SET revision = revision + 1, summarized_messages = \
                summarized_messages + ?,
                                         summarized_tokens = summarized_tokens + ? WHERE id = ?";
     rows::execute(db, sql, params![messages as i64, tokens as i64, id.as_str()]).map(drop)
 }
 
-fn import(db: &Connection, owner: &OwnerId, messages: Vec<Imported>) -> Result<u64> {
+fn import(db: &Db<'_>, owner: &OwnerId, messages: Vec<Imported>) -> Result<u64> {
     let (mut ids, mut added) = (HashMap::new(), 0);
     for (index, Imported { conversation: label, title, message }) in
         messages.into_iter().enumerate()
@@ -183,7 +174,9 @@ fn import(db: &Connection, owner: &OwnerId, messages: Vec<Imported>) -> Result<u
             let mut fresh = Conversation::new(owner.clone(), Some(label.clone()));
             (fresh.title, fresh.created_at, fresh.updated_at) =
                 (title.unwrap_or_default(), message.created_at, message.created_at);
-            ids.insert(label.clone(), find_or_insert(db, fresh)?.id);
+            let id = find_or_insert(db, fresh)?.id;
+            rows::lock_conversation(db, &id)?;
+            ids.insert(label.clone(), id);
         }
         let id = &ids[&label];
         match rows::find_message(db, id, message.id.as_str())? {

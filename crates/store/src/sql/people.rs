@@ -1,17 +1,18 @@
-//! Accounts and pairing codes in SQLite.
+//! Accounts and pairing codes, in SQL.
 
 use async_trait::async_trait;
+use damda_core::channel::Incoming;
 use damda_core::{ContentHash, OwnerId};
-use rusqlite::{Connection, params};
 
-use super::{Sqlite, rows};
+use super::params::params;
+use super::{Database, Db, fleet, rows, vectors};
 use crate::{Account, OwnerName, Pairing, People, Result};
 
 #[async_trait]
-impl People for Sqlite {
+impl People for Database {
     async fn accounts(&self, only: Option<&str>) -> Result<Vec<Account>> {
         let only = only.map(str::to_owned);
-        let condition = if only.is_some() { "account = ?" } else { "? IS NULL" };
+        let condition = if only.is_some() { "account = ?" } else { "CAST(? AS TEXT) IS NULL" };
         let sql = format!(
             "SELECT account, name, person, is_approved, is_group FROM accounts WHERE {condition} ORDER BY 1"
         );
@@ -31,8 +32,8 @@ impl People for Sqlite {
 
     async fn add_account(&self, account: &str, name: &str, is_group: bool) -> Result<()> {
         let values = (account.to_owned(), name.to_owned(), is_group);
-        let sql = "INSERT OR IGNORE INTO accounts VALUES (?1, ?2, ?1, 0, ?3)";
-        self.writer.run(|db| rows::execute(db, sql, values).map(drop)).await
+        let sql = "INSERT INTO accounts VALUES (?1, ?2, ?1, 0, ?3) ON CONFLICT DO NOTHING";
+        self.write(|db| rows::execute(db, sql, values).map(drop)).await
     }
 
     async fn pairings(&self) -> Result<Vec<Pairing>> {
@@ -53,10 +54,11 @@ impl People for Sqlite {
     }
 
     async fn pair(&self, fresh: Pairing, most: u32) -> Result<Option<String>> {
-        let pair = move |db: &Connection| {
+        let pair = move |db: &Db<'_>| {
             rows::execute(db, "DELETE FROM pairings WHERE expires_at <= ?", [rows::now()])?;
-            let sql = "INSERT OR IGNORE INTO pairings
-                       SELECT ?, ?, ?, ?, ? WHERE (SELECT count(*) FROM pairings) < ?";
+            let sql = "INSERT INTO pairings
+                       SELECT ?, ?, ?, ?, ? WHERE (SELECT count(*) FROM pairings) < ?
+                       ON CONFLICT DO NOTHING";
             let expires_at = fresh.expires_at.as_microsecond();
             rows::execute(
                 db,
@@ -64,24 +66,24 @@ impl People for Sqlite {
                 params![fresh.account, fresh.name, fresh.code, expires_at, fresh.is_group, most],
             )?;
             rows::first(db, "SELECT code FROM pairings WHERE account = ?", [fresh.account], |row| {
-                Ok(row.get(0)?)
+                row.get(0)
             })
         };
-        self.writer.run(pair).await
+        self.write(pair).await
     }
 
     async fn approve(&self, code: &str) -> Result<Option<String>> {
         let code = code.trim().to_uppercase();
-        let approve = move |db: &Connection| {
+        let approve = move |db: &Db<'_>| {
             let sql = "INSERT INTO accounts
                        SELECT account, name, account, 1, is_group FROM pairings
                        WHERE code = ? AND expires_at > ?
                        ON CONFLICT (account) DO UPDATE SET is_approved = 1 RETURNING account";
-            let account = rows::first(db, sql, params![code, rows::now()], |row| Ok(row.get(0)?))?;
+            let account = rows::first(db, sql, params![code, rows::now()], |row| row.get(0))?;
             rows::execute(db, "DELETE FROM pairings WHERE code = ?", [code])?;
             Ok(account)
         };
-        self.writer.run(approve).await
+        self.write(approve).await
     }
 
     async fn media_of(&self, owner: &OwnerId) -> Result<Vec<ContentHash>> {
@@ -96,7 +98,16 @@ impl People for Sqlite {
         (from, to): (OwnerId, OwnerId),
     ) -> Result<()> {
         let people = [joining.to_owned(), staying.to_owned()];
-        let link = move |db: &Connection| {
+        let link = move |db: &Db<'_>| {
+            db.allow_time();
+            vectors::remove_owner(db, &from)?;
+            let moved = rows::all(
+                db,
+                "SELECT hash FROM media WHERE owner_id = ?",
+                [from.as_str()],
+                |row| rows::named(row.get(0)?),
+            )?;
+            fleet::announce_erasure(db, &from, &moved)?;
             rows::execute(db, "UPDATE accounts SET person = ?2 WHERE person = ?1", people)?;
             let moves = [
                 // Of two conversations with one name, the joining one keeps only its id.
@@ -105,7 +116,8 @@ impl People for Sqlite {
                 "UPDATE conversations SET owner_id = ?2 WHERE owner_id = ?1",
                 "UPDATE search_entries SET owner_id = ?2, method = '', version = 0 WHERE owner_id = ?1",
                 "UPDATE attachments SET owner_id = ?2 WHERE owner_id = ?1",
-                "UPDATE OR REPLACE media SET owner_id = ?2 WHERE owner_id = ?1",
+                "DELETE FROM media WHERE owner_id = ?2 AND hash IN (SELECT hash FROM media WHERE owner_id = ?1)",
+                "UPDATE media SET owner_id = ?2 WHERE owner_id = ?1",
                 "UPDATE calls SET owner_id = ?2 WHERE owner_id = ?1",
                 "UPDATE owners SET index_epoch = index_epoch + 1 WHERE id IN (?1, ?2)",
             ];
@@ -113,17 +125,24 @@ impl People for Sqlite {
                 .into_iter()
                 .try_for_each(|sql| rows::execute(db, sql, [from.as_str(), to.as_str()]).map(drop))
         };
-        self.writer.run(link).await
+        self.write(link).await
     }
 
     async fn forget_person(&self, person: &str) -> Result<()> {
         let person = person.to_owned();
-        let forget = move |db: &Connection| {
+        let forget = move |db: &Db<'_>| {
             let theirs = "IN (SELECT account FROM accounts WHERE person = ?1)";
+            let sql = "SELECT account FROM accounts WHERE person = ?";
+            let accounts: Vec<String> = rows::all(db, sql, [&person], |row| row.get(0))?;
+            let sql = "SELECT position, channel, message FROM inbox WHERE message IS NOT NULL";
+            let waiting = rows::all(db, sql, (), |row| {
+                let (channel, message): (String, Incoming) = (row.get(1)?, rows::json(row, 2)?);
+                Ok((row.get::<i64>(0)?, format!("{channel}:{}", message.sender)))
+            })?;
+            for (position, _) in waiting.iter().filter(|(_, account)| accounts.contains(account)) {
+                rows::execute(db, "DELETE FROM inbox WHERE position = ?", [position])?;
+            }
             let steps = [
-                format!(
-                    "DELETE FROM inbox WHERE channel || ':' || (message ->> 'sender') {theirs}"
-                ),
                 format!("DELETE FROM pairings WHERE account {theirs}"),
                 format!(
                     "UPDATE owners SET end_user = 'forgotten-' || id
@@ -134,6 +153,6 @@ impl People for Sqlite {
             ];
             steps.iter().try_for_each(|sql| rows::execute(db, sql, [&person]).map(drop))
         };
-        self.writer.run(forget).await
+        self.write(forget).await
     }
 }

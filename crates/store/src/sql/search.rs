@@ -1,15 +1,17 @@
-//! Search entries and attachments' text in SQLite.
+//! Search entries and attachments' text, in SQL.
+
+use std::collections::HashMap;
 
 use async_trait::async_trait;
 use damda_core::{ContentHash, MediaRef, OwnerId};
-use rusqlite::{Connection, params};
 
-use super::Sqlite;
+use super::params::params;
 use super::rows::{self, CONVERSATION, MESSAGE};
+use super::{Database, Db};
 use crate::{Entries, Result, SearchIndex, Searchable};
 
 #[async_trait]
-impl SearchIndex for Sqlite {
+impl SearchIndex for Database {
     async fn has_more_than(&self, owner: &OwnerId, count: u32) -> Result<bool> {
         let (values, sql) = (
             (owner.to_string(), count),
@@ -37,7 +39,7 @@ impl SearchIndex for Sqlite {
                         db,
                         &format!("SELECT count(*) {from}"),
                         [owner.as_str(), &current],
-                        |row| Ok(row.get::<_, u32>(0)?),
+                        |row| row.get::<u32>(0),
                     )?
                     .unwrap_or(0);
                     let values = params![owner.as_str(), current, limit - serials.len() as u32];
@@ -45,10 +47,10 @@ impl SearchIndex for Sqlite {
                         db,
                         &format!("SELECT serial {from} LIMIT ?"),
                         values,
-                        |row| Ok(row.get::<_, i64>(0)?),
+                        |row| row.get::<i64>(0),
                     )?);
                 }
-                method = rows::first(db, next, [owner.as_str(), &current], |row| Ok(row.get(0)?))?;
+                method = rows::first(db, next, [owner.as_str(), &current], |row| row.get(0))?;
             }
             Ok((count.into(), searchable(db, &owner, &serials)?))
         })
@@ -59,13 +61,15 @@ impl SearchIndex for Sqlite {
         &self,
         owner: &OwnerId,
         method: &str,
-        entries: Vec<(i64, Vec<u8>)>,
+        mut entries: Vec<(i64, Vec<u8>)>,
     ) -> Result<()> {
+        // Rows are locked in the order that other changes lock them in.
+        entries.sort_unstable_by_key(|(serial, _)| *serial);
         let (owner, method) = (owner.clone(), method.to_owned());
-        let put = move |db: &Connection| {
+        let put = move |db: &Db<'_>| {
             let sql = "UPDATE owners SET index_version = index_version + 1 WHERE id = ? RETURNING \
                        index_version";
-            let version = rows::first(db, sql, [owner.as_str()], |row| Ok(row.get::<_, i64>(0)?))?;
+            let version = rows::first(db, sql, [owner.as_str()], |row| row.get::<i64>(0))?;
             for (serial, entry) in entries {
                 let sql = "UPDATE search_entries SET method = ?, version = ?, entry = ? WHERE \
                            serial = ? AND owner_id = ?";
@@ -73,17 +77,21 @@ impl SearchIndex for Sqlite {
             }
             Ok(())
         };
-        self.writer.run(put).await
+        self.write(put).await
     }
 
     async fn entries(&self, owner: &OwnerId, known: (u64, u64)) -> Result<Entries> {
         let owner = owner.clone();
-        self.read(move |db| {
+        self.snapshot(move |db| {
             let sql = "SELECT index_epoch, index_version FROM owners WHERE id = ?";
             let state = rows::first(db, sql, [owner.as_str()], |row| {
-                Ok([row.get::<_, i64>(0)?, row.get(1)?])
+                Ok([row.get::<i64>(0)?, row.get(1)?])
             })?;
             let [epoch, version] = state.unwrap_or([-1, 0]).map(i64::cast_unsigned);
+            if (epoch, version) == known {
+                return Ok(Entries { epoch, version, entries: Vec::new() });
+            }
+            db.allow_time();
             let after = if epoch == known.0 { known.1 as i64 } else { 0 };
             let sql = "SELECT serial, method, entry FROM search_entries WHERE owner_id = ? AND \
                        version > ?";
@@ -109,7 +117,7 @@ impl SearchIndex for Sqlite {
             [owner.to_string(), hash.to_string()],
             "SELECT text FROM media WHERE owner_id = ? AND hash = ?",
         );
-        self.read(|db| rows::first(db, sql, values, |row| Ok(row.get(0)?))).await
+        self.read(|db| rows::first(db, sql, values, |row| row.get(0))).await
     }
 
     async fn find_media(&self, owner: &OwnerId, hash: ContentHash) -> Result<Option<MediaRef>> {
@@ -120,10 +128,10 @@ impl SearchIndex for Sqlite {
 
     async fn set_media_text(&self, owner: &OwnerId, hash: ContentHash, text: &str) -> Result<()> {
         let (owner, hash, text) = (owner.to_string(), hash.to_string(), text.to_owned());
-        let set = move |db: &Connection| {
+        let set = move |db: &Db<'_>| {
             if rows::execute(
                 db,
-                "UPDATE media SET text = ?1 WHERE owner_id = ?2 AND hash = ?3 AND text IS NOT ?1",
+                "UPDATE media SET text = ?1 WHERE owner_id = ?2 AND hash = ?3 AND text IS DISTINCT FROM ?1",
                 [&text, &owner, &hash],
             )? > 0
             {
@@ -133,7 +141,7 @@ impl SearchIndex for Sqlite {
             }
             Ok(())
         };
-        self.writer.run(set).await
+        self.write(set).await
     }
 
     async fn unread_media(&self, owner: &OwnerId, limit: u32) -> Result<Vec<MediaRef>> {
@@ -144,18 +152,22 @@ impl SearchIndex for Sqlite {
     }
 }
 
-fn searchable(db: &Connection, owner: &OwnerId, serials: &[i64]) -> Result<Vec<Searchable>> {
-    let sql = format!(
-        "SELECT {MESSAGE}, {CONVERSATION}
-         FROM messages m JOIN conversations c ON c.id = m.conversation_id
-         WHERE m.serial = ? AND c.owner_id = ?"
-    );
-    let (mut query, mut found) = (db.prepare_cached(&sql)?, Vec::new());
-    for &serial in serials {
-        if let Some(row) = query.query((serial, owner.as_str()))?.next()? {
-            let conversation = rows::conversation(row, rows::MESSAGE_COLUMNS)?;
-            found.push(Searchable { serial, conversation, message: rows::message(row)? });
-        }
+fn searchable(db: &Db<'_>, owner: &OwnerId, serials: &[i64]) -> Result<Vec<Searchable>> {
+    if serials.is_empty() {
+        return Ok(Vec::new());
     }
-    Ok(found)
+    let (among, list) = db.among(serials);
+    let sql = format!(
+        "SELECT {MESSAGE}, {CONVERSATION}, m.serial
+         FROM messages m JOIN conversations c ON c.id = m.conversation_id WHERE m.serial {among}"
+    );
+    let found = rows::all(db, &sql, [list], |row| {
+        let serial = row.get(rows::MESSAGE_COLUMNS + rows::CONVERSATION_COLUMNS)?;
+        let conversation = rows::conversation(row, rows::MESSAGE_COLUMNS)?;
+        Ok((serial, Searchable { serial, conversation, message: rows::message(row)? }))
+    })?;
+    // In the query, the owner could lead a planner through all of their conversations.
+    let mut found: HashMap<i64, Searchable> =
+        found.into_iter().filter(|(_, row)| row.conversation.owner == *owner).collect();
+    Ok(serials.iter().filter_map(|serial| found.remove(serial)).collect())
 }

@@ -1,10 +1,11 @@
 //! Conversations and messages to and from their rows.
 
-use damda_core::{Conversation, ConversationId, Message, Usage};
+use damda_core::{Conversation, ConversationId, Message, OwnerId, Usage};
 use jiff::Timestamp;
-use rusqlite::{Connection, Row, params};
 use serde::de::DeserializeOwned;
 
+use super::params::params;
+use super::{Db, Row, Values};
 use crate::title::title_of;
 use crate::{Result, StoreError};
 
@@ -14,52 +15,56 @@ pub(super) const MESSAGE: &str = "m.id, m.seq, m.role, m.name, m.parts, m.status
                                   m.prompt_tokens, m.completion_tokens, m.total_tokens, \
                                   m.cached_tokens, m.model, m.created_at";
 
-pub(super) fn now() -> i64 {
+pub(crate) fn now() -> i64 {
     Timestamp::now().as_microsecond()
 }
 
-pub(super) fn time(micros: i64) -> Result<Timestamp> {
+pub(crate) fn time(micros: i64) -> Result<Timestamp> {
     Timestamp::from_microsecond(micros).map_err(|error| StoreError::Database(error.to_string()))
 }
 
-pub(super) fn named<T: DeserializeOwned>(name: String) -> Result<T> {
+pub(crate) fn named<T: DeserializeOwned>(name: String) -> Result<T> {
     Ok(serde_json::from_value(name.into())?)
 }
 
-pub(super) fn json<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> Result<T> {
-    Ok(serde_json::from_str(&row.get::<_, String>(column)?)?)
+pub(crate) fn json<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> Result<T> {
+    Ok(serde_json::from_str(&row.get::<String>(column)?)?)
 }
 
 /// Runs a query and converts every row.
-pub(super) fn all<T>(
-    db: &Connection,
+pub(crate) fn all<T>(
+    db: &Db<'_>,
     sql: &str,
-    values: impl rusqlite::Params,
-    convert: impl FnMut(&Row<'_>) -> Result<T>,
+    values: impl Values,
+    mut convert: impl FnMut(&Row<'_>) -> Result<T>,
 ) -> Result<Vec<T>> {
-    db.prepare_cached(sql)?.query_and_then(values, convert)?.collect()
+    let mut found = Vec::new();
+    values
+        .with(|values| db.query(sql, values, &mut |row| convert(row).map(|one| found.push(one))))?;
+    Ok(found)
 }
 
-/// Runs a query and converts its first row.
-pub(super) fn first<T>(
-    db: &Connection,
+/// Runs a query that has at most a few rows, and converts the first.
+pub(crate) fn first<T>(
+    db: &Db<'_>,
     sql: &str,
-    values: impl rusqlite::Params,
+    values: impl Values,
     convert: impl FnMut(&Row<'_>) -> Result<T>,
 ) -> Result<Option<T>> {
-    db.prepare_cached(sql)?.query_and_then(values, convert)?.next().transpose()
+    Ok(all(db, sql, values, convert)?.into_iter().next())
 }
 
 /// Runs a statement and counts the rows that it changed.
-pub(super) fn execute(db: &Connection, sql: &str, values: impl rusqlite::Params) -> Result<usize> {
-    Ok(db.prepare_cached(sql)?.execute(values)?)
+pub(crate) fn execute(db: &Db<'_>, sql: &str, values: impl Values) -> Result<usize> {
+    values.with(|values| db.execute(sql, values))
 }
 
-/// How many columns `MESSAGE` has.
+/// How many columns `MESSAGE` and `CONVERSATION` have.
 pub(super) const MESSAGE_COLUMNS: usize = 12;
+pub(super) const CONVERSATION_COLUMNS: usize = 7;
 
 /// From the columns of `CONVERSATION`, which begin at `first`.
-pub(super) fn conversation(row: &Row<'_>, first: usize) -> Result<Conversation> {
+pub(crate) fn conversation(row: &Row<'_>, first: usize) -> Result<Conversation> {
     let (id, owner): (String, String) = (row.get(first)?, row.get(first + 1)?);
     let mut conversation = Conversation::known(id.into(), owner.into(), time(row.get(first + 4)?)?);
     conversation.name = row.get(first + 2)?;
@@ -69,10 +74,10 @@ pub(super) fn conversation(row: &Row<'_>, first: usize) -> Result<Conversation> 
     Ok(conversation)
 }
 
-pub(super) fn message(row: &Row<'_>) -> Result<Message> {
-    let (id, role) = (row.get::<_, String>(0)?.into(), named(row.get(2)?)?);
+pub(crate) fn message(row: &Row<'_>) -> Result<Message> {
+    let (id, role) = (row.get::<String>(0)?.into(), named(row.get(2)?)?);
     let mut message = Message::known(id, role, json(row, 4)?, time(row.get(11)?)?);
-    message.seq = row.get::<_, i64>(1)? as u64;
+    message.seq = row.get::<i64>(1)? as u64;
     message.name = row.get(3)?;
     message.status = named(row.get(5)?)?;
     if let Some(prompt_tokens) = row.get(6)? {
@@ -84,8 +89,8 @@ pub(super) fn message(row: &Row<'_>) -> Result<Message> {
     Ok(message)
 }
 
-pub(super) fn find_message(
-    db: &Connection,
+pub(crate) fn find_message(
+    db: &Db<'_>,
     conversation: &ConversationId,
     id: &str,
 ) -> Result<Option<Message>> {
@@ -93,19 +98,26 @@ pub(super) fn find_message(
     first(db, &sql, [conversation.as_str(), id], message)
 }
 
-/// Adds a message to the end of a conversation, which takes its title from the first.
-pub(super) fn append(
-    db: &Connection,
-    conversation: &ConversationId,
-    message: &Message,
-) -> Result<()> {
+/// Makes other changes to a conversation wait for this transaction. It comes before any lock on the
+/// conversation's turns or on its owner.
+pub(crate) fn lock_conversation(db: &Db<'_>, id: &ConversationId) -> Result<()> {
+    db.lock("conversations WHERE id = ?1", id.as_str())
+}
+
+pub(crate) fn lock_owner(db: &Db<'_>, id: &OwnerId) -> Result<()> {
+    db.lock("owners WHERE id = ?1", id.as_str())
+}
+
+/// Adds a message to the end of a locked conversation, which takes its title from the first.
+pub(crate) fn append(db: &Db<'_>, conversation: &ConversationId, message: &Message) -> Result<()> {
     let usage = message.usage;
-    execute(
+    let serial = first(
         db,
         "INSERT INTO messages (conversation_id, seq, id, role, name, parts, status, prompt_tokens,
                                completion_tokens, total_tokens, cached_tokens, model, created_at)
          VALUES (?1, (SELECT coalesce(max(seq), 0) + 1 FROM messages WHERE conversation_id = ?1),
-                 ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)",
+                 ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)
+         RETURNING serial",
         params![
             conversation.as_str(),
             message.id.as_str(),
@@ -120,9 +132,10 @@ pub(super) fn append(
             message.model,
             message.created_at.as_microsecond(),
         ],
+        |row| row.get::<i64>(0),
     )?;
     let owner = "(SELECT owner_id FROM conversations WHERE id = ?1)";
-    let (id, serial) = (conversation.as_str(), db.last_insert_rowid());
+    let id = conversation.as_str();
     // A summary repeats what other messages say, so it is not searched.
     if message.role != damda_core::Role::Summary {
         execute(
@@ -132,22 +145,27 @@ pub(super) fn append(
         )?;
     }
     for media in message.media() {
+        // Or another conversation's deletion could take the file for unused.
+        db.lock(&format!("owners WHERE id = {owner}"), id)?;
         let (hash, reference) = (media.hash.to_string(), serde_json::to_string(media)?);
         execute(
             db,
-            &format!("INSERT OR IGNORE INTO attachments VALUES (?2, {owner}, ?3)"),
+            &format!("INSERT INTO attachments VALUES (?2, {owner}, ?3) ON CONFLICT DO NOTHING"),
             (id, serial, &hash),
         )?;
         execute(
             db,
-            &format!("INSERT OR IGNORE INTO media VALUES ({owner}, ?2, ?3, NULL)"),
+            &format!(
+                "INSERT INTO media (owner_id, hash, reference) VALUES ({owner}, ?2, ?3) ON CONFLICT DO NOTHING"
+            ),
             (id, hash, reference),
         )?;
     }
     execute(
         db,
         "UPDATE conversations
-         SET updated_at = max(updated_at, ?2), title = iif(title = '', ?3, title)
+         SET updated_at = CASE WHEN updated_at < ?2 THEN ?2 ELSE updated_at END,
+             title = CASE WHEN title = '' THEN ?3 ELSE title END
          WHERE id = ?1",
         params![conversation.as_str(), message.created_at.as_microsecond(), title_of(message)],
     )?;
@@ -156,13 +174,13 @@ pub(super) fn append(
 
 /// Runs a statement that takes messages out of prompts and returns their serials, and tells the
 /// search index and the caches.
-pub(super) fn withdraw(
-    db: &Connection,
+pub(crate) fn withdraw(
+    db: &Db<'_>,
     conversation: &ConversationId,
     sql: &str,
-    values: impl rusqlite::Params,
+    values: impl Values,
 ) -> Result<()> {
-    let serials: Vec<i64> = all(db, sql, values, |row| Ok(row.get(0)?))?;
+    let serials: Vec<i64> = all(db, sql, values, |row| row.get(0))?;
     for serial in &serials {
         execute(db, "UPDATE search_entries SET method = '' WHERE serial = ?", [serial])?;
     }

@@ -1,0 +1,47 @@
+//! `damda storage`.
+
+use anyhow::Result;
+use damda_store::{Embedded, Totals};
+use indicatif::ProgressBar;
+
+use crate::cli::Storage;
+use crate::wiring::{MediaPlace, Setup};
+use crate::{terminal, usage};
+
+pub async fn run(setup: &Setup, action: Storage) -> Result<()> {
+    let (done, Totals { messages, files }) = match action {
+        Storage::Migrate { restart } => ("Copied and checked", migrate(setup, restart).await?),
+        Storage::Backup { folder } => ("Backed up", embedded(setup)?.back_up(&folder).await?),
+        Storage::Restore { folder, force } => {
+            ("Restored", embedded(setup)?.restore(&Embedded::in_folder(&folder), force).await?)
+        }
+    };
+    Ok(terminal::line(format!("{done} {messages} messages and {files} files."))?)
+}
+
+fn embedded(setup: &Setup) -> Result<Embedded> {
+    match (setup.postgres()?, setup.media_place()?) {
+        (None, MediaPlace::Folder(media)) => Ok(Embedded { media, ..setup.embedded_storage() }),
+        _ => Err(usage(
+            "this covers SQLite and a folder; for the servers in [storage], use pg_dump and the bucket's own tools",
+        )),
+    }
+}
+
+async fn migrate(setup: &Setup, restart: bool) -> Result<Totals> {
+    let (source, database) = (setup.embedded_storage(), setup.postgres()?);
+    let files = match setup.media_place()? {
+        MediaPlace::Folder(folder) if folder == source.media => None,
+        _ => Some(setup.media_files()?),
+    };
+    if database.is_none() && files.is_none() {
+        return Err(usage("name the new place first, as database_url or media_url in [storage]"));
+    }
+    let spinner = ProgressBar::new_spinner();
+    let progress = |what: &str, done: u64| spinner.set_message(format!("{what}: {done}"));
+    let totals = source.move_to(database.as_ref(), files.as_deref(), restart, &progress).await;
+    spinner.finish_and_clear();
+    let totals = totals?;
+    terminal::note(&format!("The old data is still in {}.", setup.folders.data.display()));
+    Ok(totals)
+}

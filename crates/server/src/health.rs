@@ -1,0 +1,73 @@
+//! What a load balancer asks.
+
+use std::time::Duration;
+
+use axum::extract::State;
+use axum::http::StatusCode;
+use damda_core::ContentHash;
+use damda_store::StoreError;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::App;
+use crate::error::{ApiError, Result};
+use crate::extract::Json;
+
+const READY_WITHIN: Duration = Duration::from_secs(2);
+
+#[derive(Serialize, ToSchema)]
+pub(crate) struct Health {
+    status: &'static str,
+}
+
+/// Each backend is `ok` or `down`. The causes are for `damda doctor memory`, since this needs no key.
+#[derive(Serialize, ToSchema)]
+pub(crate) struct Readiness {
+    /// `ok`, or `degraded` while turns go on without the cache or without files.
+    status: &'static str,
+    database: &'static str,
+    cache: &'static str,
+    media: &'static str,
+}
+
+/// Whether the process runs
+#[utoipa::path(get, path = "/healthz", tag = "Operation", security(()), responses(
+    (status = 200, description = "It runs", body = Health),
+))]
+pub(crate) async fn live() -> Json<Health> {
+    Json(Health { status: "ok" })
+}
+
+async fn state<T>(probe: impl Future<Output = Result<T, StoreError>>) -> &'static str {
+    if let Ok(Ok(_)) = tokio::time::timeout(READY_WITHIN, probe).await { "ok" } else { "down" }
+}
+
+/// Whether it takes turns
+#[utoipa::path(get, path = "/readyz", tag = "Operation", security(()), responses(
+    (status = 200, description = "The database answers, and the server is not stopping", body = Readiness),
+))]
+pub(crate) async fn ready(State(app): State<App>) -> Result<Json<Readiness>> {
+    let engine = &app.engine;
+    let cache = async {
+        match &engine.shared_cache {
+            Some(cache) => state(cache.check()).await,
+            None => "ok",
+        }
+    };
+    let (database, cache, media) = tokio::join!(
+        state(engine.store.key_name(ContentHash::of(""))),
+        cache,
+        state(engine.files.check())
+    );
+    let problem = match database {
+        _ if app.closing.is_cancelled() => "the server is stopping".into(),
+        "ok" => {
+            let status = if [cache, media] == ["ok"; 2] { "ok" } else { "degraded" };
+            return Ok(Json(Readiness { status, database, cache, media }));
+        }
+        _ => {
+            format!("the database does not answer; the cache is {cache}, and the media are {media}")
+        }
+    };
+    Err(ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "not_ready", problem))
+}

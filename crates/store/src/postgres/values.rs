@@ -1,0 +1,88 @@
+//! SQLite's placeholders and values, as PostgreSQL's.
+
+use std::error::Error;
+
+use bytes::BytesMut;
+use rusqlite::types::{Value, ValueRef};
+use tokio_postgres::types::{FromSql, IsNull, ToSql, Type, to_sql_checked};
+
+type Converted<T> = Result<T, Box<dyn Error + Sync + Send>>;
+
+/// PostgreSQL's text cannot hold a NUL. This and a 0 stand for one, and this and a 1 for itself.
+const ESCAPE: char = '\u{1}';
+
+/// `?` and `?N` become `$N`, and SQLite's `INDEXED BY NAME` is dropped.
+pub(super) fn translated(sql: &str) -> String {
+    let sql = match sql.split_once("INDEXED BY ") {
+        Some((before, after)) => {
+            format!("{before}{}", after.trim_start_matches(|c: char| !c.is_whitespace()))
+        }
+        None => sql.into(),
+    };
+    let (mut pieces, mut highest) = (sql.split('?'), 0);
+    let mut written = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let rest = piece.trim_start_matches(|c: char| c.is_ascii_digit());
+        let number = piece[..piece.len() - rest.len()].parse().unwrap_or(highest + 1);
+        highest = number.max(highest);
+        written += &format!("${number}{rest}");
+    }
+    written
+}
+
+#[derive(Debug)]
+pub(super) struct Bound<'a>(pub(super) ValueRef<'a>);
+
+impl ToSql for Bound<'_> {
+    fn to_sql(&self, kind: &Type, out: &mut BytesMut) -> Converted<IsNull> {
+        match self.0 {
+            ValueRef::Null => Ok(IsNull::Yes),
+            ValueRef::Integer(number) if *kind == Type::INT4 => {
+                i32::try_from(number)?.to_sql(kind, out)
+            }
+            ValueRef::Integer(number) => number.to_sql_checked(kind, out),
+            ValueRef::Real(number) => number.to_sql_checked(kind, out),
+            ValueRef::Blob(bytes) => bytes.to_sql_checked(kind, out),
+            ValueRef::Text(text) => match str::from_utf8(text)? {
+                text if text.contains(['\0', ESCAPE]) => {
+                    text.replace(ESCAPE, "\u{1}1").replace('\0', "\u{1}0").to_sql_checked(kind, out)
+                }
+                text => text.to_sql_checked(kind, out),
+            },
+        }
+    }
+
+    fn accepts(_: &Type) -> bool {
+        true
+    }
+
+    to_sql_checked!();
+}
+
+pub(super) struct Column(pub(super) Value);
+
+impl FromSql<'_> for Column {
+    fn from_sql(kind: &Type, raw: &[u8]) -> Converted<Self> {
+        Ok(Self(match *kind {
+            Type::INT8 => i64::from_sql(kind, raw)?.into(),
+            Type::INT4 => i32::from_sql(kind, raw)?.into(),
+            Type::BOOL => bool::from_sql(kind, raw)?.into(),
+            Type::FLOAT8 => Value::Real(f64::from_sql(kind, raw)?),
+            Type::BYTEA => Value::Blob(raw.into()),
+            _ => match str::from_utf8(raw)? {
+                text if text.contains(ESCAPE) => {
+                    Value::Text(text.replace("\u{1}0", "\0").replace("\u{1}1", "\u{1}"))
+                }
+                text => Value::Text(text.into()),
+            },
+        }))
+    }
+
+    fn from_sql_null(_: &Type) -> Converted<Self> {
+        Ok(Self(Value::Null))
+    }
+
+    fn accepts(_: &Type) -> bool {
+        true
+    }
+}

@@ -1,0 +1,238 @@
+//! What every backend must do with summaries, search entries, keys, mailboxes and people.
+
+use damda_core::channel::{Incoming, Written};
+use damda_core::{ContentHash, MediaRef, Message, Part, Role, Status, Usage};
+use damda_store::{Fold, Imported, Lane, NewTurn, OwnerName, Page, Pairing, Spender, StoreError};
+use jiff::{SignedDuration, Timestamp};
+use serde_json::json;
+
+use crate::backends::{Handle, on_every_backend};
+use crate::contract::{LONG, conversation, said};
+
+/// PostgreSQL's text takes no NUL, and `?` is a placeholder.
+const ODD: &str = "a\0b\u{1}0\u{1}1 ?1 '%_ 한글";
+
+fn photo(content: &str) -> Message {
+    let media = MediaRef::new(ODD, "image/png", ContentHash::of(content), 1);
+    Message::new(Role::User, vec![Part::Media(media), Part::text(ODD)])
+}
+
+async fn a_fold_applies_once_and_an_edit_before_it_undoes_it(one: Handle, two: Handle) {
+    let id = conversation(&*one).await;
+    let messages: Vec<_> = ["q1", "a1", "q2", "a2"].map(|text| said(Role::User, text)).into();
+    one.append(&id, messages.clone()).await.unwrap();
+    let covered = messages[..2].iter().map(|message| message.id.clone()).collect();
+    let fold =
+        Fold { previous: None, covered, covered_tokens: 10, summary: said(Role::Summary, "s") };
+    let (first, second) = tokio::join!(one.fold(&id, fold.clone()), two.fold(&id, fold.clone()));
+    assert_ne!(first.unwrap(), second.unwrap());
+    let window = two.window(&id, None, 9).await.unwrap();
+    assert_eq!(
+        (window.messages.len(), window.summarized_tokens, window.summary.is_some()),
+        (2, 10, true)
+    );
+    assert!(two.window(&id, Some((window.revision, 4)), 9).await.unwrap().messages.is_empty());
+
+    let edit = NewTurn {
+        follows_seq: Some(1),
+        supersedes_failed: true,
+        ..said(Role::User, "edit").into()
+    };
+    let lease = one.accept_turn(&id, edit, LONG).await.unwrap();
+    one.finish_turn(&lease, &said(Role::Assistant, "a"), json!({"tokens": {"new": 3}}))
+        .await
+        .unwrap();
+    let after = two.window(&id, Some((window.revision, 4)), 9).await.unwrap();
+    assert_eq!(after.messages.iter().map(Message::text).collect::<Vec<_>>(), ["q1", "edit", "a"]);
+    assert_eq!((after.summary, after.summarized_messages), (None, 0));
+    let page =
+        Page { statuses: vec![Status::Superseded, Status::Failed], limit: 9, ..Page::default() };
+    assert_eq!(two.messages(&id, page).await.unwrap().len(), 4);
+    assert_eq!(two.turn_tokens(&id, 9).await.unwrap(), [json!({"new": 3})]);
+}
+
+async fn entries_and_files_follow_their_messages(one: Handle, two: Handle) {
+    let owner = one.ensure_owner(&OwnerName::default()).await.unwrap();
+    let lines = [("a", "shared"), ("a", "own"), ("b", "shared")].map(|(name, content)| Imported {
+        conversation: name.into(),
+        title: Some(ODD.into()),
+        message: photo(content),
+    });
+    assert_eq!(one.import(&owner, lines.to_vec()).await.unwrap(), 3);
+    assert_eq!(two.import(&owner, lines.to_vec()).await.unwrap(), 0);
+    let (count, found) = two.unindexed(&owner, &["m".into()], 9).await.unwrap();
+    assert_eq!(
+        (count, &found[0].conversation.title[..], &found[0].message.parts),
+        (3, ODD, &lines[0].message.parts)
+    );
+    let serials: Vec<i64> = found.iter().map(|found| found.serial).rev().collect();
+    one.put_entries(&owner, "m", serials.iter().map(|&serial| (serial, vec![0, 255])).collect())
+        .await
+        .unwrap();
+    let entries = two.entries(&owner, (0, 0)).await.unwrap();
+    assert_eq!((entries.entries.len(), &entries.entries[0].2[..]), (3, &[0, 255][..]));
+    assert!(
+        two.entries(&owner, (entries.epoch, entries.version)).await.unwrap().entries.is_empty()
+    );
+    let read = two.searchable(&owner, serials.clone()).await.unwrap();
+    assert_eq!(read.iter().map(|found| found.serial).collect::<Vec<_>>(), serials);
+    assert!(two.searchable(&"another".into(), serials).await.unwrap().is_empty());
+    assert!(
+        two.has_more_than(&owner, 2).await.unwrap() && !two.has_more_than(&owner, 3).await.unwrap()
+    );
+
+    let (shared, own) = (ContentHash::of("shared"), ContentHash::of("own"));
+    assert_eq!(two.unread_media(&owner, 1).await.unwrap()[0].hash, own);
+    one.set_media_text(&owner, shared, ODD).await.unwrap();
+    assert_eq!(two.media_text(&owner, shared).await.unwrap(), Some(Some(ODD.into())));
+    assert_eq!(two.unindexed(&owner, &["m".into()], 0).await.unwrap().0, 2);
+    let first = two.find_conversation(&owner, "a").await.unwrap().unwrap();
+    assert_eq!(one.delete_conversation(&first).await.unwrap(), [own]);
+    assert_eq!(
+        two.entries(&owner, (entries.epoch, entries.version)).await.unwrap().entries.len(),
+        1
+    );
+    assert!(two.find_media(&owner, shared).await.unwrap().is_some());
+}
+
+async fn keys_passes_and_usage_are_the_same_for_both(one: Handle, two: Handle) {
+    let (old, new) = (ContentHash::of("old"), ContentHash::of("new"));
+    assert!(one.add_key("shop", old).await.unwrap() && !two.add_key("shop", new).await.unwrap());
+    assert!(two.revoke_key("shop").await.unwrap() && two.add_key("shop", new).await.unwrap());
+    assert_eq!(
+        (one.key_name(old).await.unwrap(), one.key_name(new).await.unwrap()),
+        (None, Some("shop".into()))
+    );
+    assert_eq!(one.keys().await.unwrap()[0].revoked_at, None);
+    assert_eq!(
+        one.secret("links", vec![1]).await.unwrap(),
+        two.secret("links", vec![2]).await.unwrap()
+    );
+    one.add_pass(new, Timestamp::now() + SignedDuration::from_hours(1)).await.unwrap();
+    one.add_pass(old, Timestamp::now()).await.unwrap();
+    assert!(two.has_pass(new).await.unwrap() && !two.take_pass(old).await.unwrap());
+    let (first, second) = tokio::join!(one.take_pass(new), two.take_pass(new));
+    assert_ne!(first.unwrap(), second.unwrap());
+
+    let name = OwnerName { key: Some("shop".into()), user: Some("u".into()) };
+    let owner = one.ensure_owner(&name).await.unwrap();
+    one.record_call(&owner, "summary", "m", Usage::new(5, 2, 1)).await.unwrap();
+    for (spender, rows) in
+        [(Spender::Everyone, 1), (Spender::Owner(name), 1), (Spender::Key(None), 0)]
+    {
+        let calls = two.calls(spender, Timestamp::UNIX_EPOCH).await.unwrap();
+        assert_eq!(
+            calls.iter().map(|calls| calls.usage).collect::<Vec<_>>(),
+            vec![Usage::new(5, 2, 1); rows]
+        );
+    }
+    for ratio in [1.0, 1.5] {
+        one.set_token_ratio("m", ratio).await.unwrap();
+        assert_eq!(two.token_ratio("m").await.unwrap(), Some(ratio));
+    }
+}
+
+async fn an_overtaken_attempt_at_a_message_queues_no_reply(one: Handle, two: Handle) {
+    let lane = Lane { channel: "chat".into(), name: "7".into() };
+    let message = Incoming {
+        id: "1".into(),
+        content: Written { text: ODD.into(), files: Vec::new() },
+        ..Incoming::default()
+    };
+    for place in ["a", "b"] {
+        one.receive("chat", vec![(lane.clone(), message.clone())], Some(place.into()))
+            .await
+            .unwrap();
+    }
+    assert_eq!(two.place("chat").await.unwrap().as_deref(), Some("b"));
+    assert_eq!(two.busy_lanes("chat").await.unwrap(), std::slice::from_ref(&lane));
+    let tickets = async || {
+        two.waiting(&lane, 9).await.unwrap().1.iter().map(|one| one.ticket()).collect::<Vec<_>>()
+    };
+    let paused = tickets().await;
+    assert!(
+        one.begin_messages(paused.clone()).await.unwrap()
+            && !two.begin_messages(paused.clone()).await.unwrap()
+    );
+    let successor = tickets().await;
+    assert!(two.begin_messages(successor.clone()).await.unwrap());
+    assert!(!one.settle_messages(&lane, paused, vec![json!("stale")]).await.unwrap());
+    assert!(two.settle_messages(&lane, successor, vec![json!("fresh")]).await.unwrap());
+    let reply = one.waiting(&lane, 9).await.unwrap().0.unwrap();
+    assert_eq!(reply.reply, "fresh");
+    one.settle_reply(reply.position, Some("blocked".into())).await.unwrap();
+    for _ in 0..2 {
+        one.record_undelivered(&lane, "receipt", "expired").await.unwrap();
+    }
+    assert_eq!(two.failed_replies("chat").await.unwrap().len(), 2);
+    one.keep_quotable(&lane, &conversation(&*one).await, vec![("1".into(), message.content)])
+        .await
+        .unwrap();
+    assert_eq!(two.quotable(&lane, "1").await.unwrap().unwrap().text, ODD);
+    one.prune_mailboxes(Timestamp::now()).await.unwrap();
+    assert!(
+        two.failed_replies("chat").await.unwrap().is_empty()
+            && two.quotable(&lane, "1").await.unwrap().is_none()
+    );
+}
+
+async fn people_are_approved_linked_and_forgotten(one: Handle, two: Handle) {
+    let expires_at = Timestamp::now() + SignedDuration::from_hours(1);
+    let pairing = |account: &str, code: &str| Pairing {
+        account: account.into(),
+        name: ODD.into(),
+        code: code.into(),
+        expires_at,
+        is_group: false,
+    };
+    assert_eq!(one.pair(pairing("chat:1", "AB"), 1).await.unwrap().as_deref(), Some("AB"));
+    assert_eq!(two.pair(pairing("chat:2", "CD"), 1).await.unwrap(), None);
+    assert_eq!(two.pairings().await.unwrap()[0].name, ODD);
+    assert_eq!(two.approve(" ab").await.unwrap().as_deref(), Some("chat:1"));
+    one.add_account("chat:2", "other", false).await.unwrap();
+    let mut owners = Vec::new();
+    for person in ["chat:1", "chat:2"] {
+        let owner = one.ensure_owner(&OwnerName::of_person(person)).await.unwrap();
+        let talk = one.ensure_conversation(&owner, Some("same")).await.unwrap();
+        one.append(&talk.id, vec![photo("both")]).await.unwrap();
+        assert!(matches!(
+            one.create_conversation(&damda_core::Conversation::new(
+                owner.clone(),
+                Some("same".into())
+            ))
+            .await,
+            Err(StoreError::NameTaken)
+        ));
+        owners.push(owner);
+    }
+    two.link("chat:2", "chat:1", (owners[1].clone(), owners[0].clone())).await.unwrap();
+    assert_eq!(one.list_conversations(&owners[0], None, u32::MAX).await.unwrap().len(), 2);
+    assert_eq!(one.media_of(&owners[0]).await.unwrap(), [ContentHash::of("both")]);
+    assert_eq!(one.accounts(Some("chat:2")).await.unwrap()[0].person, "chat:1");
+
+    let lane = Lane { channel: "chat".into(), name: "7".into() };
+    let waiting = ["2", "3"].map(|id| {
+        (lane.clone(), Incoming { id: id.into(), sender: id.into(), ..Incoming::default() })
+    });
+    one.receive("chat", waiting.into(), None).await.unwrap();
+    two.forget_person("chat:1").await.unwrap();
+    assert!(one.accounts(None).await.unwrap().is_empty());
+    assert_eq!(
+        one.waiting(&lane, 9)
+            .await
+            .unwrap()
+            .1
+            .iter()
+            .map(|one| &*one.message.sender)
+            .collect::<Vec<_>>(),
+        ["3"]
+    );
+}
+
+on_every_backend! {
+    a_fold_applies_once_and_an_edit_before_it_undoes_it,
+    entries_and_files_follow_their_messages,
+    keys_passes_and_usage_are_the_same_for_both,
+    an_overtaken_attempt_at_a_message_queues_no_reply,
+    people_are_approved_linked_and_forgotten,
+}

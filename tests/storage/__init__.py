@@ -1,0 +1,1 @@
+"""Several servers as one, on real PostgreSQL, Redis and S3 servers."""
