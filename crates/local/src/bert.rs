@@ -4,6 +4,7 @@ use std::path::Path;
 
 use async_trait::async_trait;
 use damda_core::{Embedder, ModelError};
+use rayon::prelude::*;
 use rten_vecmath::Gelu;
 use serde::Deserialize;
 use tokenizers::Tokenizer;
@@ -58,7 +59,6 @@ impl Embedder for SentenceModel {
 
 #[derive(Deserialize)]
 struct Config {
-    model_type: String,
     num_hidden_layers: usize,
     num_attention_heads: usize,
     layer_norm_eps: f32,
@@ -81,16 +81,12 @@ struct Model {
 }
 
 impl Load for Model {
+    const FAMILY: &'static str = "BERT";
+    const ARCHITECTURES: &'static [&'static str] = &["bert"];
     const FILES: &'static [&'static str] = &["config.json", "tokenizer.json", "model.safetensors"];
 
     fn load(folder: &Path) -> Result<Self> {
         let config: Config = read_json(&folder.join("config.json"))?;
-        if config.model_type != "bert" {
-            return Err(rejected(format!(
-                "only BERT embedding models run in process, and this one is {}",
-                config.model_type
-            )));
-        }
         let weights = Weights::open(folder)?;
         let norm =
             |name: &str| Norm::load(&weights, &format!("{name}.LayerNorm"), config.layer_norm_eps);
@@ -158,7 +154,9 @@ impl Model {
             };
             add(
                 &mut hidden,
-                &attention.output.forward(&spans.iter().map(attend).collect::<Vec<_>>().concat()),
+                &attention
+                    .output
+                    .forward(&spans.par_iter().map(attend).collect::<Vec<_>>().concat()),
             );
             hidden = layer.attention_norm.forward(&hidden);
             let change = layer.mlp.forward(&hidden, Gelu {});

@@ -5,16 +5,22 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use rayon::{ThreadPool, ThreadPoolBuilder};
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
 use crate::Hub;
 use crate::error::{Result, rejected};
+use crate::nn::read_json;
 
+const CONFIG: &str = "config.json";
 const IDLE: Duration = Duration::from_secs(600);
 
 /// A model that loads from a folder of downloaded files.
 pub(crate) trait Load: Send + Sized + 'static {
+    /// What may be named, in words, and as the `model_type` of its `config.json`.
+    const FAMILY: &'static str;
+    const ARCHITECTURES: &'static [&'static str];
     const FILES: &'static [&'static str];
 
     fn load(folder: &Path) -> Result<Self>;
@@ -41,7 +47,22 @@ impl Drop for Stop {
 pub(crate) struct Resident<M> {
     hub: Hub,
     repo: String,
-    loaded: Arc<Mutex<Option<(M, Instant)>>>,
+    loaded: Arc<Mutex<Slot<M>>>,
+}
+
+/// The model, and when it was last used.
+type Slot<M> = Option<(Loaded<M>, Instant)>;
+
+struct Loaded<M> {
+    model: M,
+    /// A job runs inside them, or each of a token's hundreds of products would wake a thread and wait
+    /// for it. They are the model's own, so that its work delays no search or resize behind it.
+    threads: ThreadPool,
+}
+
+fn architecture(folder: &Path) -> Result<String> {
+    let config: serde_json::Value = read_json(&folder.join(CONFIG))?;
+    Ok(config["model_type"].as_str().unwrap_or("unnamed").into())
 }
 
 impl<M: Load> Resident<M> {
@@ -54,7 +75,19 @@ impl<M: Load> Resident<M> {
     }
 
     pub(crate) async fn download(&self) -> Result<std::path::PathBuf> {
-        self.hub.fetch(&self.repo, M::FILES).await
+        let found = architecture(&self.hub.fetch(&self.repo, &[CONFIG], false).await?)?;
+        if !M::ARCHITECTURES.contains(&found.as_str()) {
+            let (repo, family) = (&self.repo, M::FAMILY);
+            return Err(rejected(format!(
+                "{repo} has the architecture `{found}`, and only {family} models run in process for this job"
+            )));
+        }
+        self.hub.fetch(&self.repo, M::FILES, true).await
+    }
+
+    /// If it is known without the network.
+    pub(crate) fn architecture(&self) -> Option<String> {
+        architecture(&self.hub.cached(&self.repo, &[CONFIG])?).ok()
     }
 
     pub(crate) async fn run<T: Send + 'static>(
@@ -70,12 +103,15 @@ impl<M: Load> Resident<M> {
         let on_leaving = Stop(Arc::default());
         let stop = Stop(on_leaving.0.clone());
         let task = tokio::task::spawn_blocking(move || {
-            let mut model = match slot.take() {
-                Some((model, _)) => model,
-                None => M::load(&folder)?,
+            let Loaded { mut model, threads } = match slot.take() {
+                Some((loaded, _)) => loaded,
+                None => {
+                    let threads = ThreadPoolBuilder::new().build().map_err(rejected)?;
+                    Loaded { model: threads.install(|| M::load(&folder))?, threads }
+                }
             };
-            let result = job(&mut model, &stop);
-            *slot = Some((model, Instant::now()));
+            let result = threads.install(|| job(&mut model, &stop));
+            *slot = Some((Loaded { model, threads }, Instant::now()));
             result
         });
         task.await.map_err(|error| rejected(format!("{} stopped: {error}", self.repo)))?

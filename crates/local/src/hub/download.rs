@@ -116,10 +116,7 @@ async fn describe(client: &Client, url: &str, repo: &str, file: &str) -> Result<
     Ok(Remote {
         commit: field(&["x-repo-commit"])?,
         etag: field(&["x-linked-etag", "etag"])?,
-        size: field(&["x-linked-size", "content-length"])?
-            .parse::<std::num::NonZeroU32>()?
-            .get()
-            .into(),
+        size: field(&["x-linked-size", "content-length"])?.parse::<std::num::NonZeroU64>()?.get(),
     })
 }
 

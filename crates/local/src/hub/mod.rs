@@ -68,7 +68,12 @@ impl Hub {
     }
 
     /// The folder that holds all of `files`. The network is used only if one is missing.
-    pub(crate) async fn fetch(&self, repo: &str, files: &[&str]) -> Result<PathBuf> {
+    pub(crate) async fn fetch(
+        &self,
+        repo: &str,
+        files: &[&str],
+        is_shown: bool,
+    ) -> Result<PathBuf> {
         if let Some(folder) = self.cached(repo, files) {
             return Ok(folder);
         }
@@ -84,7 +89,8 @@ impl Hub {
                  `damda models pull`"
             )));
         }
-        download::snapshot(self, repo, files).await
+        let progress = self.progress.clone().filter(|_| is_shown);
+        download::snapshot(&Self { progress, ..self.clone() }, repo, files).await
     }
 
     fn root(&self, repo: &str) -> Result<PathBuf> {

@@ -5,7 +5,8 @@ use rten_gemm::GemmOptions;
 use rten_simd::SimdOp;
 use rten_vecmath::Softmax;
 
-use super::linear::{dot, multiply, view};
+use super::kernels::{dot, vectorized};
+use super::linear::{multiply, view};
 use super::{Linear, Weights};
 use crate::error::Result;
 
@@ -57,6 +58,16 @@ impl Attention {
         Ok(Self { query, key, value: value?, output: output?, heads })
     }
 
+    pub(crate) fn quantize_queries(&mut self) {
+        self.query.quantize();
+        self.output.quantize();
+    }
+
+    pub(crate) fn quantize_keys_values(&mut self) {
+        self.key.quantize();
+        self.value.quantize();
+    }
+
     pub(crate) fn keys_values(&self, input: &[f32]) -> KeysValues {
         KeysValues { keys: self.key.forward(input), values: self.value.forward(input) }
     }
@@ -91,7 +102,10 @@ impl Heads {
                     seen_stride,
                 };
                 if count == 1 {
-                    head.attend_one(seen)
+                    vectorized(
+                        #[inline(always)]
+                        || head.attend_one(seen),
+                    )
                 } else {
                     head.attend_many(count, seen, causal)
                 }
@@ -122,10 +136,13 @@ impl Head<'_> {
         (self.width as f32).sqrt().recip()
     }
 
+    #[inline(always)]
     fn attend_one(&self, seen: usize) -> Vec<f32> {
         let (query, scale) = (&self.queries[..self.width], self.scale());
-        let keys = self.keys.chunks(self.seen_stride).take(seen);
-        let mut scores: Vec<f32> = keys.map(|key| dot(query, &key[..self.width]) * scale).collect();
+        let mut scores = vec![0.0; seen];
+        for (score, key) in scores.iter_mut().zip(self.keys.chunks(self.seen_stride)) {
+            *score = dot(query, &key[..self.width]) * scale;
+        }
         Softmax::new_mut(&mut scores).dispatch();
         let mut output = vec![0.0; self.width];
         for (score, value) in scores.iter().zip(self.values.chunks(self.seen_stride)) {

@@ -1,11 +1,13 @@
 //! The few layers that the embedded transformers are made of.
 //!
-//! Activations are row-major `f32`, one row a token. Weights stay in their memory-mapped file, so
-//! loading costs nothing and the system can reclaim the pages.
+//! Activations are row-major `f32`, one row a token. Unless they are quantized, weights stay in their
+//! memory-mapped file, so loading costs nothing and the system can reclaim the pages.
 
 mod attention;
+mod kernels;
 mod linear;
 mod norm;
+mod quantized;
 mod weights;
 
 use rayon::prelude::*;
@@ -50,6 +52,11 @@ pub(crate) struct Mlp {
 }
 
 impl Mlp {
+    pub(crate) fn quantize(&mut self) {
+        self.up.quantize();
+        self.down.quantize();
+    }
+
     pub(crate) fn forward(
         &self,
         input: &[f32],

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::Weights;
-use super::linear::dot;
+use super::kernels::dot;
 use crate::error::Result;
 
 /// Layer normalization where the model has a bias for it, else RMS normalization.

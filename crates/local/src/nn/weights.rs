@@ -1,5 +1,6 @@
 //! Reads a model's files: tensors, settings and tokenizer.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -62,6 +63,10 @@ impl Weights {
         Ok(Table { file: self.file.clone(), bytes, half, rows, columns })
     }
 
+    pub(crate) fn has(&self, name: &str) -> bool {
+        self.metadata.info(name).is_some()
+    }
+
     /// A small tensor, copied out; `None` if the model has none of that name.
     pub(crate) fn optional_vector(&self, name: &str) -> Result<Option<Vec<f32>>> {
         self.metadata.info(name).map(|_| Ok(self.table(name)?.to_vec())).transpose()
@@ -96,19 +101,34 @@ impl Table {
     }
 
     pub(crate) fn row(&self, index: usize) -> Vec<f32> {
-        self.widen(index * self.columns..(index + 1) * self.columns)
+        self.rows_from(index, 1).into_owned()
     }
 
     pub(crate) fn to_vec(&self) -> Vec<f32> {
-        self.widen(0..self.rows * self.columns)
+        self.rows_from(0, self.rows).into_owned()
     }
 
-    fn widen(&self, range: Range<usize>) -> Vec<f32> {
+    pub(super) fn rows_from(&self, first: usize, count: usize) -> Cow<'_, [f32]> {
+        let range = first * self.columns..(first + count) * self.columns;
         match self.stored() {
-            Stored::F32(values) => values[range].to_vec(),
+            Stored::F32(values) => values[range].into(),
             Stored::Bf16(values) => {
                 values[range].iter().map(|&bits| f32::from_bits(u32::from(bits) << 16)).collect()
             }
         }
+    }
+
+    /// Lets the system have its pages back. They are read again if they are needed.
+    pub(super) fn release(&self) {
+        // SAFETY: the map is read-only and of a file that never changes, so its content stays the same.
+        #[cfg(unix)]
+        #[allow(unsafe_code)]
+        let _ = unsafe {
+            self.file.unchecked_advise_range(
+                memmap2::UncheckedAdvice::DontNeed,
+                self.bytes.start,
+                self.bytes.len(),
+            )
+        };
     }
 }

@@ -11,12 +11,14 @@ use tokenizers::Tokenizer;
 
 use super::constraint::Constraint;
 use super::llama::{self, Llama, Past};
-use super::template::{self, END_OF_TURN, Span};
+use super::template::{self, Format, Span};
 use super::vision::{self, Vision};
 use crate::error::{Result, rejected};
 use crate::nn::{Weights, argmax, loop_length, read_json, read_tokenizer};
 use crate::resident::{Load, Stop};
 
+/// SmolLM2's architecture.
+pub(super) const TEXT_ONLY: &str = "llama";
 const DEFAULT_REPLY_TOKENS: usize = 512;
 /// Encoding a picture takes seconds, and a conversation shows the same ones on every turn.
 const REMEMBERED_PICTURES: usize = 32;
@@ -28,7 +30,8 @@ struct Config {
 }
 
 pub(super) struct Model {
-    vision: Vision,
+    /// SmolLM2 has none.
+    vision: Option<Vision>,
     llama: Llama,
     tokenizer: Tokenizer,
     pictures: VecDeque<(ContentHash, Vec<f32>)>,
@@ -40,20 +43,25 @@ enum Piece<'a> {
 }
 
 impl Load for Model {
+    const FAMILY: &'static str = "SmolVLM and SmolLM2";
+    const ARCHITECTURES: &'static [&'static str] = &["idefics3", "smolvlm", TEXT_ONLY];
     const FILES: &'static [&'static str] = &["config.json", "tokenizer.json", "model.safetensors"];
 
     fn load(folder: &Path) -> Result<Self> {
-        let config: Config = read_json(&folder.join("config.json"))?;
-        let weights = Weights::open(folder)?;
+        let (config, weights) = (folder.join("config.json"), Weights::open(folder)?);
+        let (vision, llama) = if weights.has("model.embed_tokens.weight") {
+            (None, Llama::load(&weights, "model", read_json(&config)?)?)
+        } else {
+            let Config { text_config, vision_config } = read_json(&config)?;
+            (
+                Some(Vision::load(&weights, vision_config)?),
+                Llama::load(&weights, "model.text_model", text_config)?,
+            )
+        };
         let mut tokenizer = read_tokenizer(folder)?;
         // A marker's name in someone's text is then spelled out like any other word.
         tokenizer.set_encode_special_tokens(true);
-        Ok(Self {
-            vision: Vision::load(&weights, config.vision_config)?,
-            llama: Llama::load(&weights, config.text_config)?,
-            tokenizer,
-            pictures: VecDeque::new(),
-        })
+        Ok(Self { vision, llama, tokenizer, pictures: VecDeque::new() })
     }
 }
 
@@ -64,12 +72,13 @@ impl Model {
         stop: &Stop,
         mut on_text: impl FnMut(String),
     ) -> Result<Reply> {
-        let mut input = self.embed(&template::render(request), stop)?;
+        let format = if self.vision.is_some() { Format::SmolVlm } else { Format::ChatMl };
+        let mut input = self.embed(&template::render(request, format), stop)?;
         let prompt_tokens = input.len() / self.llama.tokens.columns;
         let wanted =
             request.max_output_tokens.map_or(DEFAULT_REPLY_TOKENS, |tokens| tokens as usize);
         let room = wanted.min(self.llama.config.max_position_embeddings - prompt_tokens);
-        let end_of_turn = self.marker(END_OF_TURN)?;
+        let end_of_turn = self.marker(format.end_of_turn())?;
         let constraint = request
             .schema
             .as_ref()
@@ -117,7 +126,13 @@ impl Model {
         }
         let length: usize = pieces
             .iter()
-            .map(|piece| if let Piece::Picture(_) = piece { self.vision.tokens() } else { 1 })
+            .map(|piece| {
+                if let Piece::Picture(_) = piece {
+                    self.vision.as_ref().map_or(0, Vision::tokens)
+                } else {
+                    1
+                }
+            })
             .sum();
         let window = self.llama.config.max_position_embeddings;
         if length >= window {
@@ -142,15 +157,16 @@ impl Model {
         if let Some((_, rows)) = self.pictures.iter().find(|(known, _)| *known == hash) {
             return Ok(rows.clone());
         }
-        let rows = self.vision.forward(encoded, stop)?;
+        let blind = || ModelError::new(ModelErrorKind::FilesRefused, "this model reads only text");
+        let rows = self.vision.as_ref().ok_or_else(blind)?.forward(encoded, stop)?;
         self.pictures.push_front((hash, rows.clone()));
         self.pictures.truncate(REMEMBERED_PICTURES);
         Ok(rows)
     }
 
     fn marker(&self, name: &str) -> Result<u32> {
-        self.tokenizer
-            .token_to_id(name)
-            .ok_or_else(|| rejected(format!("the model is not a SmolVLM: it has no {name}")))
+        self.tokenizer.token_to_id(name).ok_or_else(|| {
+            rejected(format!("the model is not a SmolVLM or a SmolLM2: it has no {name}"))
+        })
     }
 }

@@ -3,7 +3,7 @@
 use rten_vecmath::Silu;
 use serde::Deserialize;
 
-use crate::error::Result;
+use crate::error::{Result, rejected};
 use crate::nn::{Attention, KeysValues, Linear, Norm, Table, Weights, activate, add};
 use crate::resident::Stop;
 
@@ -14,6 +14,7 @@ pub(super) struct Config {
     num_attention_heads: usize,
     rms_norm_eps: f32,
     rope_theta: f32,
+    rope_scaling: Option<serde::de::IgnoredAny>,
 }
 
 struct Layer {
@@ -41,9 +42,10 @@ pub(super) struct Past {
 }
 
 impl Llama {
-    pub(super) fn load(weights: &Weights, config: Config) -> Result<Self> {
+    /// `prefix` begins the names of its tensors.
+    pub(super) fn load(weights: &Weights, prefix: &str, config: Config) -> Result<Self> {
         let layer = |index| {
-            let name = format!("model.text_model.layers.{index}");
+            let name = format!("{prefix}.layers.{index}");
             let projections = ["q_proj", "k_proj", "v_proj", "o_proj"];
             Ok(Layer {
                 attention_norm: Norm::load(
@@ -67,11 +69,20 @@ impl Llama {
                 down: Linear::load(weights, &format!("{name}.mlp.down_proj"))?,
             })
         };
+        if config.rope_scaling.is_some() {
+            return Err(rejected(
+                "the model scales its positions, which SmolVLM and SmolLM2 do not",
+            ));
+        }
+        let embeddings = format!("{prefix}.embed_tokens");
         Ok(Self {
-            tokens: weights.table("model.text_model.embed_tokens.weight")?,
+            tokens: weights.table(&format!("{embeddings}.weight"))?,
             layers: (0..config.num_hidden_layers).map(layer).collect::<Result<_>>()?,
-            norm: Norm::load(weights, "model.text_model.norm", config.rms_norm_eps)?,
-            head: Linear::load(weights, "lm_head")?,
+            norm: Norm::load(weights, &format!("{prefix}.norm"), config.rms_norm_eps)?,
+            head: Linear::load(
+                weights,
+                if weights.has("lm_head.weight") { "lm_head" } else { &embeddings },
+            )?,
             config,
         })
     }

@@ -1,4 +1,5 @@
-//! Chat and vision with SmolVLM: a SigLIP encoder, a pixel shuffle and a Llama decoder.
+//! Chat and vision with SmolVLM: a SigLIP encoder, a pixel shuffle and a Llama decoder. SmolLM2 is
+//! that decoder alone.
 
 mod constraint;
 mod generate;
@@ -15,7 +16,7 @@ use crate::Hub;
 use crate::resident::Resident;
 use generate::Model;
 
-/// A SmolVLM model, downloaded on first use and run in process.
+/// A SmolVLM or SmolLM2 model, downloaded on first use and run in process.
 pub struct LocalChat {
     profile: ModelProfile,
     model: Resident<Model>,
@@ -23,7 +24,15 @@ pub struct LocalChat {
 
 impl LocalChat {
     /// The model `repo`, or the absolute path of a folder with its files.
-    pub fn new(hub: Hub, repo: &str, accepts: Accepts) -> Self {
+    pub fn new(hub: Hub, repo: &str, mut accepts: Accepts) -> Self {
+        let model = Resident::new(hub, repo);
+        // Before a download, only its name can tell.
+        if model
+            .architecture()
+            .map_or_else(|| repo.contains("SmolLM"), |found| found == generate::TEXT_ONLY)
+        {
+            accepts.image = None;
+        }
         let profile = ModelProfile {
             name: format!("local/{repo}"),
             context_tokens: 8192,
@@ -32,7 +41,7 @@ impl LocalChat {
             prices: Some(Prices::default()),
             may_reason: false,
         };
-        Self { profile, model: Resident::new(hub, repo) }
+        Self { profile, model }
     }
 
     /// Lowers the window, which bounds how long a prompt takes to read.

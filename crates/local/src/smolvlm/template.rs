@@ -1,9 +1,32 @@
-//! SmolVLM's chat format.
+//! The chat formats of SmolVLM and SmolLM2.
 
 use bytes::Bytes;
 use damda_core::{ChatRequest, Content, Speaker};
 
-pub(super) const END_OF_TURN: &str = "<end_of_utterance>";
+const START: &str = "<|im_start|>";
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Format {
+    SmolVlm,
+    ChatMl,
+}
+
+impl Format {
+    pub(super) fn end_of_turn(self) -> &'static str {
+        if self == Self::SmolVlm { "<end_of_utterance>" } else { "<|im_end|>" }
+    }
+
+    /// In SmolVLM's, a space follows unless a picture or the answer does.
+    fn begin_turn(self, spans: &mut Vec<Span>, speaker: &str, has_space: bool) {
+        match self {
+            Self::SmolVlm => {
+                push_text(spans, &format!("{speaker}:{}", if has_space { " " } else { "" }))
+            }
+            Self::ChatMl => spans
+                .extend([Span::Marker(START), Span::Text(format!("{}\n", speaker.to_lowercase()))]),
+        }
+    }
+}
 
 /// A stretch of the prompt. Markers are apart from text, so that no text can pose as one.
 #[derive(Debug, PartialEq)]
@@ -13,8 +36,8 @@ pub(super) enum Span {
     Image(Bytes),
 }
 
-pub(super) fn render(request: &ChatRequest) -> Vec<Span> {
-    let mut spans = vec![Span::Marker("<|im_start|>")];
+pub(super) fn render(request: &ChatRequest, format: Format) -> Vec<Span> {
+    let mut spans = Vec::from_iter((format == Format::SmolVlm).then_some(Span::Marker(START)));
     // A model this small mistakes an aside beside the question for part of it, and copies
     // today's date into a value.
     let asides =
@@ -30,7 +53,7 @@ pub(super) fn render(request: &ChatRequest) -> Vec<Span> {
         .filter(|text| !text.is_empty())
         .collect();
     if !system.is_empty() {
-        push_turn(&mut spans, "System", Vec::new(), &system);
+        push_turn(&mut spans, format, "System", Vec::new(), &system);
     }
     for message in &request.messages {
         let (mut images, mut texts) = (Vec::new(), Vec::new());
@@ -46,20 +69,26 @@ pub(super) fn render(request: &ChatRequest) -> Vec<Span> {
             }
         }
         let speaker = if message.speaker == Speaker::User { "User" } else { "Assistant" };
-        push_turn(&mut spans, speaker, images, &texts);
+        push_turn(&mut spans, format, speaker, images, &texts);
     }
-    push_text(&mut spans, "Assistant:");
+    format.begin_turn(&mut spans, "Assistant", false);
     spans
 }
 
-fn push_turn(spans: &mut Vec<Span>, speaker: &str, images: Vec<Bytes>, texts: &[&str]) {
-    push_text(spans, &format!("{speaker}:{}", if images.is_empty() { " " } else { "" }));
+fn push_turn(
+    spans: &mut Vec<Span>,
+    format: Format,
+    speaker: &str,
+    images: Vec<Bytes>,
+    texts: &[&str],
+) {
+    format.begin_turn(spans, speaker, images.is_empty());
     for image in images {
         let edge = || Span::Marker("<fake_token_around_image>");
         spans.extend([edge(), Span::Marker("<global-img>"), Span::Image(image), edge()]);
     }
     push_text(spans, &texts.join("\n"));
-    spans.push(Span::Marker(END_OF_TURN));
+    spans.push(Span::Marker(format.end_of_turn()));
     push_text(spans, "\n");
 }
 

@@ -47,6 +47,8 @@ pub(super) struct Model {
 }
 
 impl Load for Model {
+    const FAMILY: &'static str = "Whisper";
+    const ARCHITECTURES: &'static [&'static str] = &["whisper"];
     const FILES: &'static [&'static str] = &[
         "config.json",
         "generation_config.json",
@@ -90,7 +92,7 @@ impl Model {
         let by_score = |a: &u32, b: &u32| opening[*a as usize].total_cmp(&opening[*b as usize]);
         let language = language.or_else(|| ids.lang_to_id.values().copied().max_by(by_score));
         for token in language.into_iter().chain([ids.task_to_id.transcribe]) {
-            self.decoder.step(token, &mut progress);
+            self.decoder.read(token, &mut progress);
         }
 
         let (mut tokens, mut confidence, mut steps) = (Vec::new(), 0.0, 0.0);
@@ -140,5 +142,7 @@ impl Model {
 
 fn log_probability(scores: &[f32], token: u32) -> f32 {
     let top = scores[argmax(scores) as usize];
-    scores[token as usize] - top - scores.iter().map(|score| (score - top).exp()).sum::<f32>().ln()
+    // The rest add less than a thousandth together.
+    let likely = scores.iter().filter(|&&score| score > top - 18.0);
+    scores[token as usize] - top - likely.map(|score| (score - top).exp()).sum::<f32>().ln()
 }

@@ -7,6 +7,7 @@ pub(super) const WINDOW_SECS: u32 = 30;
 pub(super) const SAMPLES: usize = (WINDOW_SECS * SPEECH_SAMPLE_RATE) as usize;
 const FFT: usize = 400;
 const HOP: usize = 160;
+const SILENCE: f32 = 1e-10;
 
 /// One row a frame, one column a filter. Shorter sound is padded with silence.
 pub(super) fn spectrogram(samples: &[f32], filters: &[Vec<f32>]) -> Vec<f32> {
@@ -14,8 +15,14 @@ pub(super) fn spectrogram(samples: &[f32], filters: &[Vec<f32>]) -> Vec<f32> {
     let hann: Vec<f32> =
         (0..FFT).map(|at| (std::f32::consts::PI * at as f32 / FFT as f32).sin().powi(2)).collect();
     let (mut frame, mut spectrum) = (fft.make_input_vec(), fft.make_output_vec());
+    // Each filter is zero but for a few bins.
+    let band = |filter: &Vec<f32>| {
+        let start = filter.iter().position(|&weight| weight != 0.0).unwrap_or(0);
+        start..filter.iter().rposition(|&weight| weight != 0.0).map_or(start, |last| last + 1)
+    };
+    let bands: Vec<_> = filters.iter().map(band).collect();
     let mut mel = Vec::with_capacity(SAMPLES / HOP * filters.len());
-    for centre in (0..SAMPLES).step_by(HOP) {
+    for centre in (0..SAMPLES.min(samples.len() + FFT)).step_by(HOP) {
         for (at, value) in frame.iter_mut().enumerate() {
             // Frames that overhang either end are reflected there.
             let index = (centre + at).abs_diff(FFT / 2);
@@ -24,16 +31,17 @@ pub(super) fn spectrogram(samples: &[f32], filters: &[Vec<f32>]) -> Vec<f32> {
         }
         fft.process(&mut frame, &mut spectrum).expect("the buffers come from the same plan");
         let power: Vec<f32> = spectrum.iter().map(|bin| bin.norm_sqr()).collect();
-        mel.extend(filters.iter().map(|filter| {
-            filter
+        mel.extend(filters.iter().zip(&bands).map(|(filter, band)| {
+            filter[band.clone()]
                 .iter()
-                .zip(&power)
+                .zip(&power[band.start.min(power.len())..])
                 .map(|(weight, power)| weight * power)
                 .sum::<f32>()
-                .max(1e-10)
+                .max(SILENCE)
                 .log10()
         }));
     }
+    mel.resize(SAMPLES / HOP * filters.len(), SILENCE.log10());
     let floor = mel.iter().copied().fold(f32::MIN, f32::max) - 8.0;
     mel.iter().map(|value| (value.max(floor) + 4.0) / 4.0).collect()
 }

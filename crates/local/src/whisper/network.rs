@@ -38,6 +38,13 @@ impl Layer {
         })
     }
 
+    fn quantized(mut self) -> Self {
+        self.attention.quantize_queries();
+        self.attention.quantize_keys_values();
+        self.mlp.quantize();
+        self
+    }
+
     fn attend(&self, hidden: &mut [f32], seen: &mut KeysValues, causal: bool) {
         let input = self.attention_norm.forward(hidden);
         seen.extend(self.attention.keys_values(&input));
@@ -136,27 +143,27 @@ impl Decoder {
         let heads = config.decoder_attention_heads;
         let layer = |index| {
             let name = format!("model.decoder.layers.{index}");
+            let mut sound_attention =
+                Attention::load(weights, &format!("{name}.encoder_attn"), PROJECTIONS, heads)?;
+            sound_attention.quantize_queries();
             Ok(DecoderLayer {
-                own: Layer::load(weights, &name, heads)?,
+                own: Layer::load(weights, &name, heads)?.quantized(),
                 sound_norm: Norm::load(
                     weights,
                     &format!("{name}.encoder_attn_layer_norm"),
                     EPSILON,
                 )?,
-                sound_attention: Attention::load(
-                    weights,
-                    &format!("{name}.encoder_attn"),
-                    PROJECTIONS,
-                    heads,
-                )?,
+                sound_attention,
             })
         };
+        let mut head = Linear::load(weights, "model.decoder.embed_tokens")?;
+        head.quantize();
         Ok(Self {
             tokens: weights.table("model.decoder.embed_tokens.weight")?,
             positions: weights.table("model.decoder.embed_positions.weight")?,
             layers: (0..config.decoder_layers).map(layer).collect::<Result<_>>()?,
             norm: Norm::load(weights, "model.decoder.layer_norm", EPSILON)?,
-            head: Linear::load(weights, "model.decoder.embed_tokens")?,
+            head,
         })
     }
 
@@ -178,6 +185,11 @@ impl Decoder {
 
     /// Reads one token and scores every possible next one.
     pub(super) fn step(&self, token: u32, progress: &mut Progress) -> Vec<f32> {
+        self.head.forward(&self.norm.forward(&self.read(token, progress)))
+    }
+
+    /// Reads a token whose successor is known, and so needs no scores.
+    pub(super) fn read(&self, token: u32, progress: &mut Progress) -> Vec<f32> {
         let mut hidden = self.tokens.row(token as usize);
         add(&mut hidden, &self.positions.row(progress.position));
         progress.position += 1;
@@ -190,6 +202,6 @@ impl Decoder {
             add(&mut hidden, &heard);
             layer.own.feed_forward(&mut hidden);
         }
-        self.head.forward(&self.norm.forward(&hidden))
+        hidden
     }
 }

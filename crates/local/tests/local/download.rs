@@ -5,10 +5,11 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 
 use damda_core::ContentHash;
-use damda_local::{Hub, Progress, Whisper};
+use damda_local::{Hub, Progress, SentenceModel, Whisper};
 use tiny_http::{Method, Server};
 
 const SIZE: usize = 100_000;
+const SMALL_FILE: &[u8] = br#"{"model_type": "whisper"}"#;
 
 #[derive(Default)]
 struct Faults {
@@ -28,7 +29,7 @@ fn serve(faults: Arc<Faults>) -> String {
     std::thread::spawn(move || {
         for request in Server::from_listener(listener, None).unwrap().incoming_requests() {
             let is_weights = request.url().ends_with("model.safetensors");
-            let mut body = if is_weights { weights() } else { b"{}".to_vec() };
+            let mut body = if is_weights { weights() } else { SMALL_FILE.to_vec() };
             let range = request.headers().iter().find(|header| header.field.equiv("Range"));
             let from = range.map_or(0, |range| {
                 range.value.as_str()["bytes=".len()..].trim_end_matches('-').parse().unwrap()
@@ -97,7 +98,8 @@ async fn a_broken_download_resumes_where_it_stopped_and_then_works_offline() {
     assert_eq!(faults.sent.load(SeqCst), SIZE, "no byte is sent twice");
     let stored = cache.path().join("models--maker--model/snapshots/abc123/model.safetensors");
     assert_eq!(std::fs::read(stored).unwrap(), weights());
-    assert_eq!(seen.0.lock().unwrap().last(), Some(&(SIZE as u64 + 8, SIZE as u64 + 8)));
+    let total = (SIZE + 4 * SMALL_FILE.len()) as u64;
+    assert_eq!(seen.0.lock().unwrap().last(), Some(&(total, total)));
     Whisper::new(hub.with_offline(true), "maker/model").download().await.unwrap();
 }
 
@@ -123,4 +125,16 @@ async fn a_wrong_name_is_told_from_a_failed_download() {
         let error = Whisper::new(hub.clone(), name).download().await.unwrap_err().to_string();
         assert!(error.contains(expected), "{error}");
     }
+}
+
+#[tokio::test]
+async fn another_architecture_is_refused_by_name_before_its_weights_are_fetched() {
+    let (faults, cache) = (
+        Arc::new(Faults { allowance: SIZE.into(), ..Faults::default() }),
+        tempfile::tempdir().unwrap(),
+    );
+    let hub = Hub::new(cache.path()).with_endpoint(&serve(faults.clone()));
+    let error = SentenceModel::new(hub, "maker/model").download().await.unwrap_err().to_string();
+    assert!(error.contains("`whisper`") && error.contains("BERT"), "{error}");
+    assert_eq!(faults.sent.load(SeqCst), 0);
 }
