@@ -89,6 +89,20 @@ pub enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// Print a shell's completions
+    #[command(
+        after_help = "Example:\n  damda completions bash > ~/.local/share/bash-completion/completions/damda"
+    )]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+    /// Write a man page for each command
+    #[command(after_help = "Example:\n  damda man ~/.local/share/man/man1")]
+    Man {
+        /// Where to write them
+        folder: PathBuf,
+    },
     /// A child process of the decoder pool
     #[command(hide = true)]
     Decoder,

@@ -42,15 +42,18 @@ fn main() -> ExitCode {
 }
 
 fn run(cli: Cli) -> anyhow::Result<ExitCode> {
-    if matches!(cli.command, Command::Decoder) {
-        damda_media::serve_decoder()?;
-        return Ok(ExitCode::SUCCESS);
+    // These must work when the configuration does not.
+    match cli.command {
+        Command::Decoder => damda_media::serve_decoder()?,
+        Command::Init { force } => commands::init(cli.config.as_deref(), force)?,
+        Command::Completions { shell } => commands::manuals::completions(shell)?,
+        Command::Man { folder } => commands::manuals::man_pages(&folder)?,
+        _ => return run_configured(cli),
     }
-    // It must work when the configuration that it replaces does not.
-    if let Command::Init { force } = cli.command {
-        commands::init(cli.config.as_deref(), force)?;
-        return Ok(ExitCode::SUCCESS);
-    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn run_configured(cli: Cli) -> anyhow::Result<ExitCode> {
     let setup = Arc::new(wiring::Setup::load(cli.config.as_deref())?);
     let runtime = tokio::runtime::Runtime::new()?;
     let outcome = runtime.block_on(commands::run(cli.command, &setup));

@@ -6,6 +6,7 @@ mod conversations;
 mod doctor;
 mod init;
 mod keys;
+pub mod manuals;
 mod media_fit;
 mod memory;
 mod models;
@@ -48,7 +49,10 @@ pub async fn run(command: Command, setup: &Arc<Setup>) -> Result<ExitCode> {
         Command::Models(Models::List { json }) => models::list(setup, json).await.map(|()| true),
         Command::Usage(arguments) => usage::run(setup, arguments).await.map(|()| true),
         Command::Storage(action) => storage::run(setup, action).await.map(|()| true),
-        Command::Decoder | Command::Init { .. } => Ok(false),
+        Command::Decoder
+        | Command::Init { .. }
+        | Command::Completions { .. }
+        | Command::Man { .. } => Ok(false),
     }?;
     Ok(if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

@@ -75,8 +75,15 @@ fn reword(message: &str) -> String {
         .find(|(start, _)| message.starts_with(start));
     let mut names = message.split('`').skip(1).step_by(2);
     if let Some(((_, what), given)) = what.zip(names.next()) {
-        let suggestion =
-            nearest(given, names).map(|name| format!("; the nearest valid one is `{name}`"));
+        let suggestion = nearest(given, names.clone()).map(|name| {
+            let is_far = strsim::jaro_winkler(&given.to_lowercase(), name) < 0.6;
+            let all = if is_far {
+                format!(", of: {}", Vec::from_iter(names).join(", "))
+            } else {
+                String::new()
+            };
+            format!("; the nearest valid one is `{name}`{all}")
+        });
         return format!("unknown {what} `{given}`{}", suggestion.unwrap_or_default());
     }
     let (problem, expected) = message.split_once(", expected ").unwrap_or((message, ""));

@@ -25,7 +25,7 @@ pub(super) fn run(connection: &mut Connection) -> Result<()> {
     Ok(transaction.commit()?)
 }
 
-fn pending(connection: &Connection) -> Result<&'static [&'static str]> {
+pub(super) fn pending(connection: &Connection) -> Result<&'static [&'static str]> {
     let found =
         connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? as usize;
     MIGRATIONS.get(found..).ok_or(StoreError::TooNew { found, supported: MIGRATIONS.len() })

@@ -39,6 +39,8 @@ impl Sqlite {
         // SQLite gives its journal files the permissions of this one.
         create_private_file(path)?;
         let opened = connect(path).and_then(|mut connection| {
+            // A later version's file is refused before even its header is changed.
+            migrate::pending(&connection)?;
             use_wal(&connection)?;
             migrate::run(&mut connection)?;
             Ok(connection)

@@ -18,7 +18,7 @@ pub async fn postgres_url() -> Option<String> {
     let Ok(server) = std::env::var("DAMDA_TEST_POSTGRES") else {
         assert!(std::env::var_os("CI").is_none(), "DAMDA_TEST_POSTGRES is not set");
         // Past the harness, which would hide it.
-        writeln!(std::io::stderr(), "left out on PostgreSQL: scripts/test starts one").unwrap();
+        std::io::stderr().write_all(b"left out on PostgreSQL: scripts/test starts one\n").unwrap();
         return None;
     };
     let name = format!("test_{}", damda_core::OwnerId::generate()).replace('-', "");
