@@ -1,0 +1,1 @@
+"""What a release has stored or offered, which every later one must keep."""
