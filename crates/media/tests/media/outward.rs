@@ -19,7 +19,8 @@ async fn every_channel_gets_every_kind_in_a_format_that_it_takes() {
         video,
         fixture("mixed.pdf"),
     ];
-    assert_eq!(targets::channel_names().count(), 9);
+    // Nine networks, and Feishu as a second name for Lark.
+    assert_eq!(targets::channel_names().count(), 10);
     for name in targets::channel_names() {
         let accepts = targets::channel(name).unwrap();
         for (input, expected) in
