@@ -29,7 +29,7 @@ impl Desk {
         message: &Incoming,
         attempt: u32,
     ) -> Result<Outcome, StoreError> {
-        let tell = |phrase| Ok(Outcome::Replies(self.plain(&self.say(phrase))));
+        let tell = |phrase: Phrase<'_>| Ok(Outcome::Replies(self.plain(&self.say(phrase))));
         let (engine, silence) = (&self.office.engine, Ok(Outcome::Replies(Vec::new())));
         let is_asked =
             !message.address.is_group || message.is_for_bot || self.rules.always_responds;
@@ -50,9 +50,7 @@ impl Desk {
             let is_addressed = !message.address.is_group || message.is_for_bot;
             let code =
                 if is_addressed { self.pairing_code(message, attempt > 1).await? } else { None };
-            return code.map_or(silence, |code| {
-                Ok(Outcome::Replies(self.plain(&self.say(Phrase::Pair { code: &code }))))
-            });
+            return code.map_or(silence, |code| tell(Phrase::Pair { code: &code }));
         };
         let conversation = engine
             .store

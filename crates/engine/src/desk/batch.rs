@@ -1,5 +1,7 @@
 //! Which messages make one turn: an album, or a file and the question that follows it at once.
 
+use std::time::Duration;
+
 use damda_core::channel::Incoming;
 use damda_store::Arrived;
 use jiff::{SignedDuration, Timestamp};
@@ -19,12 +21,20 @@ fn needs_question(message: &Incoming) -> bool {
     message.content.text.trim().is_empty() && !files.is_empty() && !has_speech
 }
 
-/// How many of a lane's first messages make its next turn; `None` while more may still come.
-pub(super) fn length(arrived: &[Arrived], now: Timestamp) -> Option<usize> {
-    let Some(first) = arrived.first() else { return Some(0) };
+/// What a lane's first messages call for.
+pub(super) enum Next {
+    Nothing,
+    /// More may still come, for this long.
+    Wait(Duration),
+    /// This many of them make a turn.
+    Turn(usize),
+}
+
+pub(super) fn next(arrived: &[Arrived], now: Timestamp) -> Next {
+    let Some(first) = arrived.first() else { return Next::Nothing };
     // A turn that is tried again is the same turn.
     if first.attempts > 0 {
-        return Some(arrived.iter().take_while(|next| next.attempts > 0).count());
+        return Next::Turn(arrived.iter().take_while(|next| next.attempts > 0).count());
     }
     let mut is_open = true;
     for (at, last) in arrived.iter().enumerate() {
@@ -32,12 +42,15 @@ pub(super) fn length(arrived: &[Arrived], now: Timestamp) -> Option<usize> {
         let gap = match (is_open, &last.message.album) {
             (true, _) => QUESTION_GAP,
             (false, Some(_)) => ALBUM_GAP,
-            (false, None) => return Some(at + 1),
+            (false, None) => return Next::Turn(at + 1),
         };
         let Some(Arrived { message: next, received_at, .. }) = arrived.get(at + 1) else {
-            let is_over =
-                at + 1 == MOST as usize || now.duration_since(last.received_at).abs() >= gap;
-            return is_over.then_some(at + 1);
+            // Another server's clock may be ahead.
+            let waited = now.duration_since(last.received_at);
+            if at + 1 == MOST as usize || waited.abs() >= gap {
+                break;
+            }
+            return Next::Wait((gap - waited).unsigned_abs());
         };
         let is_same_album = next.album.is_some() && next.album == last.message.album;
         let follows = is_open
@@ -45,10 +58,10 @@ pub(super) fn length(arrived: &[Arrived], now: Timestamp) -> Option<usize> {
             && received_at.duration_since(last.received_at) < gap
             && ChatCommand::parse(&next.content.text).is_none();
         if !is_same_album && !follows {
-            return Some(at + 1);
+            return Next::Turn(at + 1);
         }
     }
-    None
+    Next::Turn(arrived.len())
 }
 
 /// One message in place of several, under the first one's id.

@@ -21,9 +21,7 @@ impl Desk {
             if let Some(words) = file.transcript.as_ref().filter(|words| !words.trim().is_empty())
                 && !self.is_audible(input.as_ref().ok()).await
             {
-                heard += &(quoted("transcript", Some(&file.name), words)
-                    + "
-");
+                heard += &(quoted("transcript", Some(&file.name), words) + "\n");
                 continue;
             }
             let input = match input {

@@ -6,21 +6,22 @@ use std::time::Duration;
 use damda_core::ConversationId;
 use damda_store::{Arrived, Lane, StoreError};
 use jiff::Timestamp;
-use tokio::time::Instant;
+use tokio::sync::watch;
+use tokio::time::{Instant, timeout_at};
 
+use super::Desk;
 use super::answer::Outcome;
-use super::{Desk, batch};
+use super::batch::{self, Next};
 use crate::Phrase;
 
 pub(super) const MAX_ATTEMPTS: u32 = 3;
 pub(super) const AFTER_STORE_ERROR: Duration = Duration::from_secs(2);
 const AFTER_FAILED_ATTEMPT: Duration = Duration::from_secs(2);
-/// While a file waits for its question.
-const LOOK_AGAIN: Duration = Duration::from_millis(100);
 
 /// What a lane's task keeps between its steps.
 pub(super) struct Working {
     pub(super) lane: Lane,
+    news: watch::Receiver<()>,
     /// When the chat may be written to again.
     pub(super) quiet_until: Instant,
     /// An unfinished answer on show, which the next reply replaces.
@@ -32,27 +33,32 @@ pub(super) struct Working {
 impl Desk {
     pub(super) fn wake(self: &Arc<Self>, lane: Lane) {
         let mut lanes = self.lanes.lock().unwrap_or_else(PoisonError::into_inner);
-        if lanes.insert(lane.clone(), true).is_none() {
-            let working =
-                Working { lane, quiet_until: Instant::now(), preview: None, conversation: None };
-            self.office.tasks.spawn(self.clone().work(working));
+        if let Some(task) = lanes.get(&lane) {
+            return task.send_replace(());
         }
+        let (task, news) = watch::channel(());
+        lanes.insert(lane.clone(), task);
+        let working =
+            Working { lane, news, quiet_until: Instant::now(), preview: None, conversation: None };
+        self.office.tasks.spawn(self.clone().work(working));
     }
 
-    /// Whether anything has arrived since this was last asked. If not, the lane's task is taken to
+    /// Whether anything has arrived since the last step began. If not, the lane's task is taken to
     /// have ended.
-    fn has_news(&self, lane: &Lane) -> bool {
+    fn has_news(&self, working: &Working) -> bool {
         let mut lanes = self.lanes.lock().unwrap_or_else(PoisonError::into_inner);
-        lanes.get_mut(lane).is_some_and(std::mem::take) || lanes.remove(lane).is_none()
+        matches!(working.news.has_changed(), Ok(true)) || lanes.remove(&working.lane).is_none()
+    }
+
+    async fn wait_for_news(&self, working: &mut Working, until: Instant) {
+        self.office.closing.run_until_cancelled(timeout_at(until, working.news.changed())).await;
     }
 
     async fn work(self: Arc<Self>, mut working: Working) {
         while !self.office.aborting.is_cancelled() {
             match Box::pin(self.step(&mut working)).await {
                 Ok(true) => {}
-                Ok(false)
-                    if self.office.closing.is_cancelled() || !self.has_news(&working.lane) =>
-                {
+                Ok(false) if self.office.closing.is_cancelled() || !self.has_news(&working) => {
                     return;
                 }
                 Ok(false) => {}
@@ -66,6 +72,7 @@ impl Desk {
 
     /// Gives `false` when there is nothing to do.
     async fn step(&self, working: &mut Working) -> Result<bool, StoreError> {
+        working.news.mark_unchanged();
         if !self.tenure.holds() {
             return Ok(false);
         }
@@ -77,11 +84,12 @@ impl Desk {
         if self.office.closing.is_cancelled() {
             return Ok(false);
         }
-        match batch::length(&arrived, Timestamp::now()) {
+        match batch::next(&arrived, Timestamp::now()) {
+            Next::Nothing if working.quiet_until <= Instant::now() => return Ok(false),
             // The task outlives its last reply, so that the next one keeps its distance.
-            Some(0) if working.quiet_until <= Instant::now() => return Ok(false),
-            Some(0) | None => tokio::time::sleep(LOOK_AGAIN).await,
-            Some(length) => {
+            Next::Nothing => self.wait_for_news(working, working.quiet_until).await,
+            Next::Wait(rest) => self.wait_for_news(working, Instant::now() + rest).await,
+            Next::Turn(length) => {
                 arrived.truncate(length);
                 self.attempt(working, arrived).await?;
             }

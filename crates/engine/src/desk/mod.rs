@@ -27,7 +27,7 @@ use damda_core::{Accepts, MediaRef, OwnerId};
 use damda_store::Lane;
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use jiff::{SignedDuration, Timestamp};
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, watch};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -106,8 +106,8 @@ struct Desk {
     manner: Manner,
     tenure: Tenure,
     rules: Rules,
-    /// Each lane that has a task, and whether more has arrived since it last looked.
-    lanes: Mutex<HashMap<Lane, bool>>,
+    /// Each lane that has a task, and how to tell it that more has arrived.
+    lanes: Mutex<HashMap<Lane, watch::Sender<()>>>,
     turn_slots: Semaphore,
     pace: DefaultDirectRateLimiter,
     /// Why it is down, while it waits to try again.
