@@ -53,6 +53,26 @@ def test_a_conversation_its_files_keys_and_deletion_are_everywhere(
         refusal(caller.complete("Hello"), 401)
 
 
+def test_a_recording_is_transcribed_once_and_its_words_go_with_it(
+    fleet, model, listener, postgres, storage
+):
+    def readings():
+        return postgres.sql("SELECT count(*) FROM readings", storage["database_url"])
+
+    fleet.start(2)
+    one, two = fleet.callers()
+    note = with_file((samples.EXAMPLES / "question.ogg").read_bytes(), "note.ogg")
+    listener.script("Buy lemons.", "Buy melons.", route="transcribe")
+    one.chat(note, "c", user="u")
+    two.chat("Again", "c", user="u")
+    assert "Buy lemons." in model.chats[-1].text and len(listener.on("transcribe")) == 1
+    # Another owner's turn does not use it, and one without a conversation keeps nothing.
+    two.chat(note, user="stranger")
+    assert "Buy melons." in model.chats[-1].text and readings() == "1"
+    assert two.request("DELETE", "/api/conversations/c?user=u").status_code == 204
+    assert readings() == "0"
+
+
 def test_turns_sent_to_all_servers_at_once_take_their_turn(fleet, model):
     fleet.start(3, memory={"max_recent_messages": 6})
     callers = fleet.callers()

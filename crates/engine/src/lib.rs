@@ -22,6 +22,7 @@ mod phrases;
 mod prompt;
 mod question;
 mod quota;
+mod readings;
 mod relay;
 mod render;
 mod repeat;
@@ -110,9 +111,9 @@ impl Engine {
                 .clone()
                 .with_cache(damda_media::Cache::in_memory(RELAYED_COPIES_BYTES)),
             fetcher: Fetcher::new(media.settings().largest_file()),
+            media: readings::shared_through(&store, media),
             store,
             files,
-            media,
             memory,
             shared_cache: None,
             system_prompt: String::new(),

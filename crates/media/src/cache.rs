@@ -1,10 +1,12 @@
 //! Keeps transcripts, descriptions and fitted copies, so that each is made once.
 
-use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
+use std::{fmt, fs};
 
+use async_trait::async_trait;
 use damda_core::{ContentHash, OwnerId};
 use serde::Serialize;
 use tempfile::NamedTempFile;
@@ -24,12 +26,32 @@ enum Place {
     Folder(PathBuf),
     /// Writes to the first, and reads from both.
     Layered(Box<[Cache; 2]>),
+    Sharing(Box<Cache>, Arc<dyn Readings>),
+}
+
+/// Where several machines keep transcripts and descriptions, which cost a call to a model and
+/// come out differently each time. `way` stands for the model and its settings.
+#[async_trait]
+pub trait Readings: Send + Sync {
+    /// What was put under the same three values; `None` has it made again.
+    async fn get(&self, owner: &OwnerId, file: ContentHash, way: ContentHash) -> Option<Vec<u8>>;
+
+    /// Keeps one. Erasing it along with its file is up to the implementation.
+    async fn put(&self, owner: &OwnerId, file: ContentHash, way: ContentHash, reading: Vec<u8>);
+}
+
+impl fmt::Debug for dyn Readings {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("Readings")
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Key {
     original: ContentHash,
     variant: ContentHash,
+    /// Set for a transcript or a description: whose it is, and of what.
+    reading: Option<(OwnerId, ContentHash)>,
 }
 
 impl Key {
@@ -38,7 +60,12 @@ impl Key {
         Self {
             original: Self::original(owner, content),
             variant: ContentHash::of(crate::decode::encode(&(VERSION, variant))),
+            reading: None,
         }
+    }
+
+    pub(crate) fn of_reading(owner: &OwnerId, content: ContentHash, way: &impl Serialize) -> Self {
+        Self { reading: Some((owner.clone(), content)), ..Self::new(owner, content, way) }
     }
 
     fn original(owner: &OwnerId, content: ContentHash) -> ContentHash {
@@ -72,6 +99,12 @@ impl Cache {
         Self(Place::Layered(Box::new([self, other])))
     }
 
+    /// Also keeps transcripts and descriptions in `readings`, and finds them there.
+    #[must_use]
+    pub fn sharing(self, readings: Arc<dyn Readings>) -> Self {
+        Self(Place::Sharing(Box::new(self), readings))
+    }
+
     /// Erases everything made from one of an owner's originals.
     pub fn forget(&self, owner: &OwnerId, content: ContentHash) -> io::Result<()> {
         let original = Key::original(owner, content);
@@ -84,6 +117,7 @@ impl Cache {
                 Ok(())
             }
             Place::Layered(layers) => layers[0].forget(owner, content),
+            Place::Sharing(own, _) => own.forget(owner, content),
             Place::Folder(root) => {
                 unless_missing(fs::remove_dir_all(root.join(original.to_string())))
             }
@@ -92,7 +126,11 @@ impl Cache {
 
     /// Erases what a folder holds for originals that have had nothing added for `age`.
     pub fn forget_older_than(&self, age: Duration) -> io::Result<()> {
-        let Place::Folder(root) = &self.0 else { return Ok(()) };
+        let root = match &self.0 {
+            Place::Folder(root) => root,
+            Place::Sharing(own, _) => return own.forget_older_than(age),
+            Place::Memory(_) | Place::Layered(_) => return Ok(()),
+        };
         let prune = |entry: io::Result<fs::DirEntry>| {
             let entry = entry?;
             let is_ours =
@@ -112,6 +150,12 @@ impl Cache {
                 None => Box::pin(layers[1].get(key)).await,
                 found => found,
             },
+            Place::Sharing(own, readings) => match (Box::pin(own.get(key)).await, &key.reading) {
+                (None, Some((owner, file))) => {
+                    rmp_serde::from_slice(&readings.get(owner, *file, key.variant).await?).ok()
+                }
+                (found, _) => found,
+            },
             Place::Folder(root) => {
                 let path = key.path(root);
                 tokio::task::spawn_blocking(move || read(&path)).await.ok()?
@@ -125,6 +169,12 @@ impl Cache {
         match &self.0 {
             Place::Memory(entries) => entries.insert(key, fitted),
             Place::Layered(layers) => Box::pin(layers[0].put(key, &fitted)).await,
+            Place::Sharing(own, readings) => {
+                if let Some((owner, file)) = &key.reading {
+                    readings.put(owner, *file, key.variant, crate::decode::encode(&fitted)).await;
+                }
+                Box::pin(own.put(key, &fitted)).await;
+            }
             Place::Folder(root) => {
                 let path = key.path(root);
                 let _ = tokio::task::spawn_blocking(move || write(&path, fitted)).await;

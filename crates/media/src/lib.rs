@@ -43,7 +43,7 @@ pub mod targets;
 
 pub use async_trait::async_trait;
 pub use bytes::Bytes;
-pub use cache::Cache;
+pub use cache::{Cache, Readings};
 pub use check::Check;
 pub use damda_core::{
     Accepts, Audience, ContentHash, Describer, Kind, Limits, ModelError, ModelErrorKind, OwnerId,

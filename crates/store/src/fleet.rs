@@ -16,7 +16,7 @@ pub struct Erasures {
     pub mark: i64,
 }
 
-/// Who holds each channel, and what every server must erase.
+/// Who holds each channel, what models have read in files, and what every server must erase.
 #[async_trait]
 pub trait Fleet: Send + Sync {
     /// Whether servers on other machines may use this database. If not, the rest is not called.
@@ -25,6 +25,23 @@ pub trait Fleet: Send + Sync {
     /// Takes or extends the lease on a channel, unless another holder's has time left. A `ttl` of
     /// zero gives it up.
     async fn hold_channel(&self, channel: &str, holder: &str, ttl: Duration) -> Result<bool>;
+
+    /// A file's transcript or description, as made in one `way`.
+    async fn reading(
+        &self,
+        owner: &OwnerId,
+        file: ContentHash,
+        way: ContentHash,
+    ) -> Result<Option<Vec<u8>>>;
+
+    /// Keeps one until its file is deleted, unless there is one already.
+    async fn keep_reading(
+        &self,
+        owner: &OwnerId,
+        file: ContentHash,
+        way: ContentHash,
+        reading: Vec<u8>,
+    ) -> Result<()>;
 
     /// Those since `mark`, and perhaps a few from before; 0 asks for the last 30 days'.
     async fn erasures(&self, mark: i64) -> Result<Erasures>;

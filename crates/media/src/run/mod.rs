@@ -114,7 +114,7 @@ impl<'a> Runner<'a> {
         variant: &impl Serialize,
         make: impl Future<Output = Result<(String, Vec<Note>)>>,
     ) -> Result<(String, Vec<Note>)> {
-        let key = Key::new(&self.input.owner, self.content, variant);
+        let key = Key::of_reading(&self.input.owner, self.content, variant);
         if let Some(Fitted { mut parts, notes, .. }) = self.media.cache.get(&key).await
             && let Some(FittedPart::Text { text, .. }) = parts.pop()
         {

@@ -206,6 +206,15 @@ CREATE TABLE holders (
     lease_until  BIGINT NOT NULL
 );
 
+-- Transcripts and descriptions, so that no server makes one again. `way` stands for the model and its settings.
+CREATE TABLE readings (
+    owner_id  TEXT NOT NULL,
+    hash      TEXT NOT NULL,
+    way       TEXT NOT NULL,
+    reading   BYTEA NOT NULL,
+    PRIMARY KEY (owner_id, hash, way)
+);
+
 -- Deleted originals, so that every server drops its own copies.
 CREATE TABLE erasures (
     owner_id   TEXT NOT NULL,

@@ -1,16 +1,19 @@
-//! Channels' holders, and erasures. Only PostgreSQL has their tables.
+//! Channels' holders, readings and erasures. Only PostgreSQL has their tables.
 
 use std::time::Duration;
 
 use async_trait::async_trait;
 use damda_core::{ContentHash, OwnerId};
 
+use super::params::params;
 use super::{Backend, Database, Db, rows};
 use crate::{Erasures, Fleet, Result};
 
 const KEPT_MICROS: i64 = 30 * 86_400 * 1_000_000;
 /// A row is stamped a little before its commit shows it.
 const OVERLAP_MICROS: i64 = 30_000_000;
+/// Longer than a model takes to read a file.
+const READING_MICROS: i64 = 3_600_000_000;
 
 #[async_trait]
 impl Fleet for Database {
@@ -31,6 +34,38 @@ impl Fleet for Database {
         .await
     }
 
+    async fn reading(
+        &self,
+        owner: &OwnerId,
+        file: ContentHash,
+        way: ContentHash,
+    ) -> Result<Option<Vec<u8>>> {
+        let values = [owner.to_string(), file.to_string(), way.to_string()];
+        let sql = "SELECT reading FROM readings WHERE owner_id = ? AND hash = ? AND way = ?";
+        self.read(|db| rows::first(db, sql, values, |row| row.get(0))).await
+    }
+
+    async fn keep_reading(
+        &self,
+        owner: &OwnerId,
+        file: ContentHash,
+        way: ContentHash,
+        reading: Vec<u8>,
+    ) -> Result<()> {
+        let (owner, file, way) = (owner.clone(), file.to_string(), way.to_string());
+        // A new file is read before it is stored. One that was deleted meanwhile must leave nothing.
+        let sql = "INSERT INTO readings SELECT ?1, ?2, ?3, ?4
+                   WHERE EXISTS (SELECT 1 FROM media WHERE owner_id = ?1 AND hash = ?2)
+                      OR NOT EXISTS (SELECT 1 FROM erasures WHERE erased_at > ?5 AND owner_id = ?1 AND hash = ?2)
+                   ON CONFLICT DO NOTHING";
+        self.write(move |db| {
+            rows::lock_owner(db, &owner)?;
+            let since = db.now()? - READING_MICROS;
+            rows::execute(db, sql, params![owner.as_str(), file, way, reading, since]).map(drop)
+        })
+        .await
+    }
+
     async fn erasures(&self, mark: i64) -> Result<Erasures> {
         // A file that has been sent again since is in use.
         let sql = "SELECT owner_id, hash FROM erasures e WHERE erased_at > ?
@@ -46,10 +81,14 @@ impl Fleet for Database {
     }
 }
 
+/// Call this once the files' rows are gone, while the owner's row is locked.
 pub(super) fn announce_erasure(db: &Db<'_>, owner: &OwnerId, files: &[ContentHash]) -> Result<()> {
-    if !db.is_postgres() || files.is_empty() {
+    if !db.is_postgres() {
         return Ok(());
     }
+    let sql = "DELETE FROM readings WHERE owner_id = ?1
+               AND NOT EXISTS (SELECT 1 FROM media WHERE owner_id = ?1 AND hash = readings.hash)";
+    rows::execute(db, sql, [owner.as_str()])?;
     let now = db.now()?;
     rows::execute(db, "DELETE FROM erasures WHERE erased_at < ?", [now - KEPT_MICROS])?;
     files.iter().try_for_each(|hash| {

@@ -107,7 +107,6 @@ impl People for Database {
                 [from.as_str()],
                 |row| rows::named(row.get(0)?),
             )?;
-            fleet::announce_erasure(db, &from, &moved)?;
             rows::execute(db, "UPDATE accounts SET person = ?2 WHERE person = ?1", people)?;
             let moves = [
                 // Of two conversations with one name, the joining one keeps only its id.
@@ -121,9 +120,10 @@ impl People for Database {
                 "UPDATE calls SET owner_id = ?2 WHERE owner_id = ?1",
                 "UPDATE owners SET index_epoch = index_epoch + 1 WHERE id IN (?1, ?2)",
             ];
-            moves
-                .into_iter()
-                .try_for_each(|sql| rows::execute(db, sql, [from.as_str(), to.as_str()]).map(drop))
+            moves.into_iter().try_for_each(|sql| {
+                rows::execute(db, sql, [from.as_str(), to.as_str()]).map(drop)
+            })?;
+            fleet::announce_erasure(db, &from, &moved)
         };
         self.write(link).await
     }
