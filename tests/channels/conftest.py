@@ -49,6 +49,7 @@ def network(request, damda):
 def model(start, damda):
     """It answers with the last line that it is sent."""
     fake = start(Compatible)
+    fake.describe_apart()
     damda.use(fake)
     fake.defaults["chat"] = lambda call: "re " + call.text.splitlines()[-1]
     return fake

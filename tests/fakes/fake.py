@@ -11,6 +11,7 @@ from urllib.parse import unquote, urlsplit
 from .http import Response, Server
 from .script import Answer, Failure, Silence, require
 
+DESCRIBE = b"Describe this image in detail."
 IMAGE_TOKENS = 700
 
 
@@ -62,6 +63,11 @@ class Fake:
         """A step is a text, an `Answer`, a `Failure`, `Silence()`, or a function of the call."""
         self._scripts[route].extend(steps)
 
+    def describe_apart(self):
+        """A server describes stored pictures whenever it gets to them, so those calls must not be
+        among `chats`, nor take a step of their script."""
+        self.defaults["describe"] = "A plain picture."
+
     def on(self, route):
         return [call for call in self.calls if call.route == route]
 
@@ -99,7 +105,9 @@ class Fake:
         path = urlsplit(call.target).path
         for method, pattern, route, handler in self.routes:
             if method == call.method and (found := re.fullmatch(self.base_path + pattern, path)):
-                call.route, call.model = route, unquote(found.groupdict().get("model", ""))
+                is_apart = route == "chat" and "describe" in self.defaults and DESCRIBE in call.raw
+                call.route = "describe" if is_apart else route
+                call.model = unquote(found.groupdict().get("model", ""))
                 self.check_key(call)
                 size = len(call.raw)
                 require(size <= self.max_request_bytes, "Request too large", "too_large")

@@ -24,6 +24,7 @@ def serve(damda):
 @pytest.fixture
 def upstream(start, damda):
     fake = start(Compatible)
+    fake.describe_apart()
     damda.use(fake)
     return fake
 

@@ -40,7 +40,7 @@ def test_a_conversation_its_files_keys_and_deletion_are_everywhere(
         ]
 
     # A picture is described in the background, which makes copies too.
-    until(lambda: three.get("/api/memory/search", q="describe image words", user="u")["data"])
+    until(lambda: three.get("/api/memory/search", q="plain picture", user="u")["data"])
     trip = one.get("/api/conversations/trip", user="u")["id"]
     assert copies()
     assert two.request("DELETE", "/api/conversations/trip?user=u").status_code == 204
