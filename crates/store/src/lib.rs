@@ -37,7 +37,8 @@ pub use keys::{Key, Keys};
 pub use ledger::{Call, Calls, Ledger, Spender};
 pub use mailboxes::{Arrived, Lane, Mailboxes, Ticket, Unsent};
 pub use memory_traits::{
-    Entries, Fold, History, Imported, SearchIndex, Searchable, VectorBatch, VectorIndex, Window,
+    Entries, Fold, History, Imported, NewEntry, SearchIndex, Searchable, Unindexed, VectorBatch,
+    VectorIndex, Window,
 };
 pub use people::{Account, Pairing, People};
 pub use private::{create_private_dir, create_private_file};

@@ -97,6 +97,30 @@ pub struct Searchable {
     pub message: Message,
 }
 
+/// A message whose entry is still to be made.
+#[derive(Debug, Clone)]
+pub struct Unindexed {
+    /// The message.
+    pub source: Searchable,
+    /// How often it, or an attachment's text, had changed when it was read.
+    pub changes: i64,
+}
+
+impl Unindexed {
+    /// Its entry, which is stored only if the message has not changed since.
+    pub fn entry(&self, bytes: Vec<u8>) -> NewEntry {
+        NewEntry { serial: self.source.serial, changes: self.changes, bytes }
+    }
+}
+
+/// A search entry to be stored. [`Unindexed::entry`] makes one.
+#[derive(Debug)]
+pub struct NewEntry {
+    pub(crate) serial: i64,
+    pub(crate) changes: i64,
+    pub(crate) bytes: Vec<u8>,
+}
+
 /// The search entries written since some version.
 #[derive(Debug, Default)]
 pub struct Entries {
@@ -120,15 +144,16 @@ pub trait SearchIndex: Send + Sync {
         owner: &OwnerId,
         methods: &[String],
         limit: u32,
-    ) -> Result<(u64, Vec<Searchable>)>;
+    ) -> Result<(u64, Vec<Unindexed>)>;
 
-    /// Stores entries by serial. Those of deleted messages are ignored.
+    /// Stores entries, and counts them. Those of messages that have changed or been deleted since they
+    /// were read are left out.
     async fn put_entries(
         &self,
         owner: &OwnerId,
         method: &str,
-        entries: Vec<(i64, Vec<u8>)>,
-    ) -> Result<()>;
+        entries: Vec<NewEntry>,
+    ) -> Result<u64>;
 
     /// The entries after the `known` epoch and version; all of them if the epoch has changed.
     async fn entries(&self, owner: &OwnerId, known: (u64, u64)) -> Result<Entries>;

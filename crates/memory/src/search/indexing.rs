@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use damda_core::{Embedder, OwnerId, Part, Status};
-use damda_store::Searchable;
+use damda_store::{Searchable, Unindexed};
 
 use super::Shown;
 use super::entry::{self, Entry};
@@ -86,7 +86,7 @@ impl Memory {
         let limit = shown.map_or(0, |shown| shown.seqs.len() as u32);
         let methods = [method(self.embedder.as_deref())];
         let (count, some) = self.store.unindexed(owner, &methods, limit).await?;
-        let is_shown = |row: &&Searchable| {
+        let is_shown = |Unindexed { source: row, .. }: &&Unindexed| {
             shown.is_some_and(|shown| {
                 shown.conversation == row.conversation.id && shown.seqs.contains(&row.message.seq)
             })
@@ -107,13 +107,10 @@ impl Memory {
         // Counted once, so that messages arriving meanwhile cannot keep this going.
         let (total, mut batch) = self.store.unindexed(owner, good_enough, BATCH).await?;
         let mut done = 0;
-        while done < total {
-            if done > 0 {
-                batch = self.store.unindexed(owner, good_enough, BATCH).await?.1;
-            }
+        while !batch.is_empty() {
             let (mut entries, mut texts) = (Vec::new(), Vec::new());
-            for found in &batch {
-                let (entry, pieces) = Entry::new(found, &self.part_texts(found).await?);
+            for Unindexed { source, .. } in &batch {
+                let (entry, pieces) = Entry::new(source, &self.part_texts(source).await?);
                 entries.push(entry);
                 texts.extend(pieces);
             }
@@ -137,12 +134,16 @@ impl Memory {
                 }
             }
             let encoded = batch.iter().zip(&entries).map(|(found, entry)| {
-                (found.serial, rmp_serde::to_vec(entry).expect("plain data always encodes"))
+                found.entry(rmp_serde::to_vec(entry).expect("plain data always encodes"))
             });
-            self.store.put_entries(owner, &method(embedder), encoded.collect()).await?;
-            done = if batch.is_empty() { total } else { total.min(done + batch.len() as u64) };
+            // A message that changed meanwhile is not counted, and comes again.
+            done += self.store.put_entries(owner, &method(embedder), encoded.collect()).await?;
+            batch.clear();
+            if done < total {
+                batch = self.store.unindexed(owner, good_enough, BATCH).await?.1;
+            }
             if total > u64::from(BATCH) / 4 {
-                (self.on_progress)(done, total);
+                (self.on_progress)(if batch.is_empty() { total } else { done }, total);
             }
         }
         Ok(())

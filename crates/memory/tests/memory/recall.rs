@@ -182,6 +182,34 @@ async fn a_new_embedding_model_indexes_again_and_a_failed_one_leaves_keywords() 
     );
 }
 
+/// A hosted embedding service so slow that another process reads an attachment during the call.
+struct Overtaken(Memory, OwnerId, ContentHash);
+
+#[async_trait]
+impl Embedder for Overtaken {
+    fn name(&self) -> &str {
+        "slow"
+    }
+
+    async fn embed(&self, texts: Vec<String>) -> Result<Vec<Vec<f32>>, ModelError> {
+        self.0.set_attachment_text(&self.1, self.2, "The code is QX7-4419.").await.unwrap();
+        Service("slow", Some(0)).embed(texts).await
+    }
+}
+
+#[tokio::test]
+async fn an_attachment_that_is_read_during_indexing_is_found() {
+    let (fixture, hash) = (fixture(|_| {}).await, ContentHash::of("code"));
+    let file = Part::Media(MediaRef::new("dog.txt", "text/plain", hash, 5));
+    fixture.add(vec![Message::new(Role::User, vec![file])]).await;
+    let owner = &fixture.chat.owner;
+    let embedder = Overtaken(fixture.reopen(), owner.clone(), hash);
+    let memory = fixture.reopen().with_embedder(Arc::new(embedder));
+    let found = memory.search(owner, "QX7-4419", 5).await.unwrap();
+    let excerpts: Vec<_> = found.iter().map(|found| found.excerpt.as_str()).collect();
+    assert_eq!(excerpts, ["dog.txt: The code is QX7-4419."]);
+}
+
 #[tokio::test]
 async fn among_thousands_keywords_still_find_the_oldest_and_the_newest() {
     let fixture = fixture(|_| {}).await;

@@ -3,7 +3,10 @@
 use crate::sql::{Db, rows};
 use crate::{Result, StoreError};
 
-const MIGRATIONS: &[&str] = &[include_str!("../../migrations/postgres/0001_initial.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("../../migrations/postgres/0001_initial.sql"),
+    include_str!("../../migrations/postgres/0002_changes.sql"),
+];
 /// "damda" in ASCII.
 const LOCK: i64 = 0x64_616d_6461;
 

@@ -113,12 +113,14 @@ impl People for Database {
                 "UPDATE conversations SET name = NULL
                  WHERE owner_id = ?1 AND name IN (SELECT name FROM conversations WHERE owner_id = ?2)",
                 "UPDATE conversations SET owner_id = ?2 WHERE owner_id = ?1",
+                // Owners are locked before their entries and files, as in indexing.
+                "UPDATE owners SET index_epoch = index_epoch + 1 WHERE id IN (?1, ?2)",
                 "UPDATE search_entries SET owner_id = ?2, method = '', version = 0 WHERE owner_id = ?1",
                 "UPDATE attachments SET owner_id = ?2 WHERE owner_id = ?1",
-                "DELETE FROM media WHERE owner_id = ?2 AND hash IN (SELECT hash FROM media WHERE owner_id = ?1)",
+                // Of a file that both have, the text stays that the staying entries were made from.
+                "DELETE FROM media WHERE owner_id = ?1 AND hash IN (SELECT hash FROM media WHERE owner_id = ?2)",
                 "UPDATE media SET owner_id = ?2 WHERE owner_id = ?1",
                 "UPDATE calls SET owner_id = ?2 WHERE owner_id = ?1",
-                "UPDATE owners SET index_epoch = index_epoch + 1 WHERE id IN (?1, ?2)",
             ];
             moves.into_iter().try_for_each(|sql| {
                 rows::execute(db, sql, [from.as_str(), to.as_str()]).map(drop)

@@ -172,6 +172,13 @@ pub(crate) fn append(db: &Db<'_>, conversation: &ConversationId, message: &Messa
     Ok(())
 }
 
+/// Marks search entries as still to be made, and refuses any that are being made from what was there.
+pub(crate) fn outdate_entries(db: &Db<'_>, condition: &str, values: impl Values) -> Result<()> {
+    let sql =
+        format!("UPDATE search_entries SET method = '', changes = changes + 1 WHERE {condition}");
+    execute(db, &sql, values).map(drop)
+}
+
 /// Runs a statement that takes messages out of prompts and returns their serials, and tells the
 /// search index and the caches.
 pub(crate) fn withdraw(
@@ -182,7 +189,7 @@ pub(crate) fn withdraw(
 ) -> Result<()> {
     let serials: Vec<i64> = all(db, sql, values, |row| row.get(0))?;
     for serial in &serials {
-        execute(db, "UPDATE search_entries SET method = '' WHERE serial = ?", [serial])?;
+        outdate_entries(db, "serial = ?", [serial])?;
     }
     if !serials.is_empty() {
         let sql = "UPDATE conversations SET revision = revision + 1 WHERE id = ?";

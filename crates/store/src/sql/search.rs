@@ -1,6 +1,6 @@
 //! Search entries and attachments' text, in SQL.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use async_trait::async_trait;
 use damda_core::{ContentHash, MediaRef, OwnerId};
@@ -8,7 +8,7 @@ use damda_core::{ContentHash, MediaRef, OwnerId};
 use super::params::params;
 use super::rows::{self, CONVERSATION, MESSAGE};
 use super::{Database, Db};
-use crate::{Entries, Result, SearchIndex, Searchable};
+use crate::{Entries, NewEntry, Result, SearchIndex, Searchable, Unindexed};
 
 #[async_trait]
 impl SearchIndex for Database {
@@ -25,13 +25,15 @@ impl SearchIndex for Database {
         owner: &OwnerId,
         methods: &[String],
         limit: u32,
-    ) -> Result<(u64, Vec<Searchable>)> {
+    ) -> Result<(u64, Vec<Unindexed>)> {
         let (owner, methods) = (owner.clone(), methods.to_vec());
         self.read(move |db| {
             // Steps from one method in use to the next, so that up-to-date entries are never read.
             let next = "SELECT method FROM search_entries WHERE owner_id = ? AND method > ? ORDER \
                         BY method LIMIT 1";
-            let (mut method, mut count, mut serials) = (Some(String::new()), 0, Vec::new());
+            let (mut method, mut count) = (Some(String::new()), 0);
+            // Read before the messages are, so that no change can fall between the two unseen.
+            let mut changes = BTreeMap::<i64, i64>::new();
             while let Some(current) = method {
                 if !methods.contains(&current) {
                     let from = "FROM search_entries WHERE owner_id = ? AND method = ?";
@@ -42,17 +44,20 @@ impl SearchIndex for Database {
                         |row| row.get::<u32>(0),
                     )?
                     .unwrap_or(0);
-                    let values = params![owner.as_str(), current, limit - serials.len() as u32];
-                    serials.extend(rows::all(
+                    let values = params![owner.as_str(), current, limit - changes.len() as u32];
+                    changes.extend(rows::all(
                         db,
-                        &format!("SELECT serial {from} LIMIT ?"),
+                        &format!("SELECT serial, changes {from} LIMIT ?"),
                         values,
-                        |row| row.get::<i64>(0),
+                        |row| Ok((row.get::<i64>(0)?, row.get::<i64>(1)?)),
                     )?);
                 }
                 method = rows::first(db, next, [owner.as_str(), &current], |row| row.get(0))?;
             }
-            Ok((count.into(), searchable(db, &owner, &serials)?))
+            let sources = searchable(db, &owner, &Vec::from_iter(changes.keys().copied()))?;
+            let with_changes =
+                |source: Searchable| Unindexed { changes: changes[&source.serial], source };
+            Ok((count.into(), sources.into_iter().map(with_changes).collect()))
         })
         .await
     }
@@ -61,21 +66,23 @@ impl SearchIndex for Database {
         &self,
         owner: &OwnerId,
         method: &str,
-        mut entries: Vec<(i64, Vec<u8>)>,
-    ) -> Result<()> {
+        mut entries: Vec<NewEntry>,
+    ) -> Result<u64> {
         // Rows are locked in the order that other changes lock them in.
-        entries.sort_unstable_by_key(|(serial, _)| *serial);
+        entries.sort_unstable_by_key(|entry| entry.serial);
         let (owner, method) = (owner.clone(), method.to_owned());
         let put = move |db: &Db<'_>| {
             let sql = "UPDATE owners SET index_version = index_version + 1 WHERE id = ? RETURNING \
                        index_version";
             let version = rows::first(db, sql, [owner.as_str()], |row| row.get::<i64>(0))?;
-            for (serial, entry) in entries {
+            let mut stored = 0;
+            for NewEntry { serial, changes, bytes } in entries {
                 let sql = "UPDATE search_entries SET method = ?, version = ?, entry = ? WHERE \
-                           serial = ? AND owner_id = ?";
-                rows::execute(db, sql, params![method, version, entry, serial, owner.as_str()])?;
+                           serial = ? AND owner_id = ? AND changes = ?";
+                let values = params![method, version, bytes, serial, owner.as_str(), changes];
+                stored += rows::execute(db, sql, values)? as u64;
             }
-            Ok(())
+            Ok(stored)
         };
         self.write(put).await
     }
@@ -127,17 +134,19 @@ impl SearchIndex for Database {
     }
 
     async fn set_media_text(&self, owner: &OwnerId, hash: ContentHash, text: &str) -> Result<()> {
-        let (owner, hash, text) = (owner.to_string(), hash.to_string(), text.to_owned());
+        let (owner, hash, text) = (owner.clone(), hash.to_string(), text.to_owned());
         let set = move |db: &Db<'_>| {
+            // Or a message that is being added with the same file would not be marked.
+            rows::lock_owner(db, &owner)?;
             if rows::execute(
                 db,
                 "UPDATE media SET text = ?1 WHERE owner_id = ?2 AND hash = ?3 AND text IS DISTINCT FROM ?1",
-                [&text, &owner, &hash],
+                [&text, owner.as_str(), &hash],
             )? > 0
             {
-                let sql = "UPDATE search_entries SET method = '' WHERE serial IN (SELECT serial \
-                           FROM attachments WHERE owner_id = ? AND hash = ?)";
-                rows::execute(db, sql, [&owner, &hash])?;
+                let theirs =
+                    "serial IN (SELECT serial FROM attachments WHERE owner_id = ? AND hash = ?)";
+                rows::outdate_entries(db, theirs, [owner.as_str(), &hash])?;
             }
             Ok(())
         };

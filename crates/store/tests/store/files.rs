@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use damda_core::{ContentHash, OwnerId, Status};
-use damda_store::{Conversations, Database, MediaFiles, MediaFolder, Page, Turns};
+use damda_store::{Conversations, Database, MediaFiles, MediaFolder, Page, SearchIndex, Turns};
 
 #[test]
 fn many_first_runs_at_once_all_open_the_database() {
@@ -82,4 +82,28 @@ async fn the_open_turns_of_the_first_format_are_not_lost() {
     let expected =
         [("old", Status::Active), ("running", Status::Failed), ("queued", Status::Failed)];
     assert_eq!(found, expected.map(|(text, status)| (text.to_owned(), status)));
+}
+
+#[tokio::test]
+async fn the_first_formats_entries_with_attachments_are_made_again() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("damda.db");
+    let old = rusqlite::Connection::open(&path).unwrap();
+    old.execute_batch(include_str!("../../migrations/sqlite/0001_initial.sql")).unwrap();
+    old.execute_batch(
+        "PRAGMA user_version = 1;
+        INSERT INTO owners (id, key_name, end_user, created_at) VALUES ('o', '', '', 1);
+        INSERT INTO conversations (id, owner_id, title, created_at, updated_at)
+        VALUES ('c', 'o', '', 1, 1);
+        INSERT INTO messages (conversation_id, seq, id, role, parts, status, created_at)
+        VALUES ('c', 1, 'm1', 'user', '[]', 'active', 1), ('c', 2, 'm2', 'user', '[]', 'active', 1);
+        INSERT INTO search_entries VALUES (1, 'o', 'm', 1, x'00'), (2, 'o', 'm', 1, x'00');
+        INSERT INTO attachments VALUES (2, 'o', 'hash');",
+    )
+    .unwrap();
+    drop(old);
+
+    let store = Database::sqlite(&path).unwrap();
+    let (count, found) = store.unindexed(&"o".into(), &["m".into()], 9).await.unwrap();
+    assert_eq!((count, found[0].source.serial), (1, 2));
 }

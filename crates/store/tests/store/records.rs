@@ -2,7 +2,9 @@
 
 use damda_core::channel::{Incoming, Written};
 use damda_core::{ContentHash, MediaRef, Message, Part, Role, Status, Usage};
-use damda_store::{Fold, Imported, Lane, NewTurn, OwnerName, Page, Pairing, Spender, StoreError};
+use damda_store::{
+    Fold, Imported, Lane, NewTurn, OwnerName, Page, Pairing, Spender, StoreError, Unindexed,
+};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
 
@@ -62,11 +64,11 @@ async fn entries_and_files_follow_their_messages(one: Handle, two: Handle) {
     assert_eq!(two.import(&owner, lines.to_vec()).await.unwrap(), 0);
     let (count, found) = two.unindexed(&owner, &["m".into()], 9).await.unwrap();
     assert_eq!(
-        (count, &found[0].conversation.title[..], &found[0].message.parts),
+        (count, &found[0].source.conversation.title[..], &found[0].source.message.parts),
         (3, ODD, &lines[0].message.parts)
     );
-    let serials: Vec<i64> = found.iter().map(|found| found.serial).rev().collect();
-    one.put_entries(&owner, "m", serials.iter().map(|&serial| (serial, vec![0, 255])).collect())
+    let serials: Vec<i64> = found.iter().map(|found| found.source.serial).rev().collect();
+    one.put_entries(&owner, "m", found.iter().map(|found| found.entry(vec![0, 255])).collect())
         .await
         .unwrap();
     let entries = two.entries(&owner, (0, 0)).await.unwrap();
@@ -93,6 +95,30 @@ async fn entries_and_files_follow_their_messages(one: Handle, two: Handle) {
         1
     );
     assert!(two.find_media(&owner, shared).await.unwrap().is_some());
+}
+
+async fn an_entry_is_refused_if_its_message_changed_after_it_was_read(one: Handle, two: Handle) {
+    let owner = one.ensure_owner(&OwnerName::default()).await.unwrap();
+    let id = one.ensure_conversation(&owner, None).await.unwrap().id;
+    let messages = vec![said(Role::User, "kept"), photo("described"), said(Role::User, "edited")];
+    one.append(&id, messages).await.unwrap();
+    let edit = NewTurn { follows_seq: Some(2), ..said(Role::User, "failed").into() };
+    let unindexed = async || one.unindexed(&owner, &["m".into()], 9).await.unwrap().1;
+    let put = async |read: &[Unindexed]| {
+        let entries = read.iter().map(|found| found.entry(vec![1])).collect();
+        one.put_entries(&owner, "m", entries).await.unwrap()
+    };
+
+    let read = unindexed().await;
+    two.set_media_text(&owner, ContentHash::of("described"), "a dog").await.unwrap();
+    let lease = two.accept_turn(&id, edit, LONG).await.unwrap();
+    assert_eq!(put(&read).await, 1);
+    let read = unindexed().await;
+    assert_eq!(read.iter().map(|found| found.source.message.seq).collect::<Vec<_>>(), [2, 3, 4]);
+    two.fail_turn(&lease.turn, "stopped").await.unwrap();
+    assert_eq!(put(&read).await, 2);
+    assert_eq!(put(&unindexed().await).await, 1);
+    assert!(unindexed().await.is_empty());
 }
 
 async fn keys_passes_and_usage_are_the_same_for_both(one: Handle, two: Handle) {
@@ -195,6 +221,7 @@ async fn people_are_approved_linked_and_forgotten(one: Handle, two: Handle) {
         let owner = one.ensure_owner(&OwnerName::of_person(person)).await.unwrap();
         let talk = one.ensure_conversation(&owner, Some("same")).await.unwrap();
         one.append(&talk.id, vec![photo("both")]).await.unwrap();
+        one.set_media_text(&owner, ContentHash::of("both"), person).await.unwrap();
         assert!(matches!(
             one.create_conversation(&damda_core::Conversation::new(
                 owner.clone(),
@@ -208,6 +235,8 @@ async fn people_are_approved_linked_and_forgotten(one: Handle, two: Handle) {
     two.link("chat:2", "chat:1", (owners[1].clone(), owners[0].clone())).await.unwrap();
     assert_eq!(one.list_conversations(&owners[0], None, u32::MAX).await.unwrap().len(), 2);
     assert_eq!(one.media_of(&owners[0]).await.unwrap(), [ContentHash::of("both")]);
+    let text = one.media_text(&owners[0], ContentHash::of("both")).await.unwrap();
+    assert_eq!(text.flatten().as_deref(), Some("chat:1"), "its entries were made from this");
     assert_eq!(one.accounts(Some("chat:2")).await.unwrap()[0].person, "chat:1");
 
     let lane = Lane { channel: "chat".into(), name: "7".into() };
@@ -232,6 +261,7 @@ async fn people_are_approved_linked_and_forgotten(one: Handle, two: Handle) {
 on_every_backend! {
     a_fold_applies_once_and_an_edit_before_it_undoes_it,
     entries_and_files_follow_their_messages,
+    an_entry_is_refused_if_its_message_changed_after_it_was_read,
     keys_passes_and_usage_are_the_same_for_both,
     an_overtaken_attempt_at_a_message_queues_no_reply,
     people_are_approved_linked_and_forgotten,
