@@ -114,7 +114,7 @@ impl Unindexed {
 }
 
 /// A search entry to be stored. [`Unindexed::entry`] makes one.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct NewEntry {
     pub(crate) serial: i64,
     pub(crate) changes: i64,
@@ -179,7 +179,7 @@ pub trait SearchIndex: Send + Sync {
 }
 
 /// Search entries whose vectors are still to be copied to the database's own index.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct VectorBatch {
     /// The versions that it spans: after the first, and up to the second.
     pub versions: (u64, u64),

@@ -19,6 +19,7 @@ use crate::{Result, StoreError, blocking};
 
 const CONNECT_WITHIN: Duration = Duration::from_secs(3);
 const FREE_CONNECTION_WITHIN: Duration = Duration::from_secs(10);
+const RERUNS_AFTER_DEADLOCK: usize = 3;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Mode {
@@ -60,6 +61,21 @@ impl Postgres {
         };
         self.migrated.get_or_try_init(preparing).await?;
         self.unmigrated(mode, work).await
+    }
+
+    /// Not every change can lock in one order: an import follows its file. PostgreSQL ends a deadlock
+    /// by rolling one side back, which then runs again.
+    pub(crate) async fn write<T: Send + 'static>(
+        &self,
+        change: impl FnOnce(&Db<'_>) -> Result<T> + Clone + Send + 'static,
+    ) -> Result<T> {
+        for _ in 0..RERUNS_AFTER_DEADLOCK {
+            match self.run(Mode::Write, change.clone()).await {
+                Err(StoreError::Unavailable(cause)) if cause == session::DEADLOCK => {}
+                outcome => return outcome,
+            }
+        }
+        self.run(Mode::Write, change).await
     }
 
     /// A caller that leaves does not stop it, so no connection returns in mid-transaction.

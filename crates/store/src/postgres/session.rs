@@ -8,6 +8,7 @@ use deadpool_postgres::Object;
 use futures_util::TryStreamExt;
 use rusqlite::types::Value;
 use tokio::runtime::Handle;
+use tokio_postgres::error::SqlState;
 
 use super::Mode;
 use super::values::{self, Bound, Column};
@@ -17,6 +18,7 @@ use crate::{Result, StoreError};
 /// Longer than a paused server's locks last.
 const ANSWER_WITHIN: Duration = Duration::from_secs(10);
 const LONG_WORK: Duration = Duration::from_secs(3600);
+pub(super) const DEADLOCK: &str = "PostgreSQL gave up the change to end a deadlock";
 
 pub(crate) struct Session {
     /// It is there until this is dropped.
@@ -44,7 +46,10 @@ pub(super) fn failure(error: tokio_postgres::Error) -> StoreError {
             damda_core::root_cause(&error)
         ));
     };
-    // The connection, a transaction's state, a deadlock, resources, and a shutdown.
+    if *refusal.code() == SqlState::T_R_DEADLOCK_DETECTED {
+        return StoreError::Unavailable(DEADLOCK.into());
+    }
+    // The connection, a transaction's state, a rollback, resources, and a shutdown.
     match ["08", "25", "40", "53", "57"]
         .iter()
         .any(|class| refusal.code().code().starts_with(class))

@@ -80,15 +80,16 @@ impl Database {
     }
 
     /// Applies `change` wholly or not at all, and returns once it is on disk. Only SQLite runs one at
-    /// a time, so whatever reads before it writes takes a [lock](Db::lock).
+    /// a time, so whatever reads before it writes takes a [lock](Db::lock). It may be run again after
+    /// a rollback, so it changes nothing outside the database.
     pub(crate) async fn write<T: Send + 'static>(
         &self,
-        change: impl FnOnce(&Db<'_>) -> Result<T> + Send + 'static,
+        change: impl FnOnce(&Db<'_>) -> Result<T> + Clone + Send + 'static,
     ) -> Result<T> {
         match &self.0 {
             Backend::Sqlite(sqlite) => sqlite.write(change).await,
             #[cfg(feature = "servers")]
-            Backend::Postgres(postgres) => postgres.run(Mode::Write, change).await,
+            Backend::Postgres(postgres) => postgres.write(change).await,
         }
     }
 

@@ -121,6 +121,35 @@ async fn an_entry_is_refused_if_its_message_changed_after_it_was_read(one: Handl
     assert!(unindexed().await.is_empty());
 }
 
+async fn changes_that_lock_in_opposite_orders_both_apply(one: Handle, two: Handle) {
+    let owner = one.ensure_owner(&OwnerName::default()).await.unwrap();
+    let a = one.ensure_conversation(&owner, Some("a")).await.unwrap().id;
+    two.ensure_conversation(&owner, Some("b")).await.unwrap();
+    let lines = |first: &str, last: &str| {
+        let line = |name: &str| Imported {
+            conversation: name.into(),
+            title: None,
+            message: said(Role::User, "old"),
+        };
+        std::iter::repeat_n(first, 200).chain([last]).map(line).collect()
+    };
+    let (first, second) =
+        tokio::join!(one.import(&owner, lines("a", "b")), two.import(&owner, lines("b", "a")));
+    assert_eq!((first.unwrap(), second.unwrap()), (201, 201));
+
+    // Indexing locks the owner and then entries; an edit with a file, entries and then the owner.
+    let read = one.unindexed(&owner, &["m".into()], 999).await.unwrap().1;
+    let entries = read.iter().map(|found| found.entry(vec![1])).collect();
+    let edit = NewTurn { follows_seq: Some(200), ..photo("new").into() };
+    let (stored, lease) =
+        tokio::join!(one.put_entries(&owner, "m", entries), two.accept_turn(&a, edit, LONG));
+    assert!(stored.unwrap() >= 401);
+    assert_eq!(lease.unwrap().attempt, 1);
+    let left = one.unindexed(&owner, &["m".into()], 9).await.unwrap().1;
+    let seqs: Vec<_> = left.iter().map(|found| found.source.message.seq).collect();
+    assert_eq!(seqs, [201, 202]);
+}
+
 async fn keys_passes_and_usage_are_the_same_for_both(one: Handle, two: Handle) {
     let (old, new) = (ContentHash::of("old"), ContentHash::of("new"));
     assert!(one.add_key("shop", old).await.unwrap() && !two.add_key("shop", new).await.unwrap());
@@ -262,6 +291,7 @@ on_every_backend! {
     a_fold_applies_once_and_an_edit_before_it_undoes_it,
     entries_and_files_follow_their_messages,
     an_entry_is_refused_if_its_message_changed_after_it_was_read,
+    changes_that_lock_in_opposite_orders_both_apply,
     keys_passes_and_usage_are_the_same_for_both,
     an_overtaken_attempt_at_a_message_queues_no_reply,
     people_are_approved_linked_and_forgotten,
