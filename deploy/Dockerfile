@@ -7,6 +7,7 @@ RUN cargo build --release --locked -p damda && strip target/release/damda
 FROM debian:bookworm-slim
 RUN apt-get update \
     && apt-get install -y --no-install-recommends ca-certificates ffmpeg tzdata \
+        tesseract-ocr tesseract-ocr-kor \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --system damda \
     && install -d -o damda -m 700 /data /models

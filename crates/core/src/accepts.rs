@@ -62,6 +62,10 @@ pub struct Accepts {
     pub max_text_tokens: Option<u32>,
     /// The most bytes of files in one request or message, before any base64.
     pub max_request_bytes: Option<u64>,
+    /// Whether a model is given the text of pictures and scanned pages, by OCR. With `None`, it is
+    /// if it cannot see.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ocr: Option<bool>,
 }
 
 /// The limits on one kind of file. `None` means that there is none.
@@ -121,6 +125,7 @@ impl Accepts {
         }
         self.max_text_tokens = changes.max_text_tokens.or(self.max_text_tokens);
         self.max_request_bytes = changes.max_request_bytes.or(self.max_request_bytes);
+        self.ocr = changes.ocr.or(self.ocr);
     }
 }
 

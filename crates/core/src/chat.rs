@@ -21,6 +21,11 @@ pub trait ChatModel: Send + Sync {
     /// Completes the profile with what the provider says, if it can be asked.
     async fn discover(&self) {}
 
+    /// Whether it runs in process. Such a model is too small to be trusted with a document's facts.
+    fn is_embedded(&self) -> bool {
+        false
+    }
+
     /// The names of what `request` asks for and this model has no way to do.
     fn ignores(&self, request: &ChatRequest) -> Vec<String> {
         let tools = (!request.tools.is_empty()).then(|| "tools".into());

@@ -31,6 +31,11 @@ pub enum Command {
     /// Talk in the terminal
     #[command(after_help = "Example:\n  damda chat -c trip\n\nType /help inside for its commands.")]
     Chat(Talk),
+    /// Take a schema's values from each of many files, without storing a conversation
+    #[command(after_help = "Example:\n  damda extract receipts --schema receipt.json --csv \
+                            receipts.csv\n\nIt prints one JSON line a file. After an \
+                            interruption, the same command does not read the finished files again.")]
+    Extract(Extract),
     /// Serve the HTTP API and the configured chat channels
     #[command(
         after_help = "Example:\n  damda serve --listen 0.0.0.0:7878\n\nApplications need a key \
@@ -173,6 +178,25 @@ pub struct Ask {
     /// Print the report, without storing the turn or calling the chat model
     #[arg(long)]
     pub dry_run: bool,
+}
+
+#[derive(Args)]
+pub struct Extract {
+    /// Files, and folders that are read with all their subfolders
+    #[arg(required = true, value_name = "FILE_OR_FOLDER")]
+    pub files: Vec<PathBuf>,
+    /// The JSON Schema of one file's values
+    #[arg(long, value_name = "FILE")]
+    pub schema: PathBuf,
+    /// The model, as PROVIDER/MODEL [default: `model` in the configuration]
+    #[arg(short, long, value_parser = name)]
+    pub model: Option<String>,
+    /// Also write the values as a table that spreadsheets open
+    #[arg(long, value_name = "FILE")]
+    pub csv: Option<PathBuf>,
+    /// How many files are worked on at once
+    #[arg(long, default_value = "2", value_name = "N", value_parser = clap::value_parser!(u8).range(1..=64))]
+    pub jobs: u8,
 }
 
 #[derive(Subcommand)]
@@ -376,7 +400,7 @@ pub enum Models {
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Area {
-    /// Images, audio, video and speech to text
+    /// Images, audio, video, speech to text and OCR
     Multimodal,
     /// The database, the embedding model and the search index
     Memory,

@@ -23,14 +23,19 @@ impl Attempts<'_> {
     pub(crate) async fn ask(&mut self, target: &Target, request: ChatRequest) -> Result<Reply> {
         let asking = Instant::now();
         let reply = match &self.question.task {
-            Task::Extract(schema) => Box::pin(self.ask_for_value(target, request, schema)).await,
+            Task::Extract(schema) => Box::pin(self.extract(target, request, schema)).await,
+            _ if target.model.is_embedded() => Box::pin(self.ask_embedded(target, request)).await,
             _ => self.ask_once(target, request).await,
         };
         self.report.time("model", asking);
         reply
     }
 
-    async fn ask_once(&mut self, target: &Target, request: ChatRequest) -> Result<Reply> {
+    pub(crate) async fn ask_once(
+        &mut self,
+        target: &Target,
+        request: ChatRequest,
+    ) -> Result<Reply> {
         let learns =
             self.keeping == Keeping::Conversation && !request.contents().any(Content::is_file);
         let (has_limit, has_stop) =
@@ -67,7 +72,7 @@ impl Attempts<'_> {
             }
         }
         self.sent = (!request.tools.is_empty()).then(|| request.clone());
-        let streams = self.listener.streams() && request.schema.is_none();
+        let streams = self.listener.streams() && request.schema.is_none() && !self.holds_back;
         let usage = Usage::new(self.report.tokens.total(), 0, 0);
         let call =
             Call { owner: self.owner.clone(), purpose: "discarded", model: model.clone(), usage };
@@ -86,18 +91,19 @@ impl Attempts<'_> {
         let estimate =
             Usage::new(self.report.tokens.total(), cost(&reply.content, &target.profile), 0);
         let usage = *reply.usage.get_or_insert(estimate);
-        let spent = self.report.cost_usd.unwrap_or(0.0);
-        self.report.cost_usd = target.profile.prices.map(|prices| spent + prices.cost(usage));
+        let cost_usd = target.profile.prices.map(|prices| prices.cost(usage));
+        self.listener.spent(cost_usd);
+        self.report.cost_usd = cost_usd.map(|cost| cost + self.report.cost_usd.unwrap_or(0.0));
         Ok(reply)
     }
 
     /// A reply that is not kept was still paid for.
-    async fn discard(&mut self, target: &Target, reply: &Reply) -> Result<()> {
+    pub(crate) async fn discard(&mut self, target: &Target, reply: &Reply) -> Result<()> {
         let (owner, usage) = (self.owner, reply.usage.unwrap_or_default());
         Ok(self.engine.store.record_call(owner, "discarded", &target.profile.name, usage).await?)
     }
 
-    async fn ask_for_value(
+    pub(crate) async fn ask_for_value(
         &mut self,
         target: &Target,
         mut request: ChatRequest,

@@ -26,6 +26,8 @@ pub(crate) struct Attempts<'a> {
     pub(crate) listener: &'a mut dyn Listener,
     /// Once text is shown, a second try would repeat or contradict it.
     pub(crate) has_shown: bool,
+    /// Set while a reply must be checked before any of it is shown.
+    pub(crate) holds_back: bool,
     /// What went wrong on the way, for the report.
     pub(crate) detours: Vec<String>,
     /// The latest request, if it declared tools.
@@ -52,6 +54,7 @@ impl<'a> Attempts<'a> {
             taken: Taken::default(),
             report: Report::default(),
             has_shown: false,
+            holds_back: false,
             detours: Vec::new(),
             sent: None,
         }

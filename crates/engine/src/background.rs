@@ -70,6 +70,10 @@ impl Describer for VisionModel {
         self.model.profile().accepts.image.clone().unwrap_or_default()
     }
 
+    fn reads_print(&self) -> bool {
+        !self.model.is_embedded()
+    }
+
     async fn describe(&self, mime: &str, image: Bytes) -> Result<String, ModelError> {
         self.model.discover().await;
         let profile = self.model.profile();

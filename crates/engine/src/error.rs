@@ -40,6 +40,9 @@ pub enum TurnError {
         /// What was wrong with the last reply.
         problem: String,
     },
+    /// The text does not give every value that the schema requires.
+    #[error("{0}")]
+    NotFound(Box<crate::Incomplete>),
     /// The reply was only a file, and that could not be used.
     #[error("the file from {model} cannot be used ({problem}); ask again, or name another model")]
     BadFile {
@@ -107,6 +110,7 @@ impl TurnError {
             Self::NoValue { model, .. } => {
                 format!("{model} gave no value that satisfies the schema")
             }
+            Self::NotFound(_) => "a value that the schema requires was not found".into(),
             other => other.to_string(),
         }
     }

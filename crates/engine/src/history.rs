@@ -4,8 +4,8 @@ use damda_core::quote::quoted;
 use damda_core::tool_calls::holds_results;
 use damda_core::{Content, Message, Part, PromptMessage, Role, Speaker};
 
-use crate::Report;
 use crate::render::{Allowance, Renderer, cost, plain};
+use crate::{Report, Task};
 
 impl Renderer<'_> {
     /// The turns, and how many of the oldest messages did not fit. Memory chooses messages by their
@@ -32,11 +32,27 @@ impl Renderer<'_> {
             }
             report.tokens.recent += tokens;
             report.notes.extend(notes);
+            self.offer_as_sources(exchange, report);
             left_out -= exchange.len();
             turns.extend(rendered);
         }
         turns.reverse();
         (turns, left_out)
+    }
+
+    /// A model's own words are no evidence.
+    fn offer_as_sources(&self, exchange: &[Message], report: &mut Report) {
+        for message in exchange.iter().rev().filter(|message| message.role != Role::Assistant) {
+            let files: Vec<_> = message.media().cloned().collect();
+            report.trail.earlier_files.extend((!files.is_empty()).then_some(files));
+            if matches!(self.question.task, Task::Extract(_)) {
+                for part in &message.parts {
+                    if let Part::Text { text } | Part::ToolResult { text, .. } = part {
+                        report.trail.earlier_words.extend([text, "\n"]);
+                    }
+                }
+            }
+        }
     }
 
     /// Providers take files only from the user, so a picture that a model made follows its message.

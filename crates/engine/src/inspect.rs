@@ -27,6 +27,16 @@ pub struct Trail {
     pub(crate) summary: Option<(MessageId, usize)>,
     /// For each recalled message: its conversation's id, the part, the first byte and the length.
     pub(crate) excerpts: Vec<(String, usize, usize, usize)>,
+    /// The files of each earlier message in the prompt, the newest first and recalled ones last.
+    /// This and the next two serve the turn's search for evidence, and are not stored.
+    #[serde(skip)]
+    pub(crate) earlier_files: Vec<Vec<MediaRef>>,
+    /// The names of the recalled ones.
+    #[serde(skip)]
+    pub(crate) recalled_files: Vec<String>,
+    /// What people and tools wrote earlier in the prompt, if the turn has a schema.
+    #[serde(skip)]
+    pub(crate) earlier_words: String,
 }
 
 /// A turn, as its model saw it.

@@ -89,5 +89,10 @@ Ctrl-C는 답변을 취소하거나 입력 중인 줄과 첨부를 지웁니다.
     FileByLink { name, link } "I cannot send {name} here. For a while, it is at {link}" "{name} 파일을 여기로 보낼 수 없습니다. 잠시 동안 여기에서 받을 수 있습니다: {link}";
     FileNotSent { name } "I cannot send {name} here, and have no public address to link to it." "{name} 파일을 여기로 보낼 수 없고, 링크로 드릴 공개 주소도 없습니다.";
     RestNotSent {} "The rest of the answer does not fit here. Ask me to go on." "답변의 나머지는 여기에 다 담을 수 없습니다. 이어서 말해 달라고 해 주세요.";
+    TotalIs { value } "The total is {value}." "합계는 {value}입니다.";
+    DateIs { value } "The date is {value}." "날짜는 {value}입니다.";
+    IssuerIs { value } "It is from {value}." "상호는 {value}입니다.";
+    NotInTheText {} "I cannot find that in the attachment's text. A larger model may; `damda init` sets one up." "첨부 파일의 글에서 그 내용을 찾지 못했습니다. `damda init`으로 더 큰 모델을 설정하면 찾을 수도 있습니다.";
+    NoKorean {} "The embedded model cannot answer that in Korean. It can look up a total, a date or a shop's name in an attachment. For more, `damda init` sets up a better model." "내장 모델은 이 질문에 한국어로 답할 수 없습니다. 첨부한 영수증이나 문서에서 합계, 날짜, 상호 등을 찾아 드릴 수는 있습니다. 더 나은 모델을 쓰려면 `damda init`을 실행해 주세요.";
     Unknown {} "unknown" "알 수 없음";
 }

@@ -241,6 +241,8 @@ impl Renderer<'_> {
                 );
                 if report.tokens.total() + cost(&shown, self.profile) <= room {
                     report.tokens.recall += cost(&shown, self.profile);
+                    report.trail.earlier_files.push(vec![photo.clone()]);
+                    report.trail.recalled_files.push(photo.name.clone());
                     recalled.extend(shown);
                 }
             }

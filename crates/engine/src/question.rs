@@ -130,6 +130,10 @@ pub trait Listener: Send {
     /// Something that affects the answer, such as a refused attachment.
     fn notice(&mut self, notice: &str);
 
+    /// A call to the chat model cost this many US dollars, if its prices are known. A turn that
+    /// fails has no report to say so.
+    fn spent(&mut self, _cost_usd: Option<f64>) {}
+
     /// A notice about one attachment.
     fn file_notice(&mut self, name: &str, loss: &str) {
         self.notice(&format!("{name}: {loss}"));

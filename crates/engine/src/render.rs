@@ -31,6 +31,13 @@ pub(crate) struct Renderer<'a> {
 }
 
 impl Engine {
+    pub(crate) fn media_for(&self, keeping: Keeping) -> &Media {
+        match keeping {
+            Keeping::Conversation => &self.media,
+            Keeping::Nothing => &self.relay_media,
+        }
+    }
+
     pub(crate) fn renderer<'a>(
         &'a self,
         question: &'a Question,
@@ -81,10 +88,7 @@ impl Allowance {
 
 impl Renderer<'_> {
     pub(crate) fn media(&self) -> &Media {
-        match self.keeping {
-            Keeping::Conversation => &self.engine.media,
-            Keeping::Nothing => &self.engine.relay_media,
-        }
+        self.engine.media_for(self.keeping)
     }
 
     /// Pictures may fill half of the prompt.
@@ -120,6 +124,8 @@ impl Renderer<'_> {
             limits
         });
         if !with_files {
+            // A model that sees does not wait for OCR, even for a picture that it has no room for.
+            accepts.ocr.get_or_insert(self.profile.accepts.image.is_none());
             (accepts.audio, accepts.video, accepts.document) = (None, None, None);
         }
         accepts
@@ -196,6 +202,7 @@ fn contents(name: &str, fitted: Fitted) -> Result<Vec<Content>, MediaError> {
                 TextRole::Label => text,
                 TextRole::Transcript => quoted("transcript", Some(name), &text),
                 TextRole::Description => quoted("image_description", Some(name), &text),
+                TextRole::Ocr => quoted("image_text", Some(name), &text),
                 _ => quoted("document", Some(name), &text),
             }),
             FittedPart::File { kind: Kind::Image, format, source, .. } => {

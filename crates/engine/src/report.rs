@@ -12,6 +12,8 @@ use utoipa::ToSchema;
 pub struct Report {
     /// The new message's attachments, in order.
     pub attachments: Vec<AttachmentReport>,
+    /// Where each value of a schema is printed, or each fact that was looked up for the answer.
+    pub evidence: Vec<damda_extract::Evidence>,
     /// Earlier messages that recall put in the prompt.
     pub recalled: Vec<Recalled>,
     /// How many messages the summary stood in for.

@@ -16,6 +16,15 @@ pub fn describe(report: &Report) -> String {
         lines.push(format!("{}{detected}: {outcome}", attachment.name));
     }
     lines.extend(report.notes.iter().cloned());
+    lines.extend(report.evidence.iter().filter_map(|evidence| {
+        let file = evidence.file.as_deref().unwrap_or("the message");
+        let page = evidence.page.map(|page| format!(", page {page}")).unwrap_or_default();
+        Some(format!(
+            "Source{}: \"{}\" in {file}{page}",
+            evidence.path.replacen('/', " of ", 1),
+            evidence.text.as_ref()?
+        ))
+    }));
     if report.summarized > 0 {
         lines.push(format!("Summary: stands for {} messages", report.summarized));
     }

@@ -94,7 +94,7 @@ impl Engine {
         }
     }
 
-    /// Stores the transcript, text or description of attachments that have none yet.
+    /// Stores the transcript, text, or description and print of attachments that have none yet.
     /// Without a describer, pictures wait for a later turn.
     pub async fn read_attachments(
         &self,
@@ -105,6 +105,9 @@ impl Engine {
         let mut accepts = Accepts::default();
         accepts.max_text_tokens = Some(SEARCHABLE_TOKENS);
         for media in self.store.unread_media(owner, limit).await? {
+            if media.is_image() && describer.is_none() {
+                continue;
+            }
             let fitted = async {
                 Box::pin(self.media.fit_with(
                     &self.original(owner, &media).await?,

@@ -6,11 +6,13 @@ mod bert;
 mod error;
 mod hub;
 mod nn;
+mod ocr;
 mod resident;
 mod smolvlm;
 mod whisper;
 
 pub use bert::SentenceModel;
 pub use hub::{Hub, Progress};
+pub use ocr::{Ocr, Tesseract};
 pub use smolvlm::LocalChat;
 pub use whisper::Whisper;

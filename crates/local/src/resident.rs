@@ -18,7 +18,8 @@ const IDLE: Duration = Duration::from_secs(600);
 
 /// A model that loads from a folder of downloaded files.
 pub(crate) trait Load: Send + Sized + 'static {
-    /// What may be named, in words, and as the `model_type` of its `config.json`.
+    /// What may be named, in words, and as the `model_type` of its `config.json`. A family
+    /// without that file lists no architectures.
     const FAMILY: &'static str;
     const ARCHITECTURES: &'static [&'static str];
     const FILES: &'static [&'static str];
@@ -75,6 +76,13 @@ impl<M: Load> Resident<M> {
     }
 
     pub(crate) async fn download(&self) -> Result<std::path::PathBuf> {
+        if !M::ARCHITECTURES.is_empty() {
+            self.check_architecture().await?;
+        }
+        self.hub.fetch(&self.repo, M::FILES, true).await
+    }
+
+    async fn check_architecture(&self) -> Result<()> {
         let found = architecture(&self.hub.fetch(&self.repo, &[CONFIG], false).await?)?;
         if !M::ARCHITECTURES.contains(&found.as_str()) {
             let (repo, family) = (&self.repo, M::FAMILY);
@@ -82,7 +90,11 @@ impl<M: Load> Resident<M> {
                 "{repo} has the architecture `{found}`, and only {family} models run in process for this job"
             )));
         }
-        self.hub.fetch(&self.repo, M::FILES, true).await
+        Ok(())
+    }
+
+    pub(crate) fn repo(&self) -> &str {
+        &self.repo
     }
 
     /// If it is known without the network.

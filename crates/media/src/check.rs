@@ -8,6 +8,8 @@ use crate::{Cache, FittedPart, Format, Input, Media, MediaError, Settings, audio
 /// "What is the total on this receipt?", as Ogg/Opus.
 const SPOKEN: &[u8] = include_bytes!("spoken_sample.ogg");
 
+const PRINTED: &str = "Total 23.40";
+
 /// The outcome of one check.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
@@ -19,14 +21,15 @@ pub struct Check {
 }
 
 impl Media {
-    /// Converts a sample picture, sound and video, and has the speech model transcribe a sentence.
+    /// Converts a sample picture, sound and video, has the speech model transcribe a sentence, and
+    /// has the OCR model read a line.
     ///
     /// It takes the pipeline because it runs it with default limits and without the cache.
     pub async fn check(mut self) -> Vec<Check> {
         let enabled = self.settings.enabled;
         let language = std::mem::take(&mut self.settings.audio.stt_language);
-        (self.settings, self.cache) =
-            (Settings { enabled, ..Settings::default() }, Cache::in_memory(0));
+        self.settings = Settings { enabled, ocr: self.settings.ocr, ..Settings::default() };
+        self.cache = Cache::in_memory(0);
         let version = match &self.ffmpeg {
             Some(ffmpeg) => ffmpeg.version().await.map(|version| format!("FFmpeg {version}")),
             None => Err(MediaError::NeedsFfmpeg("video".into())),
@@ -52,6 +55,7 @@ impl Media {
             ("Audio transcoding", sound),
             ("Video processing", video),
             ("STT provider", speech),
+            ("OCR", self.check_ocr().await),
         ];
         let unless_off = |outcome| if enabled { outcome } else { Err(MediaError::Disabled) };
         checks
@@ -99,6 +103,20 @@ impl Media {
         self.convert(&Input::new(String::new(), sample), Format::Jpeg, Audience::Model)
             .await
             .map(drop)
+    }
+
+    async fn check_ocr(&self) -> Result<String> {
+        let name = self.recognizer()?.name().await;
+        let drawing = format!(
+            r#"<svg xmlns="http://www.w3.org/2000/svg" width="320" height="96">
+            <text x="24" y="60" font-size="36" font-family="sans-serif">{PRINTED}</text></svg>"#
+        );
+        let pages = self.text(&Input::from_bytes("sample.svg", drawing.into_bytes())).await?.pages;
+        let read: String = pages.iter().map(|page| page.text()).collect();
+        if !read.split_whitespace().eq(PRINTED.split(' ')) {
+            return Err(MediaError::Model(format!("{name} read \"{read}\" for \"{PRINTED}\"")));
+        }
+        Ok(format!("{name}, which read \"{PRINTED}\""))
     }
 
     async fn check_speech(&self, language: Option<&str>) -> Result<String> {

@@ -22,6 +22,16 @@ pub struct Fitted {
     pub cached: bool,
 }
 
+/// All that a file says, whoever is to receive it.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct FileText {
+    /// Its pages, in order. A recording, or a document without pages, has one.
+    pub pages: Vec<damda_core::PageText>,
+    /// What was changed or left out.
+    pub notes: Vec<Note>,
+}
+
 /// One thing to send.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -58,6 +68,8 @@ pub enum TextRole {
     Document,
     /// A timestamp, page number or remark added in fitting.
     Label,
+    /// The print in a picture or a scanned page.
+    Ocr,
 }
 
 /// One change made in fitting.

@@ -18,7 +18,7 @@
 //! # }
 //! ```
 //!
-//! The feature `whisper` adds an embedded speech model.
+//! The feature `whisper` adds an embedded speech model, and `ocr` an embedded text recognizer.
 
 mod audio;
 mod cache;
@@ -34,6 +34,7 @@ mod fitted;
 mod format;
 mod image;
 mod input;
+mod layout;
 mod media;
 mod plan;
 mod run;
@@ -46,20 +47,25 @@ pub use bytes::Bytes;
 pub use cache::{Cache, Readings};
 pub use check::Check;
 pub use damda_core::{
-    Accepts, Audience, ContentHash, Describer, Kind, Limits, ModelError, ModelErrorKind, OwnerId,
-    SPEECH_SAMPLE_RATE, Transcriber,
+    Accepts, Audience, Bounds, ContentHash, Describer, Kind, Limits, ModelError, ModelErrorKind,
+    OwnerId, PageText, SPEECH_SAMPLE_RATE, TextLine, TextRecognizer, Transcriber,
 };
 #[cfg(feature = "whisper")]
-pub use damda_local::{Hub, Progress, Whisper};
+pub use damda_local::Whisper;
+#[cfg(any(feature = "ocr", feature = "whisper"))]
+pub use damda_local::{Hub, Progress};
+#[cfg(feature = "ocr")]
+pub use damda_local::{Ocr, Tesseract};
 pub use decode::{Workers, serve_decoder};
 pub use error::MediaError;
 pub use fetch::Fetcher;
 pub use ffmpeg::Ffmpeg;
-pub use fitted::{Fitted, FittedPart, Note, TextRole};
+pub use fitted::{FileText, Fitted, FittedPart, Note, TextRole};
 pub use format::Format;
 pub use input::Input;
 pub use media::Media;
 pub use settings::{
-    AudioSettings, DocumentSettings, ImageSettings, Resolution, Settings, VideoSettings,
+    AudioSettings, DocumentSettings, ImageSettings, OcrSettings, Resolution, Settings,
+    VideoSettings,
 };
 pub use source::Source;

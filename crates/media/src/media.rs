@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use damda_core::{Accepts, ContentHash, Describer, Kind, Transcriber};
+use damda_core::{Accepts, ContentHash, Describer, Kind, TextRecognizer, Transcriber};
 
 use crate::cache::Key;
 use crate::decode::{Decoders, Job};
@@ -11,7 +11,12 @@ use crate::error::Result;
 use crate::facts::Facts;
 use crate::plan::{self, Plan, Situation};
 use crate::run::Runner;
-use crate::{Cache, Ffmpeg, Fitted, Format, Input, MediaError, Settings, Workers, detect};
+use crate::{
+    Cache, Ffmpeg, FileText, Fitted, Format, Input, MediaError, Settings, Workers, detect,
+};
+
+/// About 300 pages.
+const MAX_TOKENS_OF_FILE_TEXT: u32 = 300_000;
 
 /// Fits files to models and channels. Make one and share it; it needs a Tokio runtime.
 /// Clones share their decoders and their cache.
@@ -23,17 +28,19 @@ pub struct Media {
     pub(crate) cache: Cache,
     pub(crate) decoders: Decoders,
     describer: Option<Arc<dyn Describer>>,
+    recognizer: Option<Arc<dyn TextRecognizer>>,
 }
 
 impl Media {
     /// Uses the FFmpeg on the `PATH` if there is one, decodes in process, and keeps 64 MB of
-    /// results in memory. It has no speech or vision model until it is given one.
+    /// results in memory. It has no speech, vision or OCR model until it is given one.
     pub fn new(settings: Settings) -> Self {
         Self {
             settings,
             ffmpeg: Ffmpeg::find(),
             transcriber: None,
             describer: None,
+            recognizer: None,
             cache: Cache::in_memory(64 << 20),
             decoders: Decoders::new(),
         }
@@ -64,6 +71,13 @@ impl Media {
     #[must_use]
     pub fn with_describer(mut self, describer: Arc<dyn Describer>) -> Self {
         self.describer = Some(describer);
+        self
+    }
+
+    /// Reads the print in pictures and scanned pages with this, for a model that cannot see.
+    #[must_use]
+    pub fn with_recognizer(mut self, recognizer: Arc<dyn TextRecognizer>) -> Self {
+        self.recognizer = Some(recognizer);
         self
     }
 
@@ -129,22 +143,18 @@ impl Media {
         describer: Option<&dyn Describer>,
     ) -> Result<Fitted> {
         let format = self.detect(input).await?;
-        let situation = Situation {
-            format,
-            bytes: input.source.size(),
-            accepts,
-            settings: &self.settings,
-            describer: describer.map(Describer::limits),
-            has_ffmpeg: self.ffmpeg.is_some(),
-        };
+        let situation = self.situation(format, input, accepts, describer);
         let describer = describer.filter(|_| situation.describes());
-        let source = input.source.clone();
-        let content = match input.hash {
-            Some(known) => known,
-            None => blocking(move || Ok(ContentHash::of_reader(source.reader()?)?)).await?,
+        let content = content_hash(input).await?;
+        let recognizer = match self.recognizer().ok().filter(|_| situation.reads_print()) {
+            Some(recognizer) => Some(recognizer.name().await),
+            None => None,
         };
-        let models =
-            (self.transcriber.as_deref().map(Transcriber::name), describer.map(Describer::name));
+        let models = (
+            self.transcriber.as_deref().map(Transcriber::name),
+            describer.map(Describer::name),
+            recognizer,
+        );
         let key = Key::new(
             &input.owner,
             content,
@@ -158,12 +168,50 @@ impl Media {
         plan::check_facts(&self.settings, format, &facts)?;
         let plan = plan::plan(&situation, &facts)?;
         let is_original = matches!(plan, Plan::Original(_));
-        let runner = Runner::new(self, input, content, format, accepts, describer);
+        let runner = Runner::new(self, input, content, &situation, describer);
         let (fitted, is_final) = runner.run(plan, &facts).await?;
         if is_final && !is_original {
             self.cache.put(key, &fitted).await;
         }
         Ok(fitted)
+    }
+
+    /// All that the file says, line by line: a picture's print, a document's text or a recording's
+    /// transcript. It shares what was made with [`fit`](Self::fit).
+    pub async fn text(&self, input: &Input) -> Result<FileText> {
+        let format = self.detect(input).await?;
+        let mut accepts = Accepts::default();
+        accepts.max_text_tokens = Some(MAX_TOKENS_OF_FILE_TEXT);
+        let situation = self.situation(format, input, &accepts, None);
+        let facts = self.probe(format, input, &accepts).await?;
+        plan::check_facts(&self.settings, format, &facts)?;
+        let runner = Runner::new(self, input, content_hash(input).await?, &situation, None);
+        runner.file_text(&facts, plan::plan(&situation, &facts)).await
+    }
+
+    fn situation<'a>(
+        &'a self,
+        format: Format,
+        input: &Input,
+        accepts: &'a Accepts,
+        describer: Option<&dyn Describer>,
+    ) -> Situation<'a> {
+        Situation {
+            format,
+            bytes: input.source.size(),
+            accepts,
+            settings: &self.settings,
+            describer: describer.map(Describer::limits),
+            has_ffmpeg: self.ffmpeg.is_some(),
+            has_ocr: self.recognizer().is_ok(),
+        }
+    }
+
+    pub(crate) fn recognizer(&self) -> Result<&dyn TextRecognizer> {
+        if !self.settings.ocr.enabled {
+            return Err(MediaError::Model("OCR is turned off (multimodal.ocr.enabled)".into()));
+        }
+        self.recognizer.as_deref().ok_or_else(|| MediaError::Model("there is no OCR model".into()))
     }
 
     async fn probe(&self, format: Format, input: &Input, accepts: &Accepts) -> Result<Facts> {
@@ -207,6 +255,14 @@ impl Media {
         let what =
             || if format.kind() == Kind::Video { "video".to_owned() } else { format.to_string() };
         self.ffmpeg.as_ref().ok_or_else(|| MediaError::NeedsFfmpeg(what()))
+    }
+}
+
+async fn content_hash(input: &Input) -> Result<ContentHash> {
+    let source = input.source.clone();
+    match input.hash {
+        Some(known) => Ok(known),
+        None => blocking(move || Ok(ContentHash::of_reader(source.reader()?)?)).await,
     }
 }
 

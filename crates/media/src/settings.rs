@@ -22,6 +22,8 @@ pub struct Settings {
     pub video: VideoSettings,
     /// For documents.
     pub documents: DocumentSettings,
+    /// For the print in pictures and scanned pages.
+    pub ocr: OcrSettings,
 }
 
 /// Settings for pictures.
@@ -102,6 +104,25 @@ pub struct DocumentSettings {
     pub max_pages: u32,
 }
 
+/// Settings for OCR.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct OcrSettings {
+    /// `false` reads no print.
+    pub enabled: bool,
+    /// The model that finds lines of text, as a Hugging Face repository or the absolute path of a
+    /// folder. The three models are for the application; this crate uses the recognizer it is given.
+    pub detector: String,
+    /// The model that reads the lines.
+    pub recognizer: String,
+    /// The model that reads Korean.
+    pub korean_recognizer: String,
+    /// The most pages that are read in one file.
+    #[serde(deserialize_with = "count")]
+    pub max_pages: u32,
+}
+
 /// A width and height in pixels, written as `4096x4096`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
@@ -139,6 +160,7 @@ impl Default for Settings {
             audio: AudioSettings::default(),
             video: VideoSettings::default(),
             documents: DocumentSettings::default(),
+            ocr: OcrSettings::default(),
         }
     }
 }
@@ -184,6 +206,18 @@ impl Default for VideoSettings {
 impl Default for DocumentSettings {
     fn default() -> Self {
         Self { max_size_bytes: 50 << 20, max_pages: 300 }
+    }
+}
+
+impl Default for OcrSettings {
+    fn default() -> Self {
+        Self {
+            enabled: true,
+            detector: "PaddlePaddle/PP-OCRv6_small_det_onnx".into(),
+            recognizer: "PaddlePaddle/PP-OCRv6_small_rec_onnx".into(),
+            korean_recognizer: "PaddlePaddle/korean_PP-OCRv5_mobile_rec_onnx".into(),
+            max_pages: 30,
+        }
     }
 }
 

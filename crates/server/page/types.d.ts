@@ -67,7 +67,7 @@ interface TurnReport {
 }
 
 interface SeenPart {
-  type: "transcript" | "description" | "text" | "label" | "image" | "file";
+  type: "transcript" | "description" | "ocr" | "text" | "label" | "image" | "file";
   text: string | null;
   bytes: number | null;
   url: string | null;

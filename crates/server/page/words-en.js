@@ -69,6 +69,7 @@ export default {
   original: "Original",
   modelGot: "The model got",
   transcript: "Transcript",
+  ocr: "Text in the picture",
   description: "Description",
   text: "Extracted text",
   wholeFile: "The file itself, {0}",

@@ -71,6 +71,7 @@ const words = {
   original: "원본",
   modelGot: "모델이 받은 것",
   transcript: "받아쓴 글",
+  ocr: "사진 속 글",
   description: "그림 설명",
   text: "추출한 글",
   wholeFile: "파일 그대로, {0}",

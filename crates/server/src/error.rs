@@ -6,7 +6,7 @@ use axum::http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use damda_core::{ModelError, ModelErrorKind};
-use damda_engine::TurnError;
+use damda_engine::{Extraction, TurnError};
 use damda_memory::MemoryError;
 use damda_store::StoreError;
 use serde::Serialize;
@@ -43,6 +43,9 @@ struct ErrorDetail {
     /// The field at fault.
     param: Option<String>,
     code: &'static str,
+    /// What was found, when values that a schema requires are not in the text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    found: Option<Extraction>,
 }
 
 /// What the log says of an error. Its message stays out, since that may quote the request.
@@ -65,7 +68,8 @@ impl ApiError {
             500.. => "server_error",
             _ => "invalid_request_error",
         };
-        let detail = ErrorDetail { message: shortened(message), r#type, param: None, code };
+        let detail =
+            ErrorDetail { message: shortened(message), r#type, param: None, code, found: None };
         Self(Box::new(Failure { status, detail, retry_after: None, cause: None }))
     }
 
@@ -169,7 +173,7 @@ impl From<TurnError> for ApiError {
             }
             TurnError::UnknownHistory => (409, "history_mismatch"),
             TurnError::RetryKeyReused => (409, "idempotency_key_reused"),
-            TurnError::NoValue { .. } => (422, "schema_not_satisfied"),
+            TurnError::NoValue { .. } | TurnError::NotFound(_) => (422, "schema_not_satisfied"),
             TurnError::NoAnswer(_) | TurnError::BadFile { .. } => (502, "provider_error"),
             TurnError::Busy | TurnError::Store(StoreError::RetryKeyTaken) => {
                 return Self::new(StatusCode::CONFLICT, "conversation_busy", error)
@@ -204,6 +208,9 @@ impl From<TurnError> for ApiError {
         };
         let mut failure = Self::new(StatusCode::from_u16(status).unwrap_or_default(), code, &error);
         failure.0.retry_after = matches!(status, 429 | 503).then_some(wait);
+        if let TurnError::NotFound(incomplete) = &error {
+            failure.0.detail.found = Some(incomplete.extraction.clone());
+        }
         failure.caused_by(error.for_log())
     }
 }

@@ -1,16 +1,15 @@
 //! `damda ask`: one turn.
 
-use std::fs::File;
 use std::io::{IsTerminal, Read};
-use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use damda_core::units;
-use damda_engine::{Attachment, Said, Schema, Task};
+use damda_engine::{Attachment, Said, Task, TurnError};
 use damda_media::{Cache, Input};
 use serde_json::json;
 
+use super::schema_file::read_schema;
 use super::turn;
 use crate::cli::Ask;
 use crate::terminal::{self, Printer};
@@ -62,7 +61,14 @@ pub async fn run(setup: &Setup, arguments: Ask) -> Result<()> {
     }
 
     turn::introduce_starter_model(setup, &model);
-    let answer = turn::answer(&engine, &question, !arguments.json).await?;
+    let answer = turn::answer(&engine, &question, !arguments.json).await;
+    if let Err(error) = &answer
+        && let Some(TurnError::NotFound(incomplete)) = error.downcast_ref()
+        && arguments.json
+    {
+        terminal::line(json!({"error": error.to_string(), "found": incomplete.extraction}))?;
+    }
+    let answer = answer?;
     let saved = turn::save_files(&answer, &talk.out)?;
     if arguments.json {
         terminal::line(json!({
@@ -82,30 +88,6 @@ pub async fn run(setup: &Setup, arguments: Ask) -> Result<()> {
         () = turn::interrupted() => {}
     }
     Ok(())
-}
-
-fn read_schema(path: &Path) -> Result<Schema> {
-    let (mut bytes, unusable) = (Vec::new(), |problem: String| {
-        usage(format!("the schema {} cannot be used: {problem}", path.display()))
-    });
-    File::open(path)
-        .and_then(|file| file.take(Schema::MAX_BYTES + 1).read_to_end(&mut bytes))
-        .map_err(|error| unusable(error.to_string()))?;
-    if bytes.len() as u64 > Schema::MAX_BYTES {
-        return Err(unusable(format!(
-            "it is over the limit of {}",
-            units::bytes(Schema::MAX_BYTES)
-        )));
-    }
-    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-    if malformed {
-        return Err(unusable("it is not UTF-8".into()));
-    }
-    Schema::new(
-        serde_json::from_str(&text)
-            .map_err(|error| unusable(format!("it is not JSON ({error})")))?,
-    )
-    .map_err(unusable)
 }
 
 fn add_piped_input(

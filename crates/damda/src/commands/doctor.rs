@@ -97,22 +97,46 @@ async fn multimodal(setup: &Setup) -> Result<Vec<Line>> {
     let chat = setup.model_name(None)?;
     let speech = setup.transcription_name(&chat)?;
     let has_speech = speech.kind.is_some() || setup.embedded.has_speech(&speech.model);
-    let media = if has_speech { setup.media(&chat)? } else { setup.media_without_models()? };
-    let lines = media.check().await.into_iter().map(|check| {
-        let (state, detail) = match check.outcome {
-            Ok(detail) => (State::Ok, detail),
-            Err(MediaError::Model(_)) if !has_speech => (State::Missing, not_downloaded(&speech)),
-            Err(error @ (MediaError::NeedsFfmpeg(_) | MediaError::Disabled)) => {
+    let ocr = &setup.config.multimodal.ocr;
+    let mut settings = setup.config.multimodal.clone();
+    settings.ocr.enabled &= setup.embedded.has_ocr(ocr);
+    let has_ocr = settings.ocr.enabled;
+    let media = if has_speech { setup.media(&chat)? } else { setup.media_with_ocr()? };
+    let lines = media.with_settings(settings).check().await.into_iter().map(|check| {
+        let (state, detail) = match (check.name, check.outcome) {
+            (_, Ok(detail)) => (State::Ok, detail),
+            (_, Err(error @ (MediaError::NeedsFfmpeg(_) | MediaError::Disabled))) => {
                 (State::Missing, error.to_string())
             }
-            Err(error) => (State::Failed, error.to_string()),
+            ("OCR", Err(error)) if !ocr.enabled => (State::Missing, error.to_string()),
+            ("OCR", Err(_)) if !has_ocr => {
+                (State::Missing, not_downloaded(format!("{} or {}", ocr.detector, ocr.recognizer)))
+            }
+            ("STT provider", Err(MediaError::Model(_))) if !has_speech => {
+                (State::Missing, not_downloaded(&speech))
+            }
+            (_, Err(error)) => (State::Failed, error.to_string()),
         };
         Line { name: check.name.into(), state, detail }
     });
-    Ok(lines.collect())
+    let mut lines: Vec<Line> = lines.collect();
+    if setup.config.multimodal.enabled && has_ocr {
+        let found = match setup.embedded.korean_reader(ocr).await {
+            Some(reader) => (State::Ok, format!("{reader} is installed")),
+            None => {
+                let download = not_downloaded(&ocr.korean_recognizer);
+                (
+                    State::Missing,
+                    format!("{download}, and Tesseract with `kor` can stand in for it"),
+                )
+            }
+        };
+        lines.push(line("Korean OCR", Ok(found)));
+    }
+    Ok(lines)
 }
 
-fn not_downloaded(name: &ModelName) -> String {
+fn not_downloaded(name: impl std::fmt::Display) -> String {
     format!("{name} is not downloaded yet; `damda models pull` or its first use does that")
 }
 

@@ -4,6 +4,7 @@ mod ask;
 mod chat;
 mod conversations;
 mod doctor;
+mod extract;
 mod init;
 mod keys;
 pub mod manuals;
@@ -11,6 +12,7 @@ mod media_fit;
 mod memory;
 mod models;
 mod people;
+mod schema_file;
 mod serve;
 mod storage;
 mod transfer;
@@ -34,6 +36,7 @@ pub async fn run(command: Command, setup: &Arc<Setup>) -> Result<ExitCode> {
     let succeeded = match command {
         Command::Ask(arguments) => ask::run(setup, arguments).await.map(|()| true),
         Command::Chat(arguments) => chat::run(setup, arguments).await.map(|()| true),
+        Command::Extract(arguments) => extract::run(setup, arguments).await,
         Command::Serve { listen } => serve::run(setup.clone(), listen).await.map(|()| true),
         Command::People(action) => people::run(setup, action).await.map(|()| true),
         Command::Keys(action) => keys::run(setup, action).await.map(|()| true),

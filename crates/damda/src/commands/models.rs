@@ -18,7 +18,8 @@ pub async fn pull(setup: &Setup) -> Result<()> {
     jobs.retain(|(_, name)| name.kind.is_none());
     jobs.sort_by_key(|(_, name)| name.to_string());
     jobs.dedup_by(|a, b| a.1 == b.1);
-    if jobs.is_empty() {
+    let uses_ocr = setup.ocr_models().next().is_some();
+    if jobs.is_empty() && !uses_ocr {
         terminal::note("The configuration uses no embedded model.");
     }
     for (job, name) in jobs {
@@ -29,6 +30,22 @@ pub async fn pull(setup: &Setup) -> Result<()> {
         }
         terminal::line(format!("{name} is ready"))?;
     }
+    if uses_ocr { pull_ocr(setup).await } else { Ok(()) }
+}
+
+async fn pull_ocr(setup: &Setup) -> Result<()> {
+    let ocr = &setup.config.multimodal.ocr;
+    setup.embedded.pull_ocr(ocr).await?;
+    terminal::line(format!("local/{} is ready\nlocal/{} is ready", ocr.detector, ocr.recognizer))?;
+    match setup.embedded.pull_korean_ocr(ocr).await {
+        Ok(()) => terminal::line(format!("local/{} is ready", ocr.korean_recognizer))?,
+        Err(error) => match setup.embedded.korean_reader(ocr).await {
+            Some(reader) => terminal::note(&format!("note: {reader} reads Korean, since {error}")),
+            None => return Err(error.context(
+                "Korean print cannot be read until this model or Tesseract with `kor` is installed",
+            )),
+        },
+    }
     Ok(())
 }
 
@@ -38,9 +55,8 @@ type Entry = (ModelName, Vec<Job>, Option<ModelProfile>);
 pub async fn list(setup: &Setup, as_json: bool) -> Result<()> {
     let mut entries: Vec<Entry> = Vec::new();
     let described = setup.described_models()?.into_iter().map(|name| (None, name));
-    for (job, name) in
-        setup.jobs()?.into_iter().map(|(job, name)| (Some(job), name)).chain(described)
-    {
+    let jobs = setup.jobs()?.into_iter().chain(setup.ocr_models().map(|name| (Job::Ocr, name)));
+    for (job, name) in jobs.map(|(job, name)| (Some(job), name)).chain(described) {
         match entries.iter_mut().find(|entry| entry.0 == name) {
             Some(entry) => entry.1.extend(job),
             None => entries.push((name, Vec::from_iter(job), None)),

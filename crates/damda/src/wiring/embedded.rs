@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use anyhow::Result;
-use damda_core::{ChatModel, Embedder, ModelProfile, Transcriber};
-use damda_local::{Hub, LocalChat, SentenceModel, Whisper};
+use damda_core::{ChatModel, Embedder, ModelProfile, TextRecognizer, Transcriber};
+use damda_local::{Hub, LocalChat, Ocr, SentenceModel, Tesseract, Whisper};
+use damda_media::OcrSettings;
 
 use crate::folders::variable;
 use crate::terminal::Downloads;
@@ -17,6 +18,7 @@ pub struct Embedded {
     chats: ByRepo<LocalChat>,
     listeners: ByRepo<Whisper>,
     embedders: ByRepo<SentenceModel>,
+    ocr: OnceLock<Arc<Ocr>>,
 }
 
 type ByRepo<T> = Mutex<HashMap<String, Arc<T>>>;
@@ -60,6 +62,35 @@ impl Embedded {
 
     pub fn embedder(&self, repo: &str) -> Option<Arc<dyn Embedder>> {
         Some(shared::<SentenceModel>(&self.embedders, repo, || SentenceModel::new(hub(), repo)))
+    }
+
+    fn ocr(&self, settings: &OcrSettings) -> &Arc<Ocr> {
+        let OcrSettings { detector, recognizer, korean_recognizer, .. } = settings;
+        self.ocr.get_or_init(|| {
+            let ocr = Ocr::new(&hub(), detector, recognizer, korean_recognizer);
+            Arc::new(ocr.with_tesseract(Tesseract::find()))
+        })
+    }
+
+    pub fn recognizer(&self, settings: &OcrSettings) -> Option<Arc<dyn TextRecognizer>> {
+        Some(self.ocr(settings).clone())
+    }
+
+    pub fn has_ocr(&self, settings: &OcrSettings) -> bool {
+        self.ocr(settings).is_downloaded()
+    }
+
+    /// What reads Korean without a download.
+    pub async fn korean_reader(&self, settings: &OcrSettings) -> Option<&str> {
+        self.ocr(settings).korean_reader().await
+    }
+
+    pub async fn pull_ocr(&self, settings: &OcrSettings) -> Result<()> {
+        Ok(self.ocr(settings).download().await?)
+    }
+
+    pub async fn pull_korean_ocr(&self, settings: &OcrSettings) -> Result<()> {
+        Ok(self.ocr(settings).download_korean().await?)
     }
 
     pub fn has_embedder(&self, repo: &str) -> bool {

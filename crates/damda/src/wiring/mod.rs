@@ -59,9 +59,17 @@ impl Setup {
             .with_workers(Workers::new(program, ["decoder"])))
     }
 
+    pub fn media_with_ocr(&self) -> Result<Media> {
+        let media = self.media_without_models()?;
+        Ok(match self.embedded.recognizer(&self.config.multimodal.ocr) {
+            Some(recognizer) => media.with_recognizer(recognizer),
+            None => media,
+        })
+    }
+
     /// The media pipeline beside the model `chat`, with its results kept in memory.
     pub fn media(&self, chat: &ModelName) -> Result<Media> {
-        let media = self.media_without_models()?;
+        let media = self.media_with_ocr()?;
         Ok(match self.transcriber(&self.transcription_name(chat)?)? {
             Some(transcriber) => media.with_transcriber(transcriber),
             None => media,

@@ -50,6 +50,7 @@ pub enum Job {
     Speech,
     Transcription,
     Embedding,
+    Ocr,
 }
 
 impl Job {
@@ -63,6 +64,7 @@ impl Job {
             Self::Speech => "speech_model",
             Self::Transcription => "multimodal.audio.stt_provider",
             Self::Embedding => "memory.embedding_model",
+            Self::Ocr => "multimodal.ocr",
         }
     }
 
@@ -213,7 +215,17 @@ impl Setup {
         Ok(named.filter_map(|name| Some((name.provider, name.kind?))).collect())
     }
 
-    /// Every model that the configuration uses, with what for.
+    /// The OCR models, if this build and the configuration use any.
+    pub fn ocr_models(&self) -> impl Iterator<Item = ModelName> {
+        let ocr = &self.config.multimodal.ocr;
+        let is_used = cfg!(feature = "local") && self.config.multimodal.enabled && ocr.enabled;
+        let repos = [&ocr.detector, &ocr.recognizer, &ocr.korean_recognizer].into_iter();
+        repos
+            .filter(move |_| is_used)
+            .map(|repo| ModelName { model: repo.clone(), ..ModelName::starter() })
+    }
+
+    /// Every model that the configuration uses but for OCR, with what for.
     pub fn jobs(&self) -> Result<Vec<(Job, ModelName)>> {
         let (config, chat) = (&self.config, self.model_name(None)?);
         let mut jobs = vec![(Job::Chat, chat.clone())];

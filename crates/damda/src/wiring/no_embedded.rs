@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use damda_core::{ChatModel, Embedder, ModelProfile, Transcriber};
+use damda_core::{ChatModel, Embedder, ModelProfile, TextRecognizer, Transcriber};
+use damda_media::OcrSettings;
 
 #[derive(Default)]
 pub struct Embedded {}
@@ -26,6 +27,26 @@ impl Embedded {
 
     pub fn embedder(&self, _: &str) -> Option<Arc<dyn Embedder>> {
         None
+    }
+
+    pub fn recognizer(&self, _: &OcrSettings) -> Option<Arc<dyn TextRecognizer>> {
+        None
+    }
+
+    pub fn has_ocr(&self, _: &OcrSettings) -> bool {
+        false
+    }
+
+    pub async fn korean_reader(&self, _: &OcrSettings) -> Option<&str> {
+        None
+    }
+
+    pub async fn pull_ocr(&self, settings: &OcrSettings) -> Result<()> {
+        left_out(&settings.recognizer)
+    }
+
+    pub async fn pull_korean_ocr(&self, settings: &OcrSettings) -> Result<()> {
+        left_out(&settings.korean_recognizer)
     }
 
     pub fn has_embedder(&self, _: &str) -> bool {

@@ -86,6 +86,7 @@ fn a_text_turn_needs_no_embedded_model_and_a_failed_download_says_so() {
 #[test]
 fn the_doctor_converts_samples_with_and_without_ffmpeg() {
     let home = Home::bare();
+    home.write("data/config.toml", "multimodal.ocr.enabled = false");
     let without = home.ok(&["doctor", "multimodal"]);
     let with = finish(
         home.command(&["doctor", "multimodal"])
@@ -102,11 +103,23 @@ fn the_doctor_converts_samples_with_and_without_ffmpeg() {
     };
     assert_eq!(
         states(&with),
-        ["Images ok", "Audio transcoding ok", "Video processing ok", "STT provider ok"]
+        [
+            "Images ok",
+            "Audio transcoding ok",
+            "Video processing ok",
+            "STT provider ok",
+            "OCR unavailable"
+        ]
     );
     assert_eq!(
         states(&without),
-        ["Images ok", "Audio transcoding ok", "Video processing unavailable", "STT provider ok"]
+        [
+            "Images ok",
+            "Audio transcoding ok",
+            "Video processing unavailable",
+            "STT provider ok",
+            "OCR unavailable"
+        ]
     );
     assert!(
         without.contains("install") && with.contains("ok: FFmpeg ") && with.contains("receipt")

@@ -68,6 +68,10 @@ impl ChatModel for LocalChat {
         &self.profile
     }
 
+    fn is_embedded(&self) -> bool {
+        true
+    }
+
     async fn complete(
         &self,
         request: ChatRequest,

@@ -30,6 +30,10 @@ pub(crate) enum Job {
     Text { format: Format, source: Source, max_tokens: u32 },
     /// Gives `Reading`, and whether the file is cut off.
     Pdf { source: Source, max_tokens: u32, recipe: Option<Recipe>, max_images: u32 },
+    /// Gives `Typed`.
+    PdfLines { source: Source, max_tokens: u32 },
+    /// Gives a `Picture` for OCR.
+    PdfPage { source: Source, number: u32 },
 }
 
 impl Job {
@@ -77,6 +81,12 @@ impl Job {
                 let bytes = source.bytes()?;
                 let cut_off = document::pdf::is_cut_off(&bytes);
                 ok((document::pdf::read(bytes, max_tokens, recipe.as_ref(), max_images)?, cut_off))
+            }
+            Self::PdfLines { source, max_tokens } => {
+                ok(document::pdf::typed_lines(source.bytes()?, max_tokens)?)
+            }
+            Self::PdfPage { source, number } => {
+                ok(document::pdf::draw_for_ocr(source.bytes()?, number)?)
             }
         }
     }

@@ -1,7 +1,7 @@
 //! PDF: each page's text, or its picture when it has none.
 
 use bytes::Bytes;
-use damda_core::tokens;
+use damda_core::{TextLine, tokens};
 use hayro::hayro_interpret::{InterpreterCache, InterpreterSettings};
 use hayro::hayro_syntax::page::Page;
 use hayro::hayro_syntax::{LoadPdfError, Pdf};
@@ -15,7 +15,7 @@ use crate::error::Result;
 use crate::facts::Facts;
 use crate::image::{Picture, Pixels, encode};
 use crate::plan::Recipe;
-use crate::{Format, MediaError, Resolution};
+use crate::{Format, MediaError, Resolution, layout};
 
 /// A4 at about 170 dpi, at which small print is clear.
 const PAGE_SIDE: f32 = 2000.0;
@@ -34,6 +34,22 @@ pub(crate) enum ReadPage {
     Picture(Picture),
     /// It has no text, and no more pictures are allowed.
     Unread,
+}
+
+/// The text layer, with the place of each line.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Typed {
+    /// Blank pages are absent.
+    pub(crate) pages: Vec<PageLines>,
+    /// The last page that was read, if the text budget ran out.
+    pub(crate) cut_at: Option<u32>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct PageLines {
+    pub(crate) number: u32,
+    /// `None` for a scan.
+    pub(crate) lines: Option<Vec<TextLine>>,
 }
 
 fn open(bytes: Bytes) -> Result<Pdf> {
@@ -71,7 +87,7 @@ pub(crate) fn read(
         match pdf_text::extract(page, &cache) {
             PageContent::Blank => {}
             PageContent::Drawn => reading.pages.push((number, ReadPage::Unread)),
-            PageContent::Text(text) => {
+            PageContent::Text { text, .. } => {
                 let kept = tokens::prefix(&text, max_tokens);
                 // The page's label counts too.
                 max_tokens = max_tokens.saturating_sub(tokens::estimate(kept) + 8);
@@ -92,6 +108,37 @@ pub(crate) fn read(
         })?;
     }
     Ok(reading)
+}
+
+pub(crate) fn typed_lines(bytes: Bytes, mut max_tokens: u32) -> Result<Typed> {
+    let pdf = open(bytes)?;
+    let cache = InterpreterCache::new();
+    let mut typed = Typed::default();
+    for (number, page) in (1..).zip(pdf.pages().iter()) {
+        let lines = match pdf_text::extract(page, &cache) {
+            PageContent::Blank => continue,
+            PageContent::Drawn => None,
+            PageContent::Text { text, lines } => {
+                let Some(left) = max_tokens.checked_sub(tokens::estimate(&text)) else {
+                    typed.cut_at = Some(number - 1);
+                    break;
+                };
+                max_tokens = left;
+                Some(layout::in_reading_order(lines))
+            }
+        };
+        typed.pages.push(PageLines { number, lines });
+    }
+    Ok(typed)
+}
+
+pub(crate) fn draw_for_ocr(bytes: Bytes, number: u32) -> Result<Picture> {
+    let pdf = open(bytes)?;
+    let page = pdf.pages().get(number as usize - 1);
+    draw(
+        page.ok_or_else(|| MediaError::damaged(Format::Pdf, "a page is missing"))?,
+        &Recipe::for_ocr(),
+    )
 }
 
 fn draw<'a>(page: &'a Page<'a>, recipe: &Recipe) -> Result<Picture> {

@@ -3,6 +3,7 @@
 //! Glyphs are taken in drawing order, which keeps columns apart. PDF has no spaces or lines of its
 //! own, so they are inferred from the gaps.
 
+use damda_core::{Bounds, TextLine};
 use hayro::hayro_interpret::font::{Glyph, GlyphRun};
 use hayro::hayro_interpret::hayro_cmap::{BfString, WritingMode};
 use hayro::hayro_interpret::{
@@ -17,11 +18,16 @@ const EM: f64 = 1000.0;
 /// Gaps, as parts of the font's size.
 const WORD_GAP: f64 = 0.15;
 const LINE_GAP: f64 = 0.6;
+const CELL_GAP: f64 = 1.0;
 /// A scan may carry a page number or a scanner's stamp, which is not its text.
 const STAMP_LETTERS: usize = 60;
 
 pub(super) enum PageContent {
-    Text(String),
+    /// `lines` is the same text, in pieces that have a place.
+    Text {
+        text: String,
+        lines: Vec<TextLine>,
+    },
     /// Something is there, but not as usable text.
     Drawn,
     Blank,
@@ -30,6 +36,7 @@ pub(super) enum PageContent {
 #[derive(Default)]
 struct Collector {
     text: String,
+    lines: Vec<TextLine>,
     last: Option<Placed>,
     glyphs: usize,
     unmapped: usize,
@@ -59,7 +66,19 @@ pub(super) fn extract<'a>(page: &Page<'a>, cache: &InterpreterCache<'a>) -> Page
     let letters = found.text.chars().filter(|c| c.is_alphanumeric()).count();
     let is_scan = found.picture_area > area.area() / 2.0 && letters < STAMP_LETTERS;
     if letters > 0 && !is_scan && found.unmapped * 3 < found.glyphs {
-        PageContent::Text(found.text.lines().map(str::trim_end).collect::<Vec<_>>().join("\n"))
+        let text = found.text.lines().map(str::trim_end).collect::<Vec<_>>().join("\n");
+        let on_page = |mut line: TextLine| {
+            let Bounds { left, top, right, bottom } = line.upright;
+            line.bounds = Some(Bounds {
+                left: (left / width).clamp(0.0, 1.0),
+                top: (top / height).clamp(0.0, 1.0),
+                right: (right / width).clamp(0.0, 1.0),
+                bottom: (bottom / height).clamp(0.0, 1.0),
+            });
+            line.text.truncate(line.text.trim_end().len());
+            line
+        };
+        PageContent::Text { text, lines: found.lines.into_iter().map(on_page).collect() }
     } else if found.drew || found.glyphs > 0 {
         PageContent::Drawn
     } else {
@@ -69,6 +88,7 @@ pub(super) fn extract<'a>(page: &Page<'a>, cache: &InterpreterCache<'a>) -> Page
 
 impl Collector {
     fn place(&mut self, next: Placed) {
+        let start = self.text.len();
         if let Some(last) = &self.last {
             let (gap, size) = (next.origin - last.end, last.size.max(next.size));
             // Bold is sometimes faked by drawing a glyph twice.
@@ -85,7 +105,33 @@ impl Collector {
             }
         }
         self.text.push_str(&next.letters);
+        self.extend_lines(start, &next);
         self.last = Some(next);
+    }
+
+    /// Adds the text from `start` on to the last line, or begins a line after a wide gap.
+    fn extend_lines(&mut self, start: usize, next: &Placed) {
+        let added = &self.text[start..];
+        let area = Rect::from_points(next.origin, next.end);
+        let bounds = Bounds {
+            left: area.x0 as f32,
+            top: (area.y0 - 0.9 * next.size) as f32,
+            right: area.x1 as f32,
+            bottom: (area.y1 + 0.3 * next.size) as f32,
+        };
+        let is_near = |line: &&mut TextLine| {
+            let gap = f64::from(bounds.left - line.upright.right) / next.size;
+            !added.starts_with('\n') && (-2.0..CELL_GAP).contains(&gap)
+        };
+        match self.lines.last_mut().filter(is_near) {
+            Some(line) if added.trim().is_empty() => line.text.push(' '),
+            Some(line) => {
+                line.text.push_str(added);
+                line.upright = line.upright.union(bounds);
+            }
+            None if added.trim().is_empty() => {}
+            None => self.lines.push(TextLine::new(added.trim_start(), bounds)),
+        }
     }
 }
 

@@ -29,6 +29,8 @@ pub(crate) enum Plan {
     /// Send the original's bytes as this kind.
     Original(Kind),
     Image(ImagePlan),
+    /// Only a picture's print, since nobody can look at it.
+    ReadPrint,
     Transcribe,
     ConvertAudio(AudioTarget),
     /// Frames, if they can be seen or described, and the sound's transcript.
@@ -74,6 +76,7 @@ pub(crate) struct Situation<'a> {
     /// What the describer takes, if there is one.
     pub(crate) describer: Option<Limits>,
     pub(crate) has_ffmpeg: bool,
+    pub(crate) has_ocr: bool,
 }
 
 impl Situation<'_> {
@@ -84,6 +87,14 @@ impl Situation<'_> {
     /// Whether pictures reach the receiver only as descriptions.
     pub(crate) fn describes(&self) -> bool {
         !self.for_channel() && self.limits(Kind::Image).is_none()
+    }
+
+    /// Whether the receiver is given the print in this file, by OCR.
+    pub(crate) fn reads_print(&self) -> bool {
+        self.has_ocr
+            && !self.for_channel()
+            && (self.format.kind() == Kind::Image || self.format == Format::Pdf)
+            && self.accepts.ocr.unwrap_or_else(|| self.describes())
     }
 
     /// The receiver's limits on one kind, tightened by its limit on a whole request.
@@ -106,6 +117,12 @@ impl Situation<'_> {
     }
 }
 
+pub(crate) fn nobody_sees() -> MediaError {
+    MediaError::Model(
+        "the model cannot see, and there is no vision model to describe the picture".into(),
+    )
+}
+
 pub(crate) fn plan(situation: &Situation<'_>, facts: &Facts) -> Result<Plan> {
     let (settings, channel) = (situation.settings, situation.for_channel());
     let is_affordable =
@@ -114,9 +131,8 @@ pub(crate) fn plan(situation: &Situation<'_>, facts: &Facts) -> Result<Plan> {
         Facts::Image(image) => match situation.viewer() {
             Some(limits) => picture::plan(situation, &limits, image).map(Plan::Image),
             None if channel => Err(MediaError::does_not_fit("it takes no pictures")),
-            None => Err(MediaError::Model(
-                "the model cannot see, and there is no vision model to describe the picture".into(),
-            )),
+            None if situation.reads_print() => Ok(Plan::ReadPrint),
+            None => Err(nobody_sees()),
         },
         Facts::Audio(audio) if channel => delivery::audio(situation, audio)
             .or_else(|refusal| delivery::document(situation).map_err(|_| refusal)),

@@ -79,6 +79,22 @@ impl Recipe {
         Ok(recipe)
     }
 
+    /// What a text recognizer is given. A long receipt keeps its width, and a phone's photo keeps
+    /// enough for a page of small print.
+    pub(crate) fn for_ocr() -> Self {
+        Self {
+            bounds: Resolution::new(16_000, 16_000),
+            max_pixels: 8_000_000,
+            max_aspect_ratio: None,
+            max_bytes: u64::MAX,
+            lossless: None,
+            jpeg: true,
+            prefer_lossless: false,
+            quality: 95,
+            keep_exif: false,
+        }
+    }
+
     /// `size` with margins added until it is no longer too thin.
     pub(crate) fn padded(&self, size: Resolution) -> Resolution {
         let ratio = self.max_aspect_ratio.unwrap_or(u32::MAX);

@@ -11,6 +11,7 @@ fn plan_for(accepts: &Accepts, settings: &Settings, format: Format, facts: &Fact
             settings,
             describer: None,
             has_ffmpeg: true,
+            has_ocr: false,
         },
         facts,
     )

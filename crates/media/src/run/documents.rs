@@ -1,5 +1,7 @@
 //! Runs the plans for documents.
 
+use damda_core::{PageText, tokens};
+
 use super::Runner;
 use crate::decode::Job;
 use crate::document::Excerpt;
@@ -40,10 +42,13 @@ impl Runner<'_> {
             max_images,
         };
         let (reading, cut_off): (Reading, bool) = self.media.decoders.run(job).await?;
-        let (mut read, mut drawn, mut unread) = (0, 0, 0);
+        let mut read = 0;
+        let mut drawn = 0;
+        let mut unread = 0;
+        let mut scans: u32 = 0;
         for (number, page) in reading.pages {
             let label = format!("[page {number}]");
-            match page {
+            let picture = match page {
                 ReadPage::Text(text) => {
                     read += 1;
                     self.push_document_text(&if pages > 1 {
@@ -51,14 +56,26 @@ impl Runner<'_> {
                     } else {
                         text
                     });
+                    continue;
                 }
-                ReadPage::Picture(picture) => {
+                ReadPage::Picture(picture) => Some(picture),
+                ReadPage::Unread => None,
+            };
+            scans += 1;
+            let print = Vec::from_iter(self.print_of_scan(number, scans).await);
+            match picture.filter(|_| !self.print_is_enough(&print)) {
+                Some(picture) => {
                     drawn += 1;
                     self.label(label);
-                    self.show(picture).await?;
+                    let shown = self.show(picture).await;
+                    self.unless_print_stands_in(shown, &print)?;
                 }
-                ReadPage::Unread => unread += 1,
+                None => unread += u32::from(print.iter().all(|page| page.lines.is_empty())),
             }
+            print.iter().for_each(|page| self.push_ocr(page, pages > 1));
+        }
+        if self.reads_print {
+            self.note_ocr_limit(scans.saturating_sub(self.media.settings.ocr.max_pages));
         }
         let counted = [
             (read, Note::change(format!("text extracted from {read} of {pages} pages"))),
@@ -84,6 +101,21 @@ impl Runner<'_> {
         }
         self.note_if_empty();
         Ok(())
+    }
+
+    /// The text of a PDF's `nth` scanned page, unless it is past the limit or the model's room.
+    async fn print_of_scan(&mut self, number: u32, nth: u32) -> Option<PageText> {
+        let used = self.parts.iter().map(|part| match part {
+            FittedPart::Text { text, .. } => tokens::estimate(text),
+            FittedPart::File { .. } => 0,
+        });
+        let is_wanted = self.reads_print
+            && nth <= self.media.settings.ocr.max_pages
+            && used.sum::<u32>() <= self.max_tokens;
+        if !is_wanted {
+            return None;
+        }
+        self.ocr_pdf_page(number).await.inspect_err(|error| self.note_ocr_failure(error)).ok()
     }
 
     /// Neighbouring pages of text make one part.

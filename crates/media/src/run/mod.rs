@@ -1,17 +1,19 @@
 //! Carries out a plan, and notes what it changed.
 
 mod documents;
+mod ocr;
 mod pictures;
 mod sound;
+mod text;
 mod video;
 
-use damda_core::{Accepts, ContentHash, Describer, tokens};
+use damda_core::{ContentHash, Describer, tokens};
 use serde::Serialize;
 
 use crate::cache::Key;
 use crate::error::Result;
 use crate::facts::Facts;
-use crate::plan::Plan;
+use crate::plan::{Plan, Situation};
 use crate::{Fitted, FittedPart, Format, Input, Media, MediaError, Note, TextRole};
 
 /// Stands in for a limit where the receiver states none: about eight megabytes of English.
@@ -25,6 +27,8 @@ pub(crate) struct Runner<'a> {
     format: Format,
     /// Set when pictures must become descriptions.
     describer: Option<&'a dyn Describer>,
+    /// Whether the print in pictures is to be read.
+    reads_print: bool,
     max_tokens: u32,
     parts: Vec<FittedPart>,
     notes: Vec<Note>,
@@ -37,17 +41,17 @@ impl<'a> Runner<'a> {
         media: &'a Media,
         input: &'a Input,
         content: ContentHash,
-        format: Format,
-        accepts: &Accepts,
+        situation: &Situation<'_>,
         describer: Option<&'a dyn Describer>,
     ) -> Self {
-        let max_tokens = accepts.max_text_tokens.unwrap_or(MAX_TEXT_TOKENS);
+        let max_tokens = situation.accepts.max_text_tokens.unwrap_or(MAX_TEXT_TOKENS);
         Self {
             media,
             input,
             content,
-            format,
+            format: situation.format,
             describer,
+            reads_print: situation.reads_print(),
             max_tokens,
             parts: Vec::new(),
             notes: Vec::new(),
@@ -69,7 +73,8 @@ impl<'a> Runner<'a> {
                     source: self.input.source.clone(),
                 });
             }
-            (Plan::Image(plan), Facts::Image(image)) => self.image(plan, image).await?,
+            (Plan::Image(plan), Facts::Image(image)) => self.picture(Some(plan), image).await?,
+            (Plan::ReadPrint, Facts::Image(image)) => self.picture(None, image).await?,
             (Plan::Transcribe, _) => {
                 self.transcribe(self.media.settings.audio.max_duration_secs).await?
             }
@@ -115,27 +120,30 @@ impl<'a> Runner<'a> {
         make: impl Future<Output = Result<(String, Vec<Note>)>>,
     ) -> Result<(String, Vec<Note>)> {
         let key = Key::of_reading(&self.input.owner, self.content, variant);
-        if let Some(Fitted { mut parts, notes, .. }) = self.media.cache.get(&key).await
-            && let Some(FittedPart::Text { text, .. }) = parts.pop()
-        {
-            return Ok((text, notes));
+        if let Some(kept) = self.kept_reading(&key).await {
+            return Ok(kept);
         }
         let (text, notes) = make.await?;
-        let parts = vec![FittedPart::text(TextRole::Label, &text)];
-        self.media
-            .cache
-            .put(
-                key,
-                &Fitted {
-                    detected: self.format,
-                    parts,
-                    notes: notes.clone(),
-                    file_tokens: 0,
-                    cached: false,
-                },
-            )
-            .await;
+        self.keep_reading(key, &text, notes.clone()).await;
         Ok((text, notes))
+    }
+
+    async fn kept_reading(&self, key: &Key) -> Option<(String, Vec<Note>)> {
+        let Fitted { mut parts, notes, .. } = self.media.cache.get(key).await?;
+        let FittedPart::Text { text, .. } = parts.pop()? else { return None };
+        Some((text, notes))
+    }
+
+    async fn keep_reading(&self, key: Key, text: &str, notes: Vec<Note>) {
+        let parts = vec![FittedPart::text(TextRole::Label, text)];
+        let reading = Fitted { detected: self.format, parts, notes, file_tokens: 0, cached: false };
+        self.media.cache.put(key, &reading).await;
+    }
+
+    fn note_once(&mut self, note: Note) {
+        if !self.notes.contains(&note) {
+            self.notes.push(note);
+        }
     }
 
     /// The last guard on the text limit, labels included. Documents stop reading earlier.

@@ -1,23 +1,75 @@
 //! Runs the plan for a picture.
 
-use damda_core::{ContentHash, units};
+use damda_core::{ContentHash, PageText, units};
 
 use super::Runner;
+use super::ocr::is_mostly_text;
 use crate::decode::Job;
 use crate::error::Result;
 use crate::facts::ImageFacts;
 use crate::image::heif::Av1Layer;
 use crate::image::{Picture, Pictures};
-use crate::plan::ImagePlan;
-use crate::{FittedPart, Format, Note, TextRole};
+use crate::plan::{self, ImagePlan};
+use crate::{FittedPart, Format, MediaError, Note, TextRole};
 
 impl Runner<'_> {
-    pub(super) async fn image(&mut self, plan: ImagePlan, facts: &ImageFacts) -> Result<()> {
-        let (pages, strips, keeps_exif) = (plan.pages, plan.strips, plan.recipe.keep_exif);
-        let job = match self.format {
-            Format::Avif => self.avif_job(plan).await?,
-            format => Job::Image(format, self.input.source.clone(), plan),
+    /// The picture or its description, and then its print. Without a plan, nobody can look at it.
+    pub(super) async fn picture(
+        &mut self,
+        plan: Option<ImagePlan>,
+        facts: &ImageFacts,
+    ) -> Result<()> {
+        let mut pages = Vec::new();
+        if self.reads_print {
+            match self.ocr_picture(facts).await {
+                Ok(read) => pages = read,
+                Err(error @ MediaError::Model(_)) => self.note_ocr_failure(&error),
+                Err(error) => return Err(error),
+            }
+        }
+        let shown = match plan {
+            _ if self.print_is_enough(&pages) => Ok(()),
+            Some(plan) => self.image(plan, facts).await,
+            None => Err(plan::nobody_sees()),
         };
+        self.unless_print_stands_in(shown, &pages)?;
+        pages.iter().for_each(|page| self.push_ocr(page, facts.pages > 1));
+        Ok(())
+    }
+
+    /// A describer that cannot read would only guess at a page of text.
+    pub(super) fn print_is_enough(&self, pages: &[PageText]) -> bool {
+        self.describer.is_some_and(|describer| !describer.reads_print())
+            && !pages.is_empty()
+            && pages.iter().all(is_mostly_text)
+    }
+
+    /// A picture that could not be described is still of use if it has text.
+    pub(super) fn unless_print_stands_in(
+        &mut self,
+        shown: Result<()>,
+        pages: &[PageText],
+    ) -> Result<()> {
+        match shown {
+            Err(MediaError::Model(cause)) if pages.iter().any(|page| !page.lines.is_empty()) => {
+                self.note_once(Note::loss(format!("only its text is used: {cause}")));
+                self.is_final &= self.describer.is_none();
+                Ok(())
+            }
+            shown => shown,
+        }
+    }
+
+    pub(super) async fn image_job(&self, plan: ImagePlan) -> Result<Job> {
+        match self.format {
+            Format::Avif => self.avif_job(plan).await,
+            format => Ok(Job::Image(format, self.input.source.clone(), plan)),
+        }
+    }
+
+    async fn image(&mut self, plan: ImagePlan, facts: &ImageFacts) -> Result<()> {
+        let (pages, strips, keeps_exif) = (plan.pages, plan.strips, plan.recipe.keep_exif);
+        let job = self.image_job(plan).await?;
         let Pictures { pictures, untouched, notes } = self.media.decoders.run(job).await?;
 
         if let Some(first) = pictures.first().filter(|_| !untouched) {
@@ -84,10 +136,7 @@ impl Runner<'_> {
         };
         let (description, _) = self.remembered(&variant, describe).await?;
         self.parts.push(FittedPart::text(TextRole::Description, description));
-        let note = Note::change(format!("described by {}", describer.name()));
-        if !self.notes.contains(&note) {
-            self.notes.push(note);
-        }
+        self.note_once(Note::change(format!("described by {}", describer.name())));
         Ok(())
     }
 }

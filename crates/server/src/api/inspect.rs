@@ -35,7 +35,7 @@ struct SeenFile {
 
 #[derive(Default, Serialize, ToSchema)]
 struct SeenPart {
-    /// `transcript`, `description`, `text` or `label` for words; `image` or `file` for the rest.
+    /// `transcript`, `description`, `ocr`, `text` or `label` for words; `image` or `file` for the rest.
     r#type: &'static str,
     text: Option<String>,
     mime: Option<&'static str>,
@@ -50,6 +50,7 @@ fn seen(part: FittedPart) -> Result<SeenPart, MediaError> {
             let r#type = match role {
                 TextRole::Transcript => "transcript",
                 TextRole::Description => "description",
+                TextRole::Ocr => "ocr",
                 TextRole::Label => "label",
                 _ => "text",
             };

@@ -42,12 +42,13 @@ impl Schema {
         Ok(Self { source, validator })
     }
 
-    pub(crate) fn source(&self) -> &Value {
+    /// The schema as it was given.
+    pub fn source(&self) -> &Value {
         &self.source
     }
 
     /// The value in a whole reply, or what is wrong with it.
-    pub(crate) fn value_in(&self, reply: &str) -> Result<Value, String> {
+    pub fn value_in(&self, reply: &str) -> Result<Value, String> {
         let mut problem = None;
         // A model that corrects itself, or quotes an example first, ends with its answer.
         for candidate in candidates(reply).into_iter().rev().take(MAX_CANDIDATES) {
@@ -59,7 +60,7 @@ impl Schema {
         Err(problem.unwrap_or_else(|| "it holds no JSON value".into()))
     }
 
-    fn check(&self, mut value: Value) -> Result<Value, String> {
+    pub(crate) fn check(&self, mut value: Value) -> Result<Value, String> {
         match work::steps(&self.source, &value, MAX_STEPS) {
             None => return Err("the schema branches or nests too much for it to be checked".into()),
             Some(_) if self.validator.is_valid(&value) => return Ok(value),

@@ -1,0 +1,105 @@
+//! Reads the print in pictures and scanned pages, once for each.
+
+use damda_core::{PageText, TextRecognizer};
+
+use super::Runner;
+use crate::cache::Key;
+use crate::decode::Job;
+use crate::error::Result;
+use crate::facts::ImageFacts;
+use crate::image::{Picture, Pictures};
+use crate::plan::{ImagePlan, Recipe};
+use crate::{FittedPart, MediaError, Note, TextRole, layout};
+
+/// With this many rows and characters, a picture is a page rather than a scene with a sign in it.
+const PAGE_ROWS: usize = 6;
+const PAGE_CHARACTERS: usize = 80;
+
+pub(super) fn is_mostly_text(page: &PageText) -> bool {
+    page.rows().count() >= PAGE_ROWS && page.text().chars().count() >= PAGE_CHARACTERS
+}
+
+impl Runner<'_> {
+    /// The text of each page of a picture, up to the limit on pages.
+    pub(super) async fn ocr_picture(&mut self, facts: &ImageFacts) -> Result<Vec<PageText>> {
+        let count = facts.pages.min(self.media.settings.ocr.max_pages);
+        let plan =
+            ImagePlan { pages: count, strips: 1, keep_coding: false, recipe: Recipe::for_ocr() };
+        let decoding = async {
+            let decoded: Pictures = self.media.decoders.run(self.image_job(plan).await?).await?;
+            Ok(decoded.pictures)
+        };
+        let pages = self.recognized(1, count, decoding).await?;
+        self.note_ocr_limit(facts.pages - count);
+        Ok(pages)
+    }
+
+    /// The text of one page of a PDF, from its picture.
+    pub(super) async fn ocr_pdf_page(&self, number: u32) -> Result<PageText> {
+        let job = Job::PdfPage { source: self.input.source.clone(), number };
+        let drawing = async { Ok(vec![self.media.decoders.run(job).await?]) };
+        Ok(self.recognized(number, 1, drawing).await?.pop().unwrap_or_default())
+    }
+
+    async fn recognized(
+        &self,
+        first_page: u32,
+        count: u32,
+        pictures: impl Future<Output = Result<Vec<Picture>>>,
+    ) -> Result<Vec<PageText>> {
+        let recognizer = self.media.recognizer()?;
+        let key = async |recognizer: &dyn TextRecognizer| {
+            let way = ("ocr", recognizer.name().await, first_page, count);
+            Key::of_reading(&self.input.owner, self.content, &way)
+        };
+        let kept = self.kept_reading(&key(recognizer).await).await;
+        if let Some(pages) = kept.and_then(|(json, _)| serde_json::from_str(&json).ok()) {
+            return Ok(pages);
+        }
+        let mut pages = Vec::new();
+        for (number, picture) in (first_page..).zip(Box::pin(pictures).await?) {
+            let mut page = recognizer.recognize(picture.data).await?;
+            page.number = Some(number);
+            page.lines = layout::in_reading_order(page.lines);
+            pages.push(page);
+        }
+        let json =
+            serde_json::to_string(&pages).map_err(|error| MediaError::Io(error.to_string()))?;
+        // A model that was downloaded meanwhile has changed the name.
+        self.keep_reading(key(recognizer).await, &json, Vec::new()).await;
+        Ok(pages)
+    }
+
+    /// Adds a page's text, and says what of it is missing.
+    pub(super) fn push_ocr(&mut self, page: &PageText, has_pages: bool) {
+        self.push_ocr_loss(page, has_pages);
+        if page.lines.is_empty() {
+            return;
+        }
+        let number = page.number.filter(|_| has_pages);
+        let heading = number.map(|number| format!("[page {number}]\n")).unwrap_or_default();
+        self.parts.push(FittedPart::text(TextRole::Ocr, heading + &page.text()));
+        self.note_once(Note::change("text read by OCR"));
+    }
+
+    pub(super) fn push_ocr_loss(&mut self, page: &PageText, has_pages: bool) {
+        let number = page.number.filter(|_| has_pages);
+        let place = number.map(|number| format!("page {number}: ")).unwrap_or_default();
+        self.notes.extend(page.loss.as_ref().map(|loss| Note::loss(place + loss)));
+    }
+
+    /// The turn goes on without the text, and another try may give more.
+    pub(super) fn note_ocr_failure(&mut self, error: &MediaError) {
+        self.note_once(Note::loss(format!("its print was not read by OCR: {error}")));
+        self.is_final = false;
+    }
+
+    pub(super) fn note_ocr_limit(&mut self, pages_left: u32) {
+        if pages_left > 0 {
+            let limit = self.media.settings.ocr.max_pages;
+            self.notes.push(Note::loss(format!(
+                "OCR read {limit} pages and left {pages_left} (multimodal.ocr.max_pages)"
+            )));
+        }
+    }
+}
