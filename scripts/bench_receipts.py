@@ -1,109 +1,142 @@
-"""Accuracy by field of `ask --schema examples/receipt.json`, on receipts that it draws.
+"""How often `damda extract` is right and wrong, and its time beside `rapidocr`.
 
-Usage: bench_receipts.py [CONFIG.toml]; without one, the embedded model answers.
-Needs pillow, and the DejaVu and Nanum fonts. A run that gives no value is wrong in every field.
+Usage: bench_receipts.py [--receipts FOLDER] [--config FILE] [--seed N] [--only SET]...
+
+FOLDER holds real receipts and their LABELS.tsv; the other sets are drawn by `drawn`. Without
+--config, the embedded model answers, with the OCR models of `ocr_models.py`. Each mistake goes to
+stderr. Needs pillow, numpy, onnx, rapidocr and onnxruntime, and the DejaVu, Nanum and Noto CJK fonts.
 """
 
-import datetime
+import argparse
+import csv
+import difflib
 import json
-import random
-import subprocess
 import sys
 import tempfile
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from PIL import Image, ImageDraw, ImageFilter, ImageFont
+import ocr_models
+from benchlib import RELEASE, ROOT, Run, timed
+from drawn import write_sets
 
-from benchlib import ROOT, damda
-
-RECEIPTS = 20
+# These are names even when they have digits.
+NAMES = {"storeName", "description", "name"}
+PEER = """
+import sys
+from rapidocr import RapidOCR
+read = RapidOCR(params={"Global.log_level": "error"})
+for file in sys.argv[1:]:
+    read(file)
+"""
 
 
 @dataclass
-class Language:
-    font: str
-    stores: str
-    goods: str
-    dates: list[str]
-    # Subtotal, tax, total and cash.
-    labels: list[str]
-    # Prices are whole multiples of this.
-    unit: float
-    money: str
+class Documents:
+    name: str
+    folder: Path
+    schema: Path
+    labels: dict[str, dict[str, Any]]
+    timezone: str
 
 
-LANGUAGES = {
-    "English": Language(
-        "DejaVuSansMono.ttf",
-        "Harbour Bakery,Green Grocer,Maple Hardware,Sunrise Cafe,City Books,Blue Pharmacy",
-        "Bread,Coffee,Batteries,Notebook,Soap,Apples,Tea,Candles",
-        ["%Y-%m-%d", "%m/%d/%Y", "%d %b %Y"],
-        ["Subtotal", "Tax", "TOTAL", "Cash"],
-        0.01,
-        "${:,.2f}",
-    ),
-    "Korean": Language(
-        "NanumGothic.ttf",
-        "항구 빵집,푸른 마트,단풍 철물,해돋이 카페,도시 서점,하늘 약국",
-        "식빵,커피,건전지,공책,비누,사과,녹차,양초",
-        ["%Y-%m-%d", "%Y.%m.%d", "%Y년 %m월 %d일"],
-        ["소계", "부가세", "합계", "받은 금액"],
-        10,
-        "{:,.0f}원",
-    ),
-}
+def real_receipts(folder: Path) -> Documents:
+    with (folder / "LABELS.tsv").open(encoding="utf-8") as table:
+        rows = list(csv.DictReader(table, delimiter="\t"))
+    labels = {row.pop("file"): {**row, "totalAmount": float(row["totalAmount"])} for row in rows}
+    return Documents("real", folder, ROOT / "examples/receipt.json", labels, "Asia/Kuala_Lumpur")
 
 
-def draw(language: Language, path: Path) -> dict[str, object]:
-    """Gives the right value."""
-    store = random.choice(language.stores.split(","))
-    day = datetime.date(2024, 1, 1) + datetime.timedelta(random.randrange(900))
-    goods = random.sample(language.goods.split(","), random.randint(2, 5))
-    prices = [10 * random.randint(10, 200) for _ in goods]
-    total = sum(prices) * 11 // 10
-    sums = [sum(prices), total - sum(prices), total, (total // 1000 + 1) * 1000]
-    font = ImageFont.truetype(language.font, 30)
-    paper = Image.new("RGBA", (560, 300 + 50 * (len(goods) + 4)), "#fbfaf5")
-    pen = ImageDraw.Draw(paper)
-    pen.text((280, 50), store, "#222", font.font_variant(size=42), "ma")
-    pen.text((280, 120), day.strftime(random.choice(language.dates)), "#222", font, "ma")
-    for row, (label, amount) in enumerate(zip(goods + language.labels, prices + sums, strict=True)):
-        top = 200 + 50 * row + 30 * (row >= len(goods))
-        pen.text((40, top), label, "#222", font)
-        pen.text((520, top), language.money.format(amount * language.unit), "#222", font, "ra")
-    tilted = paper.rotate(random.uniform(-3, 3), Image.Resampling.BICUBIC, expand=True)
-    table = Image.new("RGB", (tilted.width + 100, tilted.height + 100), "#7b6650")
-    table.paste(tilted, (50, 50), tilted)
-    table.filter(ImageFilter.GaussianBlur(0.7)).save(path, quality=80)
-    amount_paid = round(total * language.unit, 2)
-    return {"storeName": store, "date": day.isoformat(), "totalAmount": amount_paid}
+def drawn_set(folder: Path) -> Documents:
+    labels = json.loads((folder / "labels.json").read_text(encoding="utf-8"))
+    return Documents(folder.name, folder, folder / "schema.json", labels, "Asia/Seoul")
 
 
-def plain(value: object) -> object:
-    return "".join(filter(str.isalnum, value.casefold())) if isinstance(value, str) else value
+def plain(text: str) -> str:
+    return "".join(filter(str.isalnum, text.casefold()))
 
 
-def measure(language: Language, photo: Path, options: list[str]) -> Counter[str]:
-    counts = Counter(dict.fromkeys(["valid", "storeName", "date", "totalAmount"], 0))
-    for _ in range(RECEIPTS):
-        right = draw(language, photo)
-        try:
-            run = damda(*options, "ask", "-a", photo, "--schema", ROOT / "examples/receipt.json")
-        except subprocess.CalledProcessError as failure:
-            print(failure.stderr.splitlines()[-1], file=sys.stderr)
-            continue
-        value = json.loads(run.out)
-        print(f"{right} was read as {value}", file=sys.stderr)
-        counts.update(["valid", *(key for key in right if plain(value[key]) == plain(right[key]))])
-    return counts
+def is_right(field: str, value: Any, label: Any) -> bool:
+    """A name may be spelled a little differently; dates, codes and numbers may not."""
+    match value, label:
+        case int() | float(), int() | float():
+            return bool(abs(value - label) < 0.005)
+        case str(), str() if any(map(str.isdigit, label)) and field not in NAMES:
+            return plain(value) == plain(label)
+        case str(), str():
+            return difflib.SequenceMatcher(None, plain(value), plain(label)).ratio() >= 0.8
+        case list(), list():
+            return len(value) == len(label) and all(
+                map(is_right, [field] * len(label), value, label)
+            )
+        case dict(), dict():
+            given = {name: inner for name, inner in value.items() if inner is not None}
+            return all(is_right(name, inner, label.get(name)) for name, inner in given.items())
+    return False
+
+
+def extract(documents: Documents, settings: str, home: Path) -> Run:
+    (home / "config.toml").write_text(f'timezone = "{documents.timezone}"\n{settings}')
+    files = [documents.folder / file for file in documents.labels]
+    command: list[str | Path] = [RELEASE / "damda", "extract", "--schema", documents.schema]
+    return timed([*command, *files], home, statuses=(0, 1))
+
+
+def score(documents: Documents, run: Run) -> None:
+    counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for row in map(json.loads, run.out.splitlines()):
+        file = Path(row["file"]).name
+        for field, label in documents.labels[file].items():
+            value = (row["value"] or {}).get(field)
+            if value is None:
+                verdict = "rightly none" if label is None else "missing"
+            else:
+                verdict = "right" if is_right(field, value, label) else "wrong"
+            counts[field][verdict] += 1
+            counts["all fields"][verdict] += 1
+            if verdict == "wrong":
+                print(f"{file}: {field} is {label!r}, not {value!r}", file=sys.stderr)
+    print(f"{documents.name}, {len(documents.labels)} files, {run.secs:.0f} s:")
+    for field, count in counts.items():
+        shares = (
+            f"{verdict} {n} ({n / count.total():.1%})" for verdict, n in sorted(count.items())
+        )
+        print(f"  {field}: {', '.join(shares)}", flush=True)
+
+
+def compare(documents: Documents, ours: Run) -> None:
+    files = [documents.folder / file for file in documents.labels]
+    theirs = timed([sys.executable, "-c", PEER, *files])
+    for name, run in [("Damda", ours), ("rapidocr", theirs)]:
+        print(f"  {name}: {run.secs / len(files):.2f} s a receipt, {run.peak_mb:.0f} MB at most")
+    print(f"  ratio of times: {ours.secs / theirs.secs:.2f}", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--receipts", type=Path)
+    parser.add_argument("--config", type=Path)
+    parser.add_argument("--seed", type=int, default=2)
+    parser.add_argument("--only", action="append", metavar="SET")
+    options = parser.parse_args()
+    if options.config:
+        settings = options.config.read_text(encoding="utf-8")
+    else:
+        settings = ocr_models.configuration(RELEASE.parent / "ocr")
+    with tempfile.TemporaryDirectory() as scratch:
+        sets = [real_receipts(options.receipts)] if options.receipts else []
+        sets += map(drawn_set, write_sets(Path(scratch), options.seed))
+        for documents in sets:
+            if options.only and documents.name not in options.only:
+                continue
+            with tempfile.TemporaryDirectory() as home:
+                run = extract(documents, settings, Path(home))
+            score(documents, run)
+            if documents.name == "real" and not options.config:
+                compare(documents, run)
 
 
 if __name__ == "__main__":
-    random.seed(1)
-    config = ["--config", sys.argv[1]] if sys.argv[1:] else []
-    with tempfile.TemporaryDirectory() as folder:
-        for name, each in LANGUAGES.items():
-            found = measure(each, Path(folder, "photo.jpg"), config)
-            print(f"{name}, of {RECEIPTS}: " + ", ".join(f"{k} {n}" for k, n in found.items()))
+    main()

@@ -20,20 +20,27 @@ class Run:
     out: str
 
 
-def timed(command: list[str | Path], home: Path | None = None, typed: str = "") -> Run:
+def timed(
+    command: list[str | Path],
+    home: Path | None = None,
+    typed: str = "",
+    statuses: tuple[int, ...] = (0,),
+) -> Run:
     """Peak memory is the largest of the process and the children that it waited for."""
     with tempfile.TemporaryDirectory() as fresh, tempfile.NamedTemporaryFile("r") as peak:
         environment = {**os.environ, "DAMDA_HOME": str(home or fresh)}
         environment.pop("DAMDA_CONFIG", None)
         began = time.perf_counter()
         done = subprocess.run(
-            ["/usr/bin/time", "-f", "%M", "-o", peak.name, *command],
+            ["/usr/bin/time", "-q", "-f", "%M", "-o", peak.name, *command],
             env=environment,
             input=typed,
             capture_output=True,
             text=True,
-            check=True,
+            check=False,
         )
+        if done.returncode not in statuses:
+            done.check_returncode()
         return Run(time.perf_counter() - began, int(peak.read()) / 1000, done.stdout)
 
 

@@ -5,6 +5,8 @@ import os
 import subprocess
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parent.parent
 TARGET = ROOT / os.environ.get("CARGO_TARGET_DIR", "target")
 BINARY = Path(os.environ.get("DAMDA_BIN", TARGET / "release/damda")).resolve()
@@ -15,6 +17,10 @@ def model_cache():
     from huggingface_hub.constants import HF_HUB_CACHE
 
     return HF_HUB_CACHE
+
+
+def missing(what):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed")
 
 
 def as_toml(value):

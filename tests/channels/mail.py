@@ -19,7 +19,8 @@ import trustme
 from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
 
-from channels.network import Chat, Heard, Network, free_port, is_open, missing
+from channels.network import Chat, Heard, Network, free_port, is_open
+from program import missing
 from server.running import until
 
 PASSWORD = "secret pass-4f9a"

@@ -2,7 +2,6 @@
 
 import email
 import email.policy
-import os
 import re
 import socket
 import sqlite3
@@ -73,10 +72,6 @@ class Chat:
 def on(*names):
     """Runs a test on these networks alone."""
     return pytest.mark.parametrize("network", names, indirect=True)
-
-
-def missing(what):
-    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed")
 
 
 def free_port():

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import requests
 
-from channels.network import Chat, Heard, Network, free_port, is_open, missing
-from program import TARGET
+from channels.network import Chat, Heard, Network, free_port, is_open
+from program import TARGET, missing
 from server.running import until
 
 PYTHON = Path(os.environ.get("SYNAPSE_PYTHON", TARGET / "synapse/bin/python"))

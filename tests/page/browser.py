@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from playwright.sync_api import expect, sync_playwright
 
-from channels.network import missing
+from program import missing
 
 FLAGS = [
     "--disable-background-networking",

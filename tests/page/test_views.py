@@ -14,9 +14,8 @@ from playwright.sync_api import expect
 
 import samples
 from channels.fake_telegram import Refused, Telegram
-from channels.network import missing
 from page.browser import NARROW, WIDE, ask, attach, press, sign_in
-from program import BINARY, ROOT
+from program import BINARY, ROOT, missing
 from server.running import refusal, until
 
 AXE = ROOT / "tests/server/js/node_modules/axe-core/axe.min.js"

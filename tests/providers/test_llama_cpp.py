@@ -2,7 +2,6 @@
 
 import http.client
 import json
-import os
 import shutil
 import socket
 import subprocess
@@ -11,6 +10,7 @@ import time
 import pytest
 
 import samples
+from program import missing
 from providers import llama
 
 WINDOW = 2048
@@ -31,7 +31,7 @@ def is_ready(port):
 def server(tmp_path_factory):
     program = shutil.which("llama-server")
     if not program:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("llama-server is not installed")
+        missing("llama-server")
     folder = tmp_path_factory.mktemp("llama")
     llama.convert(folder / "model.gguf")
     with socket.create_server(("127.0.0.1", 0)) as free:

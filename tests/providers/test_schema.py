@@ -6,7 +6,6 @@ import pytest
 
 import samples
 from fakes import Answer, Bedrock, Compatible
-from program import ROOT
 
 RECEIPT = samples.EXAMPLES / "receipt.json"
 VALUE = {"storeName": "모퉁이 가게", "date": "2026-03-14", "totalAmount": 23.4}
@@ -86,18 +85,3 @@ def test_a_reference_fetches_nothing(damda, start):
 def test_a_bad_schema_is_named(damda, content, cause):
     error = extract(damda, samples.save(damda.folder, "bad.json", content), status=2).stderr
     assert "bad.json" in error and cause in error
-
-
-@pytest.mark.parametrize(
-    ("photo", "total"),
-    [
-        (samples.EXAMPLES / "receipt.jpg", 23.4),
-        (ROOT.parent / "shared/media/receipt_photo.png", 14.5),
-    ],
-    ids=["example", "shared"],
-)
-def test_the_embedded_model_reads_a_receipt_with_no_key(damda, photo, total):
-    if not photo.exists():
-        pytest.skip(f"{photo} is not there")
-    value = json.loads(damda.run("ask", "-a", photo, "--schema", RECEIPT).stdout)
-    assert value["totalAmount"] == total

@@ -11,7 +11,7 @@ import pytest
 
 import samples
 from fakes import Answer, ToolCall
-from program import ROOT
+from program import ROOT, missing
 from server.running import with_file
 
 JS = Path(__file__).parent / "js"
@@ -22,7 +22,7 @@ EXAMPLES = re.findall(
 
 def run(app, command, folder, typed=""):
     if command[0] == "node" and not (shutil.which("node") and (JS / "node_modules").exists()):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Node.js and npm are not installed")
+        missing("Node.js with npm")
     environment = {
         "PATH": os.environ["PATH"],
         "OPENAI_API_KEY": app.key,

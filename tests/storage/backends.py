@@ -21,7 +21,8 @@ import trustme
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
-from channels.network import is_open, missing
+from channels.network import is_open
+from program import missing
 from server.running import until
 
 # PostgreSQL refuses to run as root.
