@@ -26,7 +26,7 @@ def test_rows_are_read_in_order_however_the_page_lies(damda, ocr, angle):
     [
         ["欢迎光临本店", "今天的营业时间到晚上九点"],
         ["ご来店ありがとうございます", "営業時間は九時までです"],
-        ["오늘은 아홉 시까지 영업합니다", "방문해 주셔서 감사합니다"],
+        ["오늘은 저녁까지 영업합니다", "방문해 주셔서 감사합니다"],
     ],
     ids=["chinese", "japanese", "korean"],
 )
@@ -88,7 +88,7 @@ def test_the_readme_command_works_with_and_without_the_models(damda, request, ha
 
 
 def test_the_doctor_reads_a_sample_and_the_models_are_listed(damda, korean):
-    checks = {row["name"]: row for row in damda.lines("doctor", "multimodal", "--json")}
+    checks = {row["check"]: row for row in damda.lines("doctor", "multimodal", "--json")}
     assert [checks[name]["state"] for name in ("OCR", "Korean OCR")] == ["ok", "ok"]
     detector = damda.settings["multimodal"]["ocr"]["detector"]
     assert detector in damda.run("models", "list").stdout

@@ -55,14 +55,19 @@ pub(super) fn merge(main: &[Glyph], korean: &[Glyph], length: f32) -> Vec<Glyph>
 }
 
 /// Each glyph comes with whether the main recognizer saw it. Where the two readers differ on how
-/// long a number is, the number is in doubt.
+/// long a number is, the number is in doubt, unless it is a year.
 fn with_doubts(glyphs: &[(Glyph, bool)]) -> Vec<Glyph> {
     let is_seen =
         |character: char| glyphs.iter().any(|&(glyph, seen)| seen && glyph.character == character);
     let runs =
         glyphs.chunk_by(|a, b| a.0.character.is_ascii_digit() && b.0.character.is_ascii_digit());
+    let mut end = 0;
     let checked = runs.flat_map(|run| {
-        let is_disputed = run.iter().any(|(_, seen)| *seen) && run.iter().any(|(_, seen)| !seen);
+        end += run.len();
+        let is_year =
+            run.len() == 4 && glyphs.get(end).is_some_and(|(next, _)| next.character == '년');
+        let is_disputed =
+            !is_year && run.iter().any(|(_, seen)| *seen) && run.iter().any(|(_, seen)| !seen);
         let kept =
             run.iter().filter(|&&(glyph, seen)| seen || glyph.character != ':' || !is_seen(':'));
         kept.map(move |&(glyph, seen)| {
