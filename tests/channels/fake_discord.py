@@ -42,6 +42,7 @@ BLANK = {
 
 class DiscordChat(Chat):
     def __init__(self, network, person, is_group):
+        self.thread_types = {}
         self.network, self.id, self.person = network, str(next(network.numbers)), person
         self.place, self.sent = {"guild_id": "1"} if is_group else {}, {}
         network.chats[self.id] = self
@@ -76,8 +77,9 @@ class DiscordChat(Chat):
         network.dispatch("MESSAGE_CREATE", message)
         return message
 
-    def thread(self):
+    def thread(self, is_private=False):
         thread = str(next(self.network.numbers))
+        self.thread_types[thread] = 12 if is_private else 11
         self.network.chats[thread] = self
         return thread
 
@@ -191,11 +193,11 @@ class Discord(Network):
                     {"id": "999", "bot_public": False, "bot_require_code_grant": False, **plain}
                 )
             case "GET", ["channels", channel]:
-                parent = self.chats[channel].id
+                parent, types = self.chats[channel].id, self.chats[channel].thread_types
                 return as_json(
                     {"id": channel, "type": 0, "parent_id": "7"}
                     if parent == channel
-                    else {"id": channel, "type": 11, "parent_id": parent}
+                    else {"id": channel, "type": types[channel], "parent_id": parent}
                 )
             case "POST", ["channels", _, "typing"]:
                 return Response(b"", status=204)

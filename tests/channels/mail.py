@@ -1,5 +1,6 @@
 """Real Dovecot and aiosmtpd on loopback, over TLS, and people who write mail."""
 
+import base64
 import contextlib
 import email
 import email.policy
@@ -15,9 +16,14 @@ from email.message import EmailMessage
 from email.utils import make_msgid
 from pathlib import Path
 
+import dkim
 import trustme
 from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import rsa
+from dnslib import QTYPE, RCODE, RR, TXT
+from dnslib.server import DNSLogger, DNSServer
 
 from channels.network import Chat, Heard, Network, free_port, is_open
 from program import missing
@@ -25,6 +31,41 @@ from server.running import until
 
 PASSWORD = "secret pass-4f9a"
 VOUCHED = "mx.example.org; dmarc=pass (p=reject) header.from=example.org"
+
+KEY = rsa.generate_private_key(public_exponent=65537, key_size=2048)
+
+
+def signed(mail, domain="example.org", **options):
+    """The mail's bytes, with a DKIM signature."""
+    raw = mail.as_bytes(policy=email.policy.SMTP)
+    forms = serialization.Encoding.PEM, serialization.PrivateFormat.TraditionalOpenSSL
+    key = KEY.private_bytes(*forms, serialization.NoEncryption())
+    return dkim.sign(raw, b"mail", domain.encode(), key, **options) + raw
+
+
+class KeyServer:
+    """A DNS server on which every domain publishes the same DKIM key."""
+
+    def __init__(self):
+        self.port, self.is_failing, self.questions = free_port(), False, 0
+        quiet = DNSLogger(logf=lambda _: None)
+        self._server = DNSServer(self, address="127.0.0.1", port=self.port, logger=quiet)
+        self._server.start_thread()
+
+    def close(self):
+        self._server.stop()
+        self._server.server.server_close()
+
+    def resolve(self, request, _handler):
+        reply, name = request.reply(), request.q.qname
+        self.questions += 1
+        if self.is_failing or not str(name).startswith("mail._domainkey."):
+            reply.header.rcode = RCODE.SERVFAIL if self.is_failing else RCODE.NXDOMAIN
+            return reply
+        forms = serialization.Encoding.DER, serialization.PublicFormat.SubjectPublicKeyInfo
+        record = b"v=DKIM1; k=rsa; p=" + base64.b64encode(KEY.public_key().public_bytes(*forms))
+        reply.add_answer(RR(name, QTYPE.TXT, rdata=TXT([record[:255], record[255:]]), ttl=60))
+        return reply
 
 
 @contextlib.contextmanager
@@ -157,6 +198,7 @@ class Email(Network):
         }
         self._smtp = Controller(self, hostname="127.0.0.1", port=free_port(), **guard)
         self._smtp.start()
+        self.dns = KeyServer()
         trust = ssl.create_default_context(cafile=self.authority)
         self.imap = imaplib.IMAP4_SSL("127.0.0.1", imap_port, ssl_context=trust)
         self.imap.login(self.address, PASSWORD)
@@ -164,6 +206,7 @@ class Email(Network):
     def close(self):
         self.imap.logout()
         self._smtp.stop()
+        self.dns.close()
 
     def _authenticate(self, _server, _session, _envelope, _mechanism, given):
         return AuthResult(
@@ -183,7 +226,7 @@ class Email(Network):
             "password": PASSWORD,
             "imap_url": f"imaps://127.0.0.1:{self.imap_port}",
             "smtp_url": f"smtp://127.0.0.1:{self._smtp.port}",
-            "trusted_server": "mx.example.org",
+            "dns_server": f"127.0.0.1:{self.dns.port}",
         }
 
     def id_of(self, name):
@@ -193,4 +236,6 @@ class Email(Network):
         return Thread(self, name)
 
     def deliver(self, mail):
-        assert self.imap.append("INBOX", None, None, mail.as_bytes())[0] == "OK"
+        """Bytes arrive as they are, and a mail is signed by its sender's domain."""
+        raw = mail if isinstance(mail, bytes) else signed(mail)
+        assert self.imap.append("INBOX", None, None, raw)[0] == "OK"

@@ -111,8 +111,8 @@ def test_an_encrypted_room_is_told_and_the_servers_upload_limit_is_kept(network,
 
 
 @on("email")
-def test_automatic_and_forged_mail_gets_no_answer(network, bot, model):
-    bot()
+def test_automatic_mail_and_what_the_server_does_not_vouch_for_get_no_answer(network, bot, model):
+    bot({"trusted_server": "mx.example.org"})
     chat, results = network.direct("owner"), "Authentication-Results"
     unanswered = [
         {"Auto-Submitted": "auto-replied"},

@@ -75,6 +75,13 @@ class Anthropic(Fake):
     def read(self, call):
         body, call.streams = call.body, call.body.get("stream", False)
         shapes = params.MessageCreateParamsNonStreaming, params.MessageCreateParamsStreaming
+        # The SDK has the current version's fields, and these are only the first one's.
+        sampling = {"temperature", "top_p", "top_k"} & set(body)
+        if call.headers["anthropic-version"] == "2023-06-01":
+            require(
+                not sampling or "-4-5" in call.model, "`temperature` is deprecated for this model"
+            )
+            body = {name: value for name, value in body.items() if name not in sampling}
         conform(body, shapes[call.streams])
         require(1 <= body["max_tokens"] <= MAX_OUTPUT_TOKENS, "max_tokens: out of range")
         call.system = read_content(body.get("system", []))

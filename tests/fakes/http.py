@@ -4,6 +4,7 @@ import itertools
 import json
 import select
 import threading
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -12,8 +13,8 @@ from .calls import Call
 
 @dataclass
 class Response:
-    # A list is sent as a stream, one chunk an item.
-    body: bytes | list[bytes]
+    # Anything but bytes is sent as a stream, one chunk an item.
+    body: bytes | Iterable[bytes]
     content_type: str = "application/json"
     status: int = 200
     headers: dict = field(default_factory=dict)

@@ -18,7 +18,8 @@ def read(call):
     shapes = params.ResponseCreateParamsNonStreaming, params.ResponseCreateParamsStreaming
     conform(body, shapes[call.streams])
     require(body.get("max_output_tokens", 16) >= 16, "max_output_tokens: expected at least 16")
-    require("temperature" not in body, "Unsupported parameter: 'temperature'")
+    takes_sampling = body.get("reasoning", {}).get("effort") == "none"
+    require(takes_sampling or "temperature" not in body, "Unsupported parameter: 'temperature'")
     if body.get("instructions"):
         call.system.append(Part("text", body["instructions"]))
     items = body["input"]
@@ -90,10 +91,13 @@ def reply(call, answer):
         output.append({"type": "reasoning", "id": f"rs_{serial}", "summary": summary})
         if "reasoning.encrypted_content" in call.body.get("include", []):
             output[0]["encrypted_content"] = seal(output[0]["id"])
-    if answer.text:
-        content = [{"type": "output_text", "text": answer.text, "annotations": []}]
-        fields = {"role": "assistant", "status": "completed", "content": content}
-        output.append({"type": "message", "id": f"msg_{serial}", **fields})
+    for phase, text in [("commentary", answer.commentary), ("final_answer", answer.text)]:
+        if text:
+            content = [{"type": "output_text", "text": text, "annotations": []}]
+            fields = {"role": "assistant", "status": "completed", "content": content}
+            output.append(
+                {"type": "message", "id": f"msg_{serial}{phase}", "phase": phase, **fields}
+            )
     for tool in answer.tool_calls:
         fields = {"call_id": tool.id, "name": tool.name, "arguments": json.dumps(tool.arguments)}
         item_id = f"fc_{tool.id}" + "_reasoned" * bool(answer.reasoning)

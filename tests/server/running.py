@@ -1,11 +1,14 @@
 """A running server, and the ways to call it."""
 
 import base64
+import hashlib
 import json
 import re
 import socket
+import sqlite3
 import subprocess
 import time
+from contextlib import closing
 
 import openai
 import requests
@@ -153,6 +156,17 @@ class Server:
     @property
     def admin(self):
         return Caller(self, ADMIN_KEY)
+
+    def session(self):
+        """The administrator, as after a one-time link."""
+        token = "damda-session-of-a-test"
+        with (
+            closing(sqlite3.connect(self.damda.home / "damda.db", timeout=60)) as database,
+            database,
+        ):
+            digest = hashlib.sha256(token.encode()).hexdigest()
+            database.execute("INSERT INTO passes VALUES (?, ?)", (digest, 2**62))
+        return Caller(self, token)
 
     def caller(self, name):
         return Caller(self, self.damda.run("keys", "create", name).stdout.strip())

@@ -8,7 +8,7 @@ import pydantic
 import pytest
 
 import samples
-from fakes import Answer, Compatible, Failure, OpenAi, ToolCall, Usage
+from fakes import Answer, Anthropic, Compatible, Failure, Gemini, OpenAi, ToolCall, Usage
 from server.running import WEATHER, data_url, events, refusal, said, with_file
 
 ASKING = Answer(
@@ -243,3 +243,15 @@ def test_a_fallback_answers_under_its_own_name(start, damda, upstream, serve):
     spare = damda.connect(start(OpenAi))
     upstream.script(Failure("key"))
     assert serve(fallback_models=[spare]).chat("Hi")["model"] == spare
+
+
+@pytest.mark.parametrize(
+    ("vendor", "model", "is_sent"),
+    [(Anthropic, "claude-haiku-4-5", True), (Anthropic, None, False), (Gemini, None, True)],
+)
+def test_temperature_reaches_the_models_that_take_it(start, damda, serve, vendor, model, is_sent):
+    fake = start(vendor)
+    fake.models[model or fake.seeing] = fake.models[fake.seeing]
+    damda.use(fake, model)
+    notes = serve().chat("Hi", temperature=0.125)["damda"]["notes"]
+    assert (b'"temperature":0.125' in fake.chats[0].raw, not notes) == (is_sent, is_sent)

@@ -50,6 +50,8 @@ pub struct Account {
     pub smtp_url: Option<Url>,
     /// The name with which its own mail server begins `Authentication-Results`.
     pub trusted_server: Option<String>,
+    /// Where senders' DKIM keys are looked up; `None` is the system's.
+    pub dns_server: Option<std::net::SocketAddr>,
 }
 
 /// The adapter for a kind of network. It connects to nothing yet.

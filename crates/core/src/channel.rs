@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::Kind;
+use crate::quote::quoted;
 
 /// One bot on one network.
 #[async_trait]
@@ -157,6 +158,9 @@ pub struct Address {
     pub chat: String,
     /// A topic or thread in it.
     pub thread: Option<String>,
+    /// Whether fewer people can read that thread than the chat.
+    #[serde(default)]
+    pub is_private_thread: bool,
     /// Whether several people write there.
     pub is_group: bool,
     /// The message to answer.
@@ -210,6 +214,18 @@ pub struct Written {
     pub text: String,
     /// Its files, not yet fetched.
     pub files: Vec<RemoteFile>,
+}
+
+impl Written {
+    /// The same, as something that its sender passes on: quoted material, and never a command.
+    #[must_use]
+    pub fn forwarded(self) -> Self {
+        let has_words = !self.text.trim().is_empty();
+        Self {
+            text: if has_words { quoted("forwarded", None, &self.text) } else { self.text },
+            ..self
+        }
+    }
 }
 
 /// A file on the network's servers.

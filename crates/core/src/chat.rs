@@ -209,6 +209,10 @@ pub struct Reply {
     pub usage: Option<Usage>,
     /// Why it ended.
     pub finish: Finish,
+    /// What the provider sent that is not in `content`.
+    pub notes: Vec<String>,
+    /// What is known of the tokens of each earlier try that began and broke off.
+    pub broken_calls: Vec<Usage>,
 }
 
 impl Reply {

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use crate::Usage;
+
 /// A model's failure, in one sentence that holds the remedy and no secret.
 #[derive(Debug, Clone, thiserror::Error)]
 #[error("{message}")]
@@ -9,6 +11,7 @@ pub struct ModelError {
     kind: ModelErrorKind,
     message: String,
     response: Option<(u16, Option<Duration>)>,
+    broken_calls: Vec<Usage>,
 }
 
 /// What a caller can do about a [`ModelError`].
@@ -34,7 +37,7 @@ pub enum ModelErrorKind {
 impl ModelError {
     /// A failure of the given kind.
     pub fn new(kind: ModelErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), response: None }
+        Self { kind, message: message.into(), response: None, broken_calls: Vec::new() }
     }
 
     /// For Damda's own crates, as is [`response`](Self::response); not part of the stable API.
@@ -49,6 +52,19 @@ impl ModelError {
     #[doc(hidden)]
     pub fn response(&self) -> Option<(u16, Option<Duration>)> {
         self.response
+    }
+
+    /// For Damda's own crates, as is [`broken_calls`](Self::broken_calls).
+    #[doc(hidden)]
+    #[must_use]
+    pub fn after_broken_calls(self, broken_calls: Vec<Usage>) -> Self {
+        Self { broken_calls, ..self }
+    }
+
+    /// What is known of the tokens of each reply that began and broke off.
+    #[doc(hidden)]
+    pub fn broken_calls(&self) -> &[Usage] {
+        &self.broken_calls
     }
 
     /// What a caller can do about it.

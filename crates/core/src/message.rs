@@ -95,7 +95,7 @@ pub enum Status {
     Summarized,
     /// Replaced by an edit or by a newer summary.
     Superseded,
-    /// Its turn failed or was cancelled.
+    /// Left out of prompts: the provider refused it, or it was to replace messages and got no answer.
     Failed,
 }
 
@@ -166,6 +166,9 @@ pub struct Message {
     pub parts: Vec<Part>,
     /// Whether it still goes into prompts.
     pub status: Status,
+    /// Whether its turn was stopped or failed: a question without a whole answer, or a reply that
+    /// breaks off.
+    pub is_interrupted: bool,
     /// What writing it took, for a model's message.
     pub usage: Option<Usage>,
     /// The model that wrote it.
@@ -190,6 +193,7 @@ impl Message {
             name: None,
             parts,
             status: Status::Active,
+            is_interrupted: false,
             usage: None,
             model: None,
             created_at,

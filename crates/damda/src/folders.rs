@@ -35,3 +35,10 @@ impl Folders {
         })
     }
 }
+
+impl Folders {
+    /// A file that says that the SQLite database has moved to PostgreSQL.
+    pub fn moved_mark(&self) -> PathBuf {
+        self.data.join("moved-to-postgresql")
+    }
+}

@@ -5,6 +5,7 @@ use damda_core::{ContentHash, MediaRef, Message, OwnerId, Part};
 use damda_media::{Fetcher, Fitted, Input, MediaError};
 use damda_store::StoreError;
 
+use crate::erasing::Holder;
 use crate::error::Result;
 use crate::render::Renderer;
 use crate::{AttachmentReport, Engine, Item, Listener, Report, Said};
@@ -29,7 +30,7 @@ pub(crate) struct Admitted {
 }
 
 /// Failures that installing FFmpeg or fixing a model would end, so the original is worth keeping.
-pub(crate) fn may_pass(error: &MediaError) -> bool {
+fn may_pass(error: &MediaError) -> bool {
     matches!(
         error,
         MediaError::Model(_) | MediaError::NeedsFfmpeg(_) | MediaError::DoesNotFit { .. }
@@ -42,7 +43,7 @@ impl Renderer<'_> {
         sent: &[Said],
         report: &mut Report,
         listener: &mut dyn Listener,
-    ) -> Taken {
+    ) -> Result<Taken> {
         let mut taken = Taken::default();
         for said in sent {
             let (among, mut parts) = (said.items.len() - said.parts().count(), Vec::new());
@@ -57,7 +58,10 @@ impl Renderer<'_> {
                 };
                 let identified = self.identify(&name, input).await;
                 let fitted = match &identified {
-                    Ok((_, input)) => self.fit(input, among, true).await,
+                    Ok((media, input)) => {
+                        self.hold(media.hash).await?;
+                        self.fit(input, among, true).await
+                    }
                     Err(error) => Err(error.clone()),
                 };
                 let detected = identified.as_ref().ok().map(|(media, _)| media.mime.clone());
@@ -81,7 +85,7 @@ impl Renderer<'_> {
             message.name.clone_from(&said.name);
             taken.messages.push(message);
         }
-        taken
+        Ok(taken)
     }
 
     /// Fits the same attachments to another model, or to what this one turned out to take.
@@ -156,7 +160,12 @@ impl Engine {
             .with_hash(media.hash))
     }
 
-    pub(crate) async fn keep_originals(&self, owner: &OwnerId, taken: &mut Taken) -> Result<()> {
+    pub(crate) async fn keep_originals(
+        &self,
+        owner: &OwnerId,
+        holder: &Holder,
+        taken: &mut Taken,
+    ) -> Result<()> {
         for Admitted { place: (message, part), original, .. } in &taken.files {
             if let (Part::Media(media), Some((_, input))) =
                 (&mut taken.messages[*message].parts[*part], original)
@@ -168,6 +177,7 @@ impl Engine {
                 // The file may have changed since it was checked; history must point to what is
                 // stored.
                 media.hash = self.files.put(owner, reader).await?;
+                holder.hold(vec![media.hash]).await?;
             }
         }
         Ok(())

@@ -5,11 +5,9 @@ use std::time::Instant;
 
 use damda_core::ModelErrorKind::SchemaRefused;
 use damda_core::{ChatRequest, Content, Finish, PromptMessage, Reply, Speaker, Usage, tokens};
-use damda_store::Call;
 
 use crate::attempts::Attempts;
 use crate::error::Result;
-use crate::meter::Unfinished;
 use crate::models::Target;
 use crate::render::{Keeping, cost};
 use crate::stop::Stopper;
@@ -18,6 +16,8 @@ use crate::{Schema, Task, TurnError};
 const MAX_CALLS_FOR_A_VALUE: u32 = 3;
 /// A wrong value is shown back to the model up to this length.
 const ECHO_TOKENS: u32 = 500;
+/// What is reserved for a reply, with its reasoning, where the caller sets no limit.
+const LONG_REPLY_TOKENS: u32 = 32_000;
 
 impl Attempts<'_> {
     pub(crate) async fn ask(&mut self, target: &Target, request: ChatRequest) -> Result<Reply> {
@@ -73,24 +73,31 @@ impl Attempts<'_> {
         }
         self.sent = (!request.tools.is_empty()).then(|| request.clone());
         let streams = self.listener.streams() && request.schema.is_none() && !self.holds_back;
-        let usage = Usage::new(self.report.tokens.total(), 0, 0);
-        let call =
-            Call { owner: self.owner.clone(), purpose: "discarded", model: model.clone(), usage };
-        let mut unfinished = Unfinished { meter: &self.engine.meter, call: Some(call) };
+        let longest = LONG_REPLY_TOKENS.min(target.profile.context_tokens);
+        let most =
+            Usage::new(self.report.tokens.total(), request.max_output_tokens.unwrap_or(longest), 0);
+        let mut charge = self.payer.charge("answer", model, most, target.profile.prices).await?;
         let mut show = |piece: &str| {
-            unfinished.count(piece);
+            charge.count(piece);
             let piece = stopper.pass(piece);
             self.has_shown |= !piece.is_empty();
             self.listener.text(&piece);
         };
-        let mut reply =
-            target.model.complete(request, if streams { Some(&mut show) } else { None }).await?;
-        unfinished.call = None;
+        let completing =
+            target.model.complete(request, if streams { Some(&mut show) } else { None });
+        let mut reply = match completing.await {
+            Ok(reply) => reply,
+            Err(error) => {
+                charge.settle(None, error.broken_calls()).await;
+                return Err(error.into());
+            }
+        };
         self.listener.text(&stopper.rest());
         stopper.cut(&mut reply);
         let estimate =
             Usage::new(self.report.tokens.total(), cost(&reply.content, &target.profile), 0);
         let usage = *reply.usage.get_or_insert(estimate);
+        charge.settle(Some(usage), &reply.broken_calls).await;
         let cost_usd = target.profile.prices.map(|prices| prices.cost(usage));
         self.listener.spent(cost_usd);
         self.report.cost_usd = cost_usd.map(|cost| cost + self.report.cost_usd.unwrap_or(0.0));

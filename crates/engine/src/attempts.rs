@@ -4,13 +4,17 @@ use std::time::Instant;
 
 use damda_core::ModelErrorKind::{ContentPolicy, ContextOverflow, FilesRefused, Rejected};
 use damda_core::{ChatRequest, Content, Conversation, OwnerId, Reply, tokens};
+use damda_store::Rewind;
 
 use crate::admit::Taken;
+use crate::erasing::Holder;
 use crate::error::Result;
 use crate::models::Target;
 use crate::prompt::Newest;
 use crate::render::{Keeping, Renderer};
-use crate::{Answer, Engine, Listener, Question, Report, Said, Task, Tokens, TurnError, relay};
+use crate::{
+    Answer, Engine, Listener, Payer, Question, Report, Said, Task, Tokens, TurnError, relay,
+};
 
 /// How often one model's prompt is fitted again after it was refused.
 const MAX_REFITS: u32 = 3;
@@ -20,7 +24,12 @@ pub(crate) struct Attempts<'a> {
     pub(crate) engine: &'a Engine,
     pub(crate) question: &'a Question,
     pub(crate) owner: &'a OwnerId,
+    pub(crate) payer: Payer,
     pub(crate) keeping: Keeping,
+    /// Holds the files that a kept turn writes.
+    holder: Option<&'a Holder>,
+    /// What the turn passes over, once it has started.
+    pub(crate) rewind: Option<Rewind>,
     pub(crate) taken: Taken,
     pub(crate) report: Report,
     pub(crate) listener: &'a mut dyn Listener,
@@ -42,14 +51,17 @@ impl<'a> Attempts<'a> {
         engine: &'a Engine,
         question: &'a Question,
         owner: &'a OwnerId,
-        keeping: Keeping,
+        holder: Option<&'a Holder>,
         listener: &'a mut dyn Listener,
     ) -> Self {
         Self {
             engine,
             question,
             owner,
-            keeping,
+            payer: engine.payer(owner, question.limit.clone()),
+            keeping: if holder.is_some() { Keeping::Conversation } else { Keeping::Nothing },
+            holder,
+            rewind: None,
             listener,
             taken: Taken::default(),
             report: Report::default(),
@@ -64,7 +76,8 @@ impl<'a> Attempts<'a> {
     where
         'a: 't,
     {
-        self.engine.renderer(self.question, self.owner, target, self.keeping)
+        let renderer = self.engine.renderer(self.question, self.owner, target, self.keeping);
+        Renderer { holder: self.holder, ..renderer }
     }
 
     /// Checks the messages and their files. Nothing is stored yet.
@@ -72,7 +85,7 @@ impl<'a> Attempts<'a> {
         let (began, models) = (Instant::now(), &self.question.models);
         let target = models.target(&models.chat).await;
         let renderer = self.renderer(&target);
-        self.taken = renderer.admit(sent, &mut self.report, self.listener).await;
+        self.taken = renderer.admit(sent, &mut self.report, self.listener).await?;
         relay::ask_to_go_on(&mut self.taken.messages, &mut self.detours);
         let newest = match renderer.newest(&mut self.taken, &mut self.report).await {
             // A fallback may have the room.
@@ -102,8 +115,10 @@ impl<'a> Attempts<'a> {
             ),
         };
         let renderer = self.renderer(&target);
+        let usage = reply.usage;
+        let delivered = renderer.deliver(reply, &author, &mut self.report, self.listener).await;
         let (mut reply, files) =
-            renderer.deliver(reply, &author, &mut self.report, self.listener).await?;
+            delivered.inspect_err(|_| self.engine.discarded(self.owner, &author, usage))?;
         if let Some(sent) = self.sent {
             renderer.freeze(&conversation, sent, &mut reply, &self.report);
         }
@@ -125,6 +140,7 @@ impl<'a> Attempts<'a> {
                 Err(
                     error @ (TurnError::Model(_)
                     | TurnError::NoAnswer(_)
+                    | TurnError::NoPrice(_)
                     | TurnError::TooLong { .. }
                     | TurnError::Overflow { .. }),
                 ) if !self.has_shown => error,
@@ -135,11 +151,9 @@ impl<'a> Attempts<'a> {
                 target.profile.name,
                 next.profile().name
             ));
-            self.engine.record_descriptions(self.owner, target).await?;
             *target = models.target(next).await;
             outcome = self.try_model(conversation, target, None).await;
         }
-        self.engine.record_descriptions(self.owner, target).await?;
         self.report.notes.splice(..0, self.detours.drain(..));
         outcome
     }
@@ -217,7 +231,9 @@ impl<'a> Attempts<'a> {
                 renderer.newest(&mut self.taken, &mut self.report).await?
             }
         };
-        let request = renderer.prompt(conversation, &self.taken, newest, &mut self.report).await?;
+        let request = renderer
+            .prompt(conversation, self.rewind.as_ref(), &self.taken, newest, &mut self.report)
+            .await?;
         self.report.time("context", building);
         self.report.notes.iter().for_each(|note| self.listener.notice(note));
         Ok(request)

@@ -1,15 +1,17 @@
 //! The chat model's other jobs: describing pictures and writing summaries.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use bytes::Bytes;
 use damda_core::{
     ChatModel, ChatRequest, Content, Describer, Limits, ModelError, ModelErrorKind, ModelProfile,
-    OwnerId, Reply, Usage, tokens,
+    Reply, Usage, tokens,
 };
 use damda_memory::Summarizer;
-use damda_store::{Store, StoreError};
+
+use crate::payer::{Charge, charge};
+use crate::render::cost;
 
 const DESCRIBE: &str = "Describe this image in detail.";
 /// The embedded model follows only the simplest instruction.
@@ -17,46 +19,44 @@ const AND_READ: &str = " Quote any text and figures in it. Use at most 200 words
 const DESCRIPTION_TOKENS: u32 = 200;
 const REASONING_TOKENS: u32 = 4096;
 
-/// `profile` may be narrower than the model's own.
+/// `profile` may be narrower than the model's own. The reply has its usage, which is yet to be settled.
 async fn complete(
+    purpose: &'static str,
     model: &dyn ChatModel,
     profile: &ModelProfile,
     content: Vec<Content>,
     wanted: u32,
-) -> Result<Reply, ModelError> {
+) -> Result<(Reply, Charge), ModelError> {
     // Hidden reasoning counts against the limit, and would otherwise leave nothing for the words.
     let with_reasoning = wanted
         .saturating_add(REASONING_TOKENS)
         .min(profile.context_tokens - profile.prompt_tokens());
-    let max_output_tokens =
-        Some(if profile.may_reason { with_reasoning.max(wanted) } else { wanted });
-    model.complete(ChatRequest { max_output_tokens, ..ChatRequest::of(content) }, None).await
+    let most = if profile.may_reason { with_reasoning.max(wanted) } else { wanted };
+    let read = cost(&content, profile);
+    let charge = charge(purpose, &profile.name, Usage::new(read, most, 0), profile.prices).await?;
+    let request = ChatRequest { max_output_tokens: Some(most), ..ChatRequest::of(content) };
+    match model.complete(request, None).await {
+        Ok(mut reply) => {
+            let written = tokens::estimate(&reply.text());
+            reply.usage.get_or_insert(Usage::new(read, written, 0));
+            Ok((reply, charge))
+        }
+        Err(error) => {
+            charge.settle(None, error.broken_calls()).await;
+            Err(error)
+        }
+    }
 }
 
-/// A chat model, as a describer of pictures. It keeps count of the tokens that they take.
+/// A chat model, as a describer of pictures.
 pub struct VisionModel {
     model: Arc<dyn ChatModel>,
-    unrecorded: Mutex<Vec<Usage>>,
 }
 
 impl VisionModel {
     /// `model` must take pictures.
     pub fn new(model: Arc<dyn ChatModel>) -> Self {
-        Self { model, unrecorded: Mutex::default() }
-    }
-
-    /// Puts the calls so far down to `owner`.
-    pub(crate) async fn record_calls(
-        &self,
-        store: &dyn Store,
-        owner: &OwnerId,
-    ) -> Result<(), StoreError> {
-        let calls =
-            std::mem::take(&mut *self.unrecorded.lock().unwrap_or_else(PoisonError::into_inner));
-        for usage in calls {
-            store.record_call(owner, "description", self.name(), usage).await?;
-        }
-        Ok(())
+        Self { model }
     }
 }
 
@@ -80,14 +80,10 @@ impl Describer for VisionModel {
         let instruction = format!("{DESCRIBE}{}", if profile.may_reason { AND_READ } else { "" });
         let content =
             vec![Content::Image { mime: mime.to_owned(), data: image }, Content::Text(instruction)];
-        let reply = complete(&*self.model, profile, content, DESCRIPTION_TOKENS).await?;
+        let (reply, charge) =
+            complete("description", &*self.model, profile, content, DESCRIPTION_TOKENS).await?;
+        charge.record_after(reply.usage, &reply.broken_calls).await;
         let words = reply.words();
-        let estimated =
-            || Usage::new(self.model.profile().image_tokens, tokens::estimate(&words), 0);
-        self.unrecorded
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .push(reply.usage.unwrap_or_else(estimated));
         match tokens::prefix(&words, 3 * DESCRIPTION_TOKENS) {
             "" => Err(ModelError::new(
                 ModelErrorKind::Rejected,
@@ -116,8 +112,10 @@ impl Summarizer for SummaryModel<'_> {
         prompt: String,
         max_tokens: u32,
     ) -> Result<(String, Option<Usage>), ModelError> {
-        complete(self.0, self.1, vec![Content::Text(prompt)], max_tokens)
-            .await
-            .map(|reply| (reply.words(), reply.usage))
+        let content = vec![Content::Text(prompt)];
+        let (reply, charge) = complete("summary", self.0, self.1, content, max_tokens).await?;
+        // Memory records the call.
+        charge.settle(reply.usage, &reply.broken_calls).await;
+        Ok((reply.words(), reply.usage))
     }
 }

@@ -43,7 +43,7 @@ impl Renderer<'_> {
         report: &mut Report,
         listener: &mut dyn Listener,
     ) -> Result<(Message, Vec<Made>)> {
-        let (mut parts, mut made, mut notes) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut parts, mut made, mut notes) = (Vec::new(), Vec::new(), reply.notes);
         for content in reply.content {
             parts.push(match content {
                 Content::Text(text) | Content::Aside(text) => Part::Text { text },
@@ -53,6 +53,7 @@ impl Renderer<'_> {
                 }
                 Content::Opaque { model, data } => Part::Opaque { provider: model, data },
                 Content::Image { data, .. } | Content::File { data, .. } => {
+                    self.hold(ContentHash::of(&data)).await?;
                     match Box::pin(self.check_made(data.clone())).await {
                         Ok(file) => {
                             if self.keeping == Keeping::Conversation {

@@ -80,6 +80,15 @@ pub enum TurnError {
         /// Its window.
         room: u32,
     },
+    /// A daily limit is used up.
+    #[error("the limit of {} is reached", .0.limit)]
+    OverLimit(crate::Exceeded),
+    /// A limit on cost is set, and cannot be kept with this model.
+    #[error(
+        "limits.daily_cost_usd is set and {0} has no known price; add `prices = {{ input = 0.0, \
+         output = 0.0 }}` to [models.\"{0}\"], with its US dollars for a million tokens"
+    )]
+    NoPrice(String),
     /// The caller stopped the turn.
     #[error("cancelled")]
     Cancelled,
@@ -95,6 +104,20 @@ pub enum TurnError {
 }
 
 impl TurnError {
+    /// Whether the message itself was refused, and so would fail later prompts too.
+    pub(crate) fn is_refusal(&self) -> bool {
+        use ModelErrorKind::{ContentPolicy, ContextOverflow, FilesRefused, Rejected};
+        match self {
+            Self::TooLong { .. } | Self::Overflow { .. } => true,
+            Self::Model(error) => matches!(
+                (error.kind(), error.response()),
+                (ContentPolicy | ContextOverflow | FilesRefused, _)
+                    | (Rejected, Some((400 | 415 | 422, _)))
+            ),
+            _ => false,
+        }
+    }
+
     /// What a log may say of it. A provider's or a validator's own words can quote a message.
     pub fn for_log(&self) -> String {
         match self {

@@ -1,7 +1,7 @@
 //! A message as a line of an export.
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
-use damda_core::{Conversation, Message, Part, Role, Status, Usage};
+use damda_core::{ContentHash, Conversation, MediaRef, Message, Part, Role, Status, Usage};
 use damda_store::StoreError;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -40,6 +40,12 @@ pub struct Line {
     /// Its files.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub attachments: Option<Vec<ExportedFile>>,
+    /// Those of its files that were missing or damaged, and so are not among them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub missing: Option<Vec<MissingFile>>,
+    /// Set if its turn was stopped or failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub interrupted: Option<bool>,
 }
 
 /// An original.
@@ -56,26 +62,41 @@ pub struct ExportedFile {
     pub text: Option<String>,
 }
 
+/// An original that could not be read.
+#[derive(Serialize, Deserialize)]
+pub struct MissingFile {
+    /// Its name.
+    pub name: String,
+    /// Its content's hash, as in `parts`.
+    pub hash: ContentHash,
+    /// Its transcript, text or description.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
+}
+
 impl Engine {
-    /// The line, without its line break.
+    /// One message, with its files.
     pub async fn export(
         &self,
         conversation: &Conversation,
         message: Message,
-    ) -> Result<String, StoreError> {
-        let mut files = Vec::new();
+    ) -> Result<Line, StoreError> {
+        let (mut files, mut missing) = (Vec::new(), Vec::new());
         for media in message.media() {
             let path = self.files.local_path(&conversation.owner, media.hash).await?;
-            let bytes =
-                tokio::fs::read(&path).await.map_err(|cause| StoreError::File { path, cause })?;
-            files.push(ExportedFile {
-                name: media.name.clone(),
-                mime: media.mime.clone(),
-                base64: BASE64_STANDARD.encode(bytes),
-                text: self.store.media_text(&conversation.owner, media.hash).await?.flatten(),
-            });
+            let MediaRef { name, mime, hash, .. } = media.clone();
+            let text = self.store.media_text(&conversation.owner, hash).await?.flatten();
+            match tokio::fs::read(&path).await.ok().filter(|bytes| ContentHash::of(bytes) == hash) {
+                Some(bytes) => files.push(ExportedFile {
+                    name,
+                    mime,
+                    base64: BASE64_STANDARD.encode(bytes),
+                    text,
+                }),
+                None => missing.push(MissingFile { name, hash, text }),
+            }
         }
-        let line = Line {
+        Ok(Line {
             conversation: conversation.label().into(),
             id: message.id.to_string(),
             role: message.role,
@@ -89,7 +110,8 @@ impl Engine {
             usage: message.usage,
             model: message.model,
             attachments: Some(files).filter(|files| !files.is_empty()),
-        };
-        Ok(serde_json::to_string(&line)?)
+            missing: Some(missing).filter(|files| !files.is_empty()),
+            interrupted: message.is_interrupted.then_some(true),
+        })
     }
 }

@@ -93,6 +93,9 @@ impl Renderer<'_> {
             speaker: if is_reply { Speaker::Assistant } else { Speaker::User },
             content,
         }];
+        if is_reply && message.is_interrupted {
+            made.push(Content::Text("[The reply above was interrupted.]".into()));
+        }
         turns.extend(
             (!made.is_empty()).then_some(PromptMessage { speaker: Speaker::User, content: made }),
         );

@@ -163,9 +163,6 @@ impl Engine {
             };
             files.push((media.clone(), fitting.await));
         }
-        if let Some(model) = describer {
-            model.record_calls(&*self.store, owner).await?;
-        }
         Ok(files)
     }
 }

@@ -10,6 +10,7 @@ mod catalog;
 mod chat_command;
 mod deliver;
 mod desk;
+mod erasing;
 mod error;
 mod export;
 mod extract;
@@ -17,7 +18,9 @@ mod history;
 mod inspect;
 mod lease;
 mod meter;
+mod metered;
 mod models;
+mod payer;
 mod people;
 mod phrases;
 mod prompt;
@@ -40,7 +43,7 @@ mod upkeep_queue;
 use std::sync::Arc;
 use std::time::Duration;
 
-use damda_core::OwnerId;
+use damda_core::{OwnerId, Usage};
 use damda_media::{Fetcher, Media};
 use damda_memory::Memory;
 use damda_store::{Call, MediaFiles, OwnerName, SharedCache, Store, StoreError};
@@ -53,14 +56,17 @@ pub use chat_command::ChatCommand;
 pub use damda_extract::{Evidence, Extraction, Missing, Schema};
 pub use deliver::Made;
 pub use desk::{ChannelState, Office, Rules};
+pub use erasing::Holder;
 pub use error::TurnError;
-pub use export::{ExportedFile, Line};
+pub use export::{ExportedFile, Line, MissingFile};
 pub use extract::Incomplete;
 pub use inspect::{Excerpt, Inspection};
+pub use metered::{Metered, tokens_of_speech};
 pub use models::Models;
+pub use payer::{Charge, Payer};
 pub use phrases::{Language, Phrase};
 pub use question::{Answer, Attachment, Item, Listener, Question, Said, Task};
-pub use quota::{Exceeded, Quotas, Rations};
+pub use quota::{DailyLimit, Exceeded, Quotas, Rations};
 pub use report::{AttachmentReport, CutShort, Report, Tokens};
 pub use report_text::describe;
 pub use spending::{DAYS_IN_A_CHAT, Spent, cost, describe_spending, spending};
@@ -89,6 +95,8 @@ pub struct Engine {
     pub system_prompt: String,
     /// Decides what today's date is.
     pub timezone: TimeZone,
+    /// Whether the data has moved to another database, which may have originals in the same place.
+    pub has_moved: bool,
     owners: Cache<OwnerName, OwnerId>,
     token_ratios: Cache<String, f64>,
     lines: lease::Lines,
@@ -119,6 +127,7 @@ impl Engine {
             shared_cache: None,
             system_prompt: String::new(),
             timezone: TimeZone::UTC,
+            has_moved: false,
             owners: Cache::builder().max_capacity(10_000).time_to_live(TRUSTED_FOR).build(),
             token_ratios: Cache::builder().max_capacity(1000).time_to_live(TRUSTED_FOR).build(),
             lines: lease::Lines::default(),
@@ -138,9 +147,15 @@ impl Engine {
         Ok(owner)
     }
 
-    /// Records a call to a model that was no turn's, in a moment.
-    pub fn record(&self, call: Call) {
-        self.meter.add(call);
+    /// Records a reply that was paid for and cannot be used.
+    fn discarded(&self, owner: &OwnerId, model: &str, usage: Option<Usage>) {
+        let (owner, model) = (owner.clone(), model.to_owned());
+        self.meter.add(Call {
+            owner,
+            purpose: "discarded",
+            model,
+            usage: usage.unwrap_or_default(),
+        });
     }
 
     /// Returns once every call so far is on disk.

@@ -3,7 +3,6 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use damda_core::{Usage, tokens};
 use damda_store::{Call, Store};
 
 /// Between commits. A process that is killed loses the usage of about this long.
@@ -38,6 +37,13 @@ impl Meter {
         }
     }
 
+    /// Records a call before it returns, or else leaves it with the next commit.
+    pub(crate) async fn add_now(self: &Arc<Self>, call: Call) {
+        if self.store.record_calls(vec![call.clone()]).await.is_err() {
+            self.add(call);
+        }
+    }
+
     /// Makes its caller wait while the database is far behind.
     pub(crate) async fn keep_up(&self) {
         if self.waiting().len() > MAX_WAITING {
@@ -57,30 +63,6 @@ impl Meter {
             && let Err(error) = self.store.record_calls(calls).await
         {
             tracing::error!(lost, %error, "usage was not recorded");
-        }
-    }
-}
-
-/// A stream that breaks off, or that its caller leaves, was still paid for. Dropping this records
-/// an estimate of it.
-pub(crate) struct Unfinished<'a> {
-    pub(crate) meter: &'a Arc<Meter>,
-    pub(crate) call: Option<Call>,
-}
-
-impl Unfinished<'_> {
-    pub(crate) fn count(&mut self, piece: &str) {
-        if let Some(Call { usage, .. }) = &mut self.call {
-            let written = usage.completion_tokens.saturating_add(tokens::estimate(piece));
-            *usage = Usage::new(usage.prompt_tokens, written, 0);
-        }
-    }
-}
-
-impl Drop for Unfinished<'_> {
-    fn drop(&mut self) {
-        if let Some(call) = self.call.take().filter(|call| call.usage.completion_tokens > 0) {
-            self.meter.add(call);
         }
     }
 }

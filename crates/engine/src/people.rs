@@ -2,8 +2,8 @@
 
 use damda_store::{OwnerName, StoreError};
 
-use crate::Engine;
 use crate::error::Result;
+use crate::{Engine, Holder};
 
 impl Engine {
     /// Gives two people, as [`Account::person`](damda_store::Account) names them, one memory.
@@ -15,14 +15,20 @@ impl Engine {
         let to = self.store.ensure_owner(&OwnerName::of_person(staying)).await?;
         // Copied first and removed last, so that a message has its file wherever this stops.
         let originals = self.store.media_of(&from).await?;
-        for &hash in &originals {
-            let path = self.files.local_path(&from, hash).await?;
-            let file =
-                std::fs::File::open(&path).map_err(|cause| StoreError::File { path, cause })?;
-            self.files.put(&to, Box::new(file)).await?;
-        }
-        self.store.link(joining, staying, (from.clone(), to)).await?;
-        self.remove_originals(&from, originals).await
+        let linking = async |holder: &Holder| {
+            holder.hold(originals.clone()).await?;
+            for &hash in &originals {
+                let path = self.files.local_path(&from, hash).await?;
+                match std::fs::File::open(&path) {
+                    Ok(file) => drop(self.files.put(&to, Box::new(file)).await?),
+                    Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => {}
+                    Err(cause) => return Err(StoreError::File { path, cause }),
+                }
+            }
+            self.store.link(joining, staying, (from.clone(), to.clone())).await
+        };
+        self.holding(&to, linking).await?;
+        self.erase_files().await
     }
 
     /// Erases a person's accounts, conversations and files. What they said in a group is the

@@ -89,6 +89,7 @@ Ctrl-C는 답변을 취소하거나 입력 중인 줄과 첨부를 지웁니다.
     FileByLink { name, link } "I cannot send {name} here. For a while, it is at {link}" "{name} 파일을 여기로 보낼 수 없습니다. 잠시 동안 여기에서 받을 수 있습니다: {link}";
     FileNotSent { name } "I cannot send {name} here, and have no public address to link to it." "{name} 파일을 여기로 보낼 수 없고, 링크로 드릴 공개 주소도 없습니다.";
     RestNotSent {} "The rest of the answer does not fit here. Ask me to go on." "답변의 나머지는 여기에 다 담을 수 없습니다. 이어서 말해 달라고 해 주세요.";
+    LeftOut {} "I will leave that message out from now on." "그 메시지는 앞으로의 대화에서 제외합니다.";
     TotalIs { value } "The total is {value}." "합계는 {value}입니다.";
     DateIs { value } "The date is {value}." "날짜는 {value}입니다.";
     IssuerIs { value } "It is from {value}." "상호는 {value}입니다.";

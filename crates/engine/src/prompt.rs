@@ -9,8 +9,8 @@ use damda_core::{
     Status, tokens,
 };
 use damda_media::{FittedPart, TextRole};
-use damda_memory::{Context, Found, Reach};
-use damda_store::Page;
+use damda_memory::{Context, Found};
+use damda_store::{Page, Rewind};
 use jiff::Timestamp;
 
 use crate::admit::Taken;
@@ -118,6 +118,7 @@ impl Renderer<'_> {
     pub(crate) async fn prompt(
         &self,
         conversation: &Conversation,
+        rewind: Option<&Rewind>,
         taken: &Taken,
         newest: Newest,
         report: &mut Report,
@@ -125,7 +126,8 @@ impl Renderer<'_> {
         let renderer = Renderer { at_hand: &taken.files, ..*self };
         match self.keeping {
             Keeping::Conversation => {
-                Box::pin(renderer.remembered(conversation, &taken.messages, newest, report)).await
+                Box::pin(renderer.remembered(conversation, rewind, &taken.messages, newest, report))
+                    .await
             }
             Keeping::Nothing => renderer.as_sent(&taken.messages, newest, report).await,
         }
@@ -188,6 +190,7 @@ impl Renderer<'_> {
     async fn remembered(
         &self,
         conversation: &Conversation,
+        rewind: Option<&Rewind>,
         sent: &[Message],
         newest: Newest,
         report: &mut Report,
@@ -205,12 +208,8 @@ impl Renderer<'_> {
         let rest = f64::from(report.tokens.new.saturating_sub(query.estimated_tokens()))
             * budget.token_ratio;
         budget.tokens = budget.tokens.saturating_sub(rest as u32);
-        // One key may serve many customers, so only `user` says that its conversations are one person's.
-        let owner = &self.question.owner;
-        let is_shared = owner.key.is_some() && owner.user.is_none();
-        let reach = if is_shared { Reach::Conversation } else { Reach::Owner };
-        let context =
-            self.engine.memory.context_within(reach, conversation, &query, budget).await?;
+        let (memory, reach) = (&self.engine.memory, self.question.reach);
+        let context = memory.context_of_turn(reach, conversation, &query, budget, rewind).await?;
 
         let (summary, mut recalled) =
             (context.summary_text(), Vec::from_iter(context.recall_text().map(Content::Text)));

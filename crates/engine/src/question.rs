@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use damda_core::{Accepts, ChatModel, ChatRequest, Conversation, Message, Part, Role};
 use damda_media::{Input, MediaError};
+use damda_memory::Reach;
 use damda_store::{OwnerName, RetryKey};
 
 use crate::upkeep::Upkeep;
-use crate::{Made, Models, Report, Schema};
+use crate::{DailyLimit, Made, Models, Report, Schema};
 
 /// A message to be answered.
 pub struct Question {
@@ -30,13 +31,21 @@ pub struct Question {
     pub retry_key: Option<RetryKey>,
     /// A stored message that this one takes the place of, with all that followed it.
     pub replaces_seq: Option<u64>,
+    /// Where recall looks.
+    pub reach: Reach,
+    /// What the turn's calls count against.
+    pub limit: Option<DailyLimit>,
 }
 
 impl Question {
     /// A question with nothing asked yet.
     pub fn new(owner: OwnerName, models: Models, channel: Accepts) -> Self {
+        // One key may serve many customers, so only `user` says that its conversations are one person's.
+        let is_shared = owner.key.is_some() && owner.user.is_none();
         Self {
             owner,
+            reach: if is_shared { Reach::Conversation } else { Reach::Owner },
+            limit: None,
             conversation: None,
             messages: Vec::new(),
             options: ChatRequest::default(),

@@ -8,7 +8,6 @@ use tokio_util::sync::CancellationToken;
 
 use crate::attempts::Attempts;
 use crate::error::{Result, unless_cancelled};
-use crate::render::Keeping;
 use crate::{Answer, Engine, Listener, Question};
 
 impl Engine {
@@ -22,7 +21,7 @@ impl Engine {
         let owner = self.owner(&question.owner).await?;
         let relaying = async {
             let began = Instant::now();
-            let mut attempts = Attempts::new(self, question, &owner, Keeping::Nothing, listener);
+            let mut attempts = Attempts::new(self, question, &owner, None, listener);
             let fitted = attempts.take_in(&question.messages).await?;
             let (mut answer, _) =
                 attempts.run(Conversation::new(owner.clone(), None), fitted).await?;
@@ -37,6 +36,7 @@ impl Engine {
             answer.report.time("total", began);
             Ok(answer)
         };
+        let relaying = self.payer(&owner, question.limit.clone()).paying_for(relaying);
         let once = self.repeats.once(&owner, question.retry_key.as_ref(), Box::pin(relaying));
         unless_cancelled(cancel, once).await
     }

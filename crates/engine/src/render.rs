@@ -2,11 +2,13 @@
 
 use damda_core::quote::quoted;
 use damda_core::{
-    Accepts, Content, Describer, Kind, MediaRef, ModelProfile, OwnerId, Part, tokens,
+    Accepts, Content, ContentHash, Describer, Kind, MediaRef, ModelProfile, OwnerId, Part, tokens,
 };
 use damda_media::{Fitted, FittedPart, Input, Media, MediaError, TextRole};
+use damda_store::StoreError;
 
 use crate::admit::Admitted;
+use crate::erasing::Holder;
 use crate::models::Target;
 use crate::{Engine, Question};
 
@@ -28,6 +30,8 @@ pub(crate) struct Renderer<'a> {
     pub(crate) describer: Option<&'a dyn Describer>,
     /// The attachments that came with the turn, which need not be stored.
     pub(crate) at_hand: &'a [Admitted],
+    /// Holds each file before anything of it is written to disk.
+    pub(crate) holder: Option<&'a Holder>,
 }
 
 impl Engine {
@@ -53,6 +57,7 @@ impl Engine {
             profile: &target.profile,
             describer: target.describer.as_deref().map(|model| model as &dyn Describer),
             at_hand: &[],
+            holder: None,
         }
     }
 }
@@ -89,6 +94,13 @@ impl Allowance {
 impl Renderer<'_> {
     pub(crate) fn media(&self) -> &Media {
         self.engine.media_for(self.keeping)
+    }
+
+    pub(crate) async fn hold(&self, file: ContentHash) -> Result<(), StoreError> {
+        match self.holder {
+            Some(holder) => holder.hold(vec![file]).await,
+            None => Ok(()),
+        }
     }
 
     /// Pictures may fill half of the prompt.

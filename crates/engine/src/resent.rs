@@ -34,13 +34,23 @@ struct Stored<'a> {
     statuses: &'a [Status],
     /// Each with its message's sequence number.
     marks: Vec<(u64, u64)>,
+    /// The sequence numbers of the replies that were not interrupted.
+    whole_replies: HashSet<u64>,
     read_to: Option<u64>,
     is_whole: bool,
 }
 
 impl<'a> Stored<'a> {
     fn new(engine: &'a Engine, conversation: &'a Conversation, statuses: &'a [Status]) -> Self {
-        Self { engine, conversation, statuses, marks: Vec::new(), read_to: None, is_whole: false }
+        Self {
+            engine,
+            conversation,
+            statuses,
+            marks: Vec::new(),
+            whole_replies: HashSet::new(),
+            read_to: None,
+            is_whole: false,
+        }
     }
 
     async fn get(&mut self, at: usize) -> Result<Option<(u64, u64)>> {
@@ -55,6 +65,8 @@ impl<'a> Stored<'a> {
             let page = self.engine.store.messages(&self.conversation.id, page).await?;
             (self.is_whole, self.read_to) = (page.len() < limit, page.last().map(|last| last.seq));
             let said = page.iter().filter(|message| message.role != Role::Summary);
+            let whole = said.clone().filter(|it| it.role == Role::Assistant && !it.is_interrupted);
+            self.whole_replies.extend(whole.map(|reply| reply.seq));
             self.marks.extend(
                 said.map(|message| (mark(message.role, message.parts.iter()), message.seq)),
             );
@@ -65,6 +77,12 @@ impl<'a> Stored<'a> {
     async fn all(&mut self) -> Result<HashSet<u64>> {
         self.get(usize::MAX).await?;
         Ok(self.marks.iter().map(|(mark, _)| *mark).collect())
+    }
+
+    /// Whether a whole reply comes next after a message that has been read.
+    fn is_answered(&self, seq: u64) -> bool {
+        let next = self.marks.iter().take_while(|(_, later)| *later > seq).last();
+        next.is_some_and(|(_, next)| self.whole_replies.contains(next))
     }
 
     /// The stored copy of the last of `sent`: of several, the latest that has the most of the
@@ -95,38 +113,63 @@ impl<'a> Stored<'a> {
     }
 }
 
+/// What a request adds to its conversation.
+pub(crate) struct New<'a> {
+    pub(crate) messages: &'a [Said],
+    /// The stored message that they follow, unless they are simply appended.
+    pub(crate) follows_seq: Option<u64>,
+    /// Whether the first is the caller's copy of a reply that was interrupted.
+    pub(crate) begins_with_partial_reply: bool,
+}
+
 impl Engine {
-    /// The new messages, and the stored one that they follow unless they are simply appended.
     pub(crate) async fn find_new<'a>(
         &self,
         conversation: Option<&Conversation>,
         sent: &'a [Said],
-    ) -> Result<(Option<u64>, &'a [Said])> {
+    ) -> Result<New<'a>> {
         if sent.last().is_some_and(|last| last.role == Role::Assistant) {
             return Err(TurnError::EndsWithReply);
         }
+        let new = |follows_seq, from: usize| New {
+            messages: &sent[from..],
+            follows_seq,
+            begins_with_partial_reply: false,
+        };
         let is_reply = |at: &usize| sent[*at].role == Role::Assistant;
         let Some((conversation, last)) = conversation.zip((0..sent.len()).rfind(is_reply)) else {
-            return Ok((None, sent));
+            return Ok(new(None, 0));
         };
         let marks: Vec<u64> = sent.iter().map(|said| mark(said.role, said.parts())).collect();
         let mut live = Stored::new(self, conversation, &[Status::Active, Status::Summarized]);
         if let Some(seq) = live.find(&marks[..=last]).await? {
-            return Ok((Some(seq), &sent[last + 1..]));
+            return Ok(new(Some(seq), last + 1));
+        }
+        // Of a reply that was interrupted, the caller may have got more or less than was stored.
+        if last.checked_sub(1).is_some_and(|asked| !is_reply(&asked))
+            && let Some(seq) = live.find(&marks[..last]).await?
+            && !live.is_answered(seq)
+        {
+            return Ok(New { begins_with_partial_reply: true, ..new(Some(seq), last) });
         }
         let current = live.all().await?;
-        if current.is_empty() {
-            return Ok((None, sent));
+        // Another chat under the same name.
+        if !marks[..=last].iter().any(|mark| current.contains(mark)) {
+            return Ok(new(None, 0));
         }
-        // A caller may return to replies that an edit replaced; its own copies are then stored.
+        // A caller may return to replies that an edit replaced, or to the part of a failed edit's
+        // reply; its own copies are then stored.
         let replaced = Stored::new(self, conversation, &[Status::Superseded]).all().await?;
-        let is_replaced =
-            |at: &usize| replaced.contains(&marks[*at]) && !current.contains(&marks[*at]);
-        if let Some(at) = (0..=last).rev().filter(is_reply).find(|at| !is_replaced(at))
-            && let Some(seq) = live.find(&marks[..=at]).await?
-        {
-            return Ok((Some(seq), &sent[at + 1..]));
-        }
-        Err(TurnError::UnknownHistory)
+        let failed = Stored::new(self, conversation, &[Status::Failed]).all().await?;
+        let is_set_aside = |&at: &usize| {
+            let follows_failed =
+                at.checked_sub(1).is_some_and(|asked| failed.contains(&marks[asked]));
+            (replaced.contains(&marks[at]) || follows_failed) && !current.contains(&marks[at])
+        };
+        let Some(at) = (0..=last).rev().filter(is_reply).find(|at| !is_set_aside(at)) else {
+            return Ok(new(None, 0));
+        };
+        let seq = live.find(&marks[..=at]).await?.ok_or(TurnError::UnknownHistory)?;
+        Ok(new(Some(seq), at + 1))
     }
 }

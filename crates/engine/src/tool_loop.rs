@@ -10,7 +10,8 @@ use std::time::Duration;
 
 use damda_core::tool_calls::pair_tool_calls;
 use damda_core::{
-    ChatRequest, Content, Conversation, Message, Part, PromptMessage, Role, Speaker, Status,
+    ChatRequest, Content, Conversation, Message, OwnerId, Part, PromptMessage, Role, Speaker,
+    Status,
 };
 use damda_store::Page;
 use moka::policy::EvictionPolicy;
@@ -27,6 +28,7 @@ const KEPT_FOR: Duration = Duration::from_secs(3600);
 
 /// A prompt that ends with the model's tool calls.
 struct Frozen {
+    owner: OwnerId,
     request: ChatRequest,
     reply: Message,
     report: Report,
@@ -59,8 +61,9 @@ impl ToolLoops {
     }
 
     /// A frozen prompt may quote any of its owner's conversations.
-    pub(crate) fn forget(&self) {
-        self.frozen.invalidate_all();
+    pub(crate) fn forget(&self, owner: &OwnerId) {
+        let theirs = self.frozen.iter().filter(|(_, frozen)| frozen.owner == *owner);
+        theirs.for_each(|(key, _)| self.frozen.invalidate(&*key));
     }
 }
 
@@ -126,7 +129,7 @@ impl Renderer<'_> {
                 prefix
             }
         };
-        let frozen = Frozen { request, reply: reply.clone(), report };
+        let frozen = Frozen { owner: self.owner.clone(), request, reply: reply.clone(), report };
         self.engine.tool_loops.frozen.insert(key, Arc::new(frozen));
     }
 

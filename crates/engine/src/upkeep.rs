@@ -4,18 +4,18 @@
 use std::sync::Arc;
 
 use damda_core::{
-    Accepts, ChatModel, ContentHash, Conversation, Describer, ModelProfile, OwnerId, Usage, tokens,
+    Accepts, ChatModel, Conversation, Describer, MediaRef, ModelProfile, OwnerId, Usage, tokens,
 };
 use damda_media::{FittedPart, MediaError};
 use damda_memory::Budget;
 
-use crate::admit::may_pass;
 use crate::background::SummaryModel;
 use crate::error::Result;
 use crate::models::Target;
-use crate::{Answer, Engine, Models};
+use crate::{Answer, Catalog, DailyLimit, Engine, Question, Quotas, erasing};
 
-const ATTACHMENTS_A_TURN: u32 = 16;
+/// Besides those of the turn's own conversation, so that a large import is worked off in steps.
+const OTHER_ATTACHMENTS_A_TURN: u32 = 16;
 /// About 300 pages of text are made searchable from one document.
 const SEARCHABLE_TOKENS: u32 = 300_000;
 /// In a shorter prompt, the chat template's own tokens would distort the ratio.
@@ -28,11 +28,17 @@ pub(crate) struct Upkeep {
     /// The chat model, as the turn found it to be.
     target: Target,
     summary_model: Option<Arc<dyn ChatModel>>,
+    limit: Option<DailyLimit>,
 }
 
 impl Upkeep {
-    pub(crate) fn new(conversation: &Conversation, models: &Models, target: Target) -> Self {
-        Self { conversation: conversation.clone(), target, summary_model: models.summary.clone() }
+    pub(crate) fn new(conversation: &Conversation, question: &Question, target: Target) -> Self {
+        Self {
+            conversation: conversation.clone(),
+            target,
+            summary_model: question.models.summary.clone(),
+            limit: question.limit.clone(),
+        }
     }
 }
 
@@ -46,19 +52,24 @@ impl Engine {
     }
 
     pub(crate) async fn keep_up(&self, upkeep: &Upkeep) -> Vec<(&'static str, crate::TurnError)> {
-        let Upkeep { conversation, target, summary_model } = upkeep;
+        let payer = self.payer(&upkeep.conversation.owner, upkeep.limit.clone());
+        payer.paying_for(self.take_steps(upkeep)).await
+    }
+
+    async fn take_steps(&self, upkeep: &Upkeep) -> Vec<(&'static str, crate::TurnError)> {
+        let Upkeep { conversation, target, summary_model, .. } = upkeep;
         let (owner, mut notes) = (&conversation.owner, Vec::new());
         let mut note =
             |step, outcome: Result<()>| notes.extend(outcome.err().map(|error| (step, error)));
-        let describer = target.describer.as_deref();
+        let describer = target.describer.as_deref().map(|model| model as &dyn Describer);
         let reading = async {
-            self.read_attachments(
-                owner,
-                describer.map(|model| model as &dyn Describer),
-                ATTACHMENTS_A_TURN,
-            )
-            .await?;
-            self.record_descriptions(owner, target).await
+            let mut unread = self.store.unread_media(owner, OTHER_ATTACHMENTS_A_TURN).await?;
+            if unread.len() == OTHER_ATTACHMENTS_A_TURN as usize {
+                let own = self.store.unread_media_in(conversation).await?;
+                unread.retain(|other| own.iter().all(|own| own.hash != other.hash));
+                unread.splice(..0, own);
+            }
+            self.read_attachments(owner, describer, unread).await
         };
         note("attachments will be made searchable", reading.await);
         let folding = async {
@@ -75,6 +86,7 @@ impl Engine {
             Ok(())
         };
         note("the summary will be updated", folding.await);
+        note("deleted files will be erased", self.finish_erasing().await);
         // A process that has not needed the embedding model is not made to load it, and keywords are
         // quick enough to be indexed when recall needs them.
         if self.memory.embeds() && self.memory.has_searched(owner) {
@@ -87,87 +99,60 @@ impl Engine {
         notes
     }
 
-    pub(crate) async fn record_descriptions(&self, owner: &OwnerId, target: &Target) -> Result<()> {
-        match &target.describer {
-            Some(model) => Ok(model.record_calls(&*self.store, owner).await?),
-            None => Ok(()),
+    /// Tries again to read the attachments that failed before, for a process that keeps running.
+    pub async fn retry_attachments(
+        &self,
+        catalog: &dyn Catalog,
+        quotas: &Arc<Quotas>,
+    ) -> Result<()> {
+        for (owner, name) in self.store.owners_with_retries().await? {
+            let Ok(models) = catalog.chat(None) else { break };
+            let describer = models.describer().await;
+            let describer = describer.as_deref().map(|model| model as &dyn Describer);
+            let unread = self.store.unread_media(&owner, OTHER_ATTACHMENTS_A_TURN).await?;
+            let reading = self.read_attachments(&owner, describer, unread);
+            self.payer(&owner, quotas.limit_of(&name)).paying_for(reading).await?;
         }
+        Ok(())
     }
 
-    /// Stores the transcript, text, or description and print of attachments that have none yet.
-    /// Without a describer, pictures wait for a later turn.
+    /// Stores each attachment's transcript, text, or description and print. Without a describer,
+    /// pictures wait for a later turn. So does one that fails for a cause that may pass.
     pub async fn read_attachments(
         &self,
         owner: &OwnerId,
         describer: Option<&dyn Describer>,
-        limit: u32,
+        unread: Vec<MediaRef>,
     ) -> Result<()> {
         let mut accepts = Accepts::default();
         accepts.max_text_tokens = Some(SEARCHABLE_TOKENS);
-        for media in self.store.unread_media(owner, limit).await? {
-            if media.is_image() && describer.is_none() {
-                continue;
+        for media in unread.iter().filter(|media| describer.is_some() || !media.is_image()) {
+            let mark = erasing::mark_of_now();
+            let fitting = async {
+                let original = self.original(owner, media).await?;
+                Box::pin(self.media.fit_with(&original, &accepts, describer)).await
+            };
+            let (parts, is_partial) = match fitting.await {
+                Ok(fitted) => (Some(fitted.parts), fitted.is_partial),
+                Err(MediaError::Disabled) => continue,
+                Err(error) if is_the_files_fault(&error) => (Some(Vec::new()), false),
+                Err(_) => (None, true),
+            };
+            // It may have been deleted while it was read.
+            self.follow_erasures(mark).await?;
+            if let Some(parts) = parts {
+                let texts = parts.into_iter().filter_map(|part| match part {
+                    FittedPart::Text { text, .. } => Some(text),
+                    _ => None,
+                });
+                let text = texts.collect::<Vec<_>>().join("\n");
+                self.memory.set_attachment_text(owner, media.hash, &text).await?;
             }
-            let fitted = async {
-                Box::pin(self.media.fit_with(
-                    &self.original(owner, &media).await?,
-                    &accepts,
-                    describer,
-                ))
-                .await
-            };
-            let parts = match fitted.await {
-                Ok(fitted) => fitted.parts,
-                Err(error) if may_pass(&error) || error == MediaError::Disabled => continue,
-                Err(_) => Vec::new(),
-            };
-            let texts = parts.into_iter().filter_map(|part| match part {
-                FittedPart::Text { text, .. } => Some(text),
-                _ => None,
-            });
-            self.memory
-                .set_attachment_text(owner, media.hash, &texts.collect::<Vec<_>>().join("\n"))
-                .await?;
+            if is_partial {
+                self.store.retry_media_later(owner, media.hash).await?;
+            }
         }
         Ok(())
-    }
-
-    /// Erases a conversation, the originals that only it used, and all that was made from them.
-    pub async fn delete(&self, conversation: &Conversation) -> Result<()> {
-        let unused = self.memory.delete(conversation).await?;
-        self.tool_loops.forget();
-        self.remove_originals(&conversation.owner, unused).await
-    }
-
-    pub(crate) async fn remove_originals(
-        &self,
-        owner: &OwnerId,
-        originals: Vec<ContentHash>,
-    ) -> Result<()> {
-        for hash in originals {
-            self.files.remove(owner, hash).await?;
-            self.drop_copies(owner, hash).await?;
-        }
-        Ok(())
-    }
-
-    async fn drop_copies(&self, owner: &OwnerId, hash: ContentHash) -> Result<()> {
-        self.files.drop_copy(owner, hash).await?;
-        let path = "the folder of fitted copies".into();
-        Ok(self
-            .media
-            .cache()
-            .forget(owner, hash)
-            .map_err(|cause| damda_store::StoreError::File { path, cause })?)
-    }
-
-    /// Drops this machine's copies of what any server has deleted since `mark`, and gives the next mark.
-    pub async fn follow_erasures(&self, mark: i64) -> Result<i64> {
-        let erasures = self.store.erasures(mark).await?;
-        for (owner, hash) in erasures.files {
-            self.drop_copies(&owner, hash).await?;
-        }
-        Ok(erasures.mark)
     }
 
     /// The room that a model leaves for the past and the new message.
@@ -211,4 +196,9 @@ impl Engine {
         }
         Ok(())
     }
+}
+
+fn is_the_files_fault(error: &MediaError) -> bool {
+    use MediaError::{Damaged, Empty, Locked, OverLimit, Unsupported};
+    matches!(error, Empty | Unsupported(_) | Damaged { .. } | Locked | OverLimit { .. })
 }

@@ -5,6 +5,7 @@ use serde_json::{Map, Value};
 
 use crate::label::Label;
 use crate::label::Term::{self, *};
+use crate::schema::patterns;
 use crate::value::pattern;
 
 const MAX_DEPTH: usize = 8;
@@ -17,6 +18,19 @@ pattern!(
 );
 pattern!(ALTERNATIVE = r"(?i)\bor\b|/|또는");
 
+const VALUE_KEYWORDS: [&str; 11] = [
+    "type",
+    "enum",
+    "format",
+    "pattern",
+    "minLength",
+    "maxLength",
+    "minimum",
+    "maximum",
+    "exclusiveMinimum",
+    "exclusiveMaximum",
+    "multipleOf",
+];
 const PARTIES: &[Term] = &[Merchant, Customer, Passenger, Cashier, ShipTo];
 const MONEY: &[Term] =
     &[Total, Amount, Price, Tax, Tip, Discount, Fee, Change, Balance, Deposit, Tendered];
@@ -137,7 +151,7 @@ impl Reader<'_> {
         let schema = Value::Object(keywords);
         let has_type = |wanted: &str| has_type(&schema, wanted);
         is_nullable |= has_type("null") || listed(&schema["enum"]).contains(&Value::Null);
-        self.fields_left = self.fields_left.saturating_sub(1);
+        self.fields_left = self.fields_left.saturating_sub(1 + listed(&schema["enum"]).len() / 200);
         let mut field = self.field(&schema, key, parent);
         let shape = if depth > MAX_DEPTH || self.fields_left == 0 {
             Shape::Unknown
@@ -155,8 +169,10 @@ impl Reader<'_> {
         } else if has_type("array") {
             Shape::List(Box::new(self.node(&schema["items"], "", &Label::default(), depth + 1)))
         } else {
-            field.validator =
-                jsonschema::options().should_validate_formats(true).build(&schema).ok();
+            // The whole value is checked against the rest in the end.
+            let own =
+                VALUE_KEYWORDS.iter().filter_map(|&name| Some((name, schema.get(name)?.clone())));
+            field.validator = patterns::small_options().build(&own.collect()).ok();
             Shape::Single
         };
         Node { shape, is_nullable, field }

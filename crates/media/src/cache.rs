@@ -1,5 +1,6 @@
 //! Keeps transcripts, descriptions and fitted copies, so that each is made once.
 
+use std::collections::HashSet;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -126,18 +127,34 @@ impl Cache {
 
     /// Erases what a folder holds for originals that have had nothing added for `age`.
     pub fn forget_older_than(&self, age: Duration) -> io::Result<()> {
+        self.forget_unless(age, &HashSet::new())
+    }
+
+    /// Erases what a folder holds for any original but these, unless it was added to within `age`.
+    pub fn forget_others<'a>(
+        &self,
+        kept: impl IntoIterator<Item = (&'a OwnerId, ContentHash)>,
+        age: Duration,
+    ) -> io::Result<()> {
+        let kept = kept.into_iter().map(|(owner, content)| Key::original(owner, content));
+        self.forget_unless(age, &kept.collect())
+    }
+
+    fn forget_unless(&self, age: Duration, kept: &HashSet<ContentHash>) -> io::Result<()> {
         let root = match &self.0 {
             Place::Folder(root) => root,
-            Place::Sharing(own, _) => return own.forget_older_than(age),
+            Place::Sharing(own, _) => return own.forget_unless(age, kept),
             Place::Memory(_) | Place::Layered(_) => return Ok(()),
         };
         let prune = |entry: io::Result<fs::DirEntry>| {
             let entry = entry?;
-            let is_ours =
-                ContentHash::try_from(entry.file_name().to_string_lossy().into_owned()).is_ok();
+            let name = ContentHash::try_from(entry.file_name().to_string_lossy().into_owned());
             let is_old =
-                entry.metadata()?.modified()?.elapsed().is_ok_and(|elapsed| elapsed >= age);
-            if is_ours && is_old { fs::remove_dir_all(entry.path()) } else { Ok(()) }
+                || entry.metadata().ok()?.modified().ok()?.elapsed().ok().filter(|it| *it >= age);
+            match name.is_ok_and(|name| !kept.contains(&name)) && is_old().is_some() {
+                true => unless_missing(fs::remove_dir_all(entry.path())),
+                false => Ok(()),
+            }
         };
         unless_missing(root.read_dir().and_then(|mut entries| entries.try_for_each(prune)))
     }

@@ -20,6 +20,9 @@ pub struct Fitted {
     /// Whether it came from the cache, with nothing decoded.
     #[serde(skip)]
     pub cached: bool,
+    /// Whether a model was missing or failed, so that fitting it again may give more.
+    #[serde(skip)]
+    pub is_partial: bool,
 }
 
 /// All that a file says, whoever is to receive it.

@@ -1,10 +1,13 @@
 //! What a model is given of the past, for one turn.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use damda_core::quote::quoted;
 use damda_core::tool_calls::pair_tool_calls;
 use damda_core::{Conversation, Message, tokens};
+use damda_store::Rewind;
+use jiff::tz::TimeZone;
 
 use crate::error::Result;
 use crate::search::Shown;
@@ -81,6 +84,8 @@ pub struct Context {
     pub tokens_not_resent: u64,
     /// What fell short, such as an embedding model that failed.
     pub notes: Vec<String>,
+    /// In which the excerpts are dated; `None` is UTC.
+    timezone: Option<TimeZone>,
 }
 
 impl Context {
@@ -98,18 +103,20 @@ impl Context {
         ordered.sort_by_key(|found| (found.message.created_at, found.message.seq));
         let lines: Vec<String> = ordered
             .into_iter()
-            .map(line)
+            .map(|found| self.line(found))
             .chain(self.more_matched.then(|| MORE_MATCHED.into()))
             .collect();
         (!lines.is_empty())
             .then(|| format!("{RECALL_HEADING}\n{}", quoted("recalled", None, &lines.join("\n"))))
     }
-}
 
-fn line(found: &Found) -> String {
-    let message = &found.message;
-    let speaker = message.name.as_deref().unwrap_or(message.role.as_str());
-    format!("[{}, {speaker}] {}", message.created_at.strftime("%Y-%m-%d"), found.excerpt)
+    fn line(&self, found: &Found) -> String {
+        let message = &found.message;
+        let speaker = message.name.as_deref().unwrap_or(message.role.as_str());
+        let day =
+            self.timezone.as_ref().unwrap_or(&TimeZone::UTC).to_datetime(message.created_at).date();
+        format!("[{day}, {speaker}] {}", found.excerpt)
+    }
 }
 
 impl Memory {
@@ -132,10 +139,30 @@ impl Memory {
         question: &Message,
         budget: Budget,
     ) -> Result<Context> {
-        let window = self.window(&conversation.id).await?;
+        self.context_of_turn(reach, conversation, question, budget, None).await
+    }
+
+    /// For Damda's own crates; not part of the stable API.
+    #[doc(hidden)]
+    pub async fn context_of_turn(
+        &self,
+        reach: Reach,
+        conversation: &Conversation,
+        question: &Message,
+        budget: Budget,
+        rewind: Option<&Rewind>,
+    ) -> Result<Context> {
+        let window = match rewind {
+            Some(rewind) => Arc::new(self.rewound_window(&conversation.id, rewind).await?),
+            None => self.window(&conversation.id).await?,
+        };
         let past: Vec<Message> =
             window.messages.iter().filter(|message| message.id != question.id).cloned().collect();
-        let mut context = Context { summarized: window.summarized_messages, ..Context::default() };
+        let mut context = Context {
+            summarized: window.summarized_messages,
+            timezone: Some(self.timezone.clone()),
+            ..Context::default()
+        };
         let mut left = budget.estimated(budget.tokens).saturating_sub(question.estimated_tokens());
 
         // The summary was cut to its length when it was written; cutting it again would spoil
@@ -182,21 +209,29 @@ impl Memory {
             .iter()
             .skip(start)
             .chain(window.messages.iter().filter(|message| message.id == question.id));
-        let shown = Shown {
+        let replaced = rewind.iter().flat_map(|rewind| &rewind.replaced).copied();
+        let mut shown = Shown {
             conversation: conversation.id.clone(),
-            seqs: shown.map(|message| message.seq).collect(),
+            seqs: shown.map(|message| message.seq).chain(replaced).collect(),
             reach,
+            hidden: Vec::new(),
         };
+        let passes_over_others =
+            rewind.is_some_and(|rewind| rewind.skipped.clone().count() > rewind.replaced.len());
         // With nothing outside the prompt, no embedding model needs loading.
         let max_tokens = recall_tokens.min(left);
         if max_tokens > FRAME_TOKENS
             && (context.tokens_not_resent > 0
+                || passes_over_others
                 || (reach == Reach::Owner
                     && self
                         .store
                         .has_more_than(&conversation.owner, shown.seqs.len() as u32)
                         .await?))
         {
+            if reach == Reach::Owner {
+                shown.hidden = self.store.hidden_from(conversation).await?;
+            }
             self.recall(conversation, question, shown, max_tokens, &mut context).await?;
         }
         Ok(context)
@@ -217,7 +252,7 @@ impl Memory {
             if !seen.insert(found.excerpt.clone()) {
                 continue;
             }
-            let mut cost = tokens::estimate(&line(&found)) + 2;
+            let mut cost = tokens::estimate(&context.line(&found)) + 2;
             if cost > left && context.recalled.is_empty() {
                 let keep = tokens::estimate(&found.excerpt).saturating_sub(cost - left + 1);
                 found.excerpt = tokens::prefix(&found.excerpt, keep).to_owned();

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use damda_core::{ContentHash, Conversation, ConversationId, Embedder, Message, OwnerId};
-use damda_store::{Database, OwnerName, Page, SharedCache, Store, Window};
+use damda_store::{Database, OwnerName, Page, Rewind, SharedCache, Store, Window};
+use jiff::tz::TimeZone;
 use moka::sync::Cache;
 use tokio::sync::Mutex;
 
@@ -24,6 +25,7 @@ const SPARE_MESSAGES: u32 = 100;
 pub struct Memory {
     pub(crate) store: Arc<dyn Store>,
     pub(crate) settings: Settings,
+    pub(crate) timezone: TimeZone,
     pub(crate) embedder: Option<Arc<dyn Embedder>>,
     pub(crate) indexes: Cache<OwnerId, SharedIndex>,
     /// When the last whole pass of indexing began; locked during one.
@@ -51,6 +53,7 @@ impl Memory {
         Self {
             store,
             settings,
+            timezone: TimeZone::UTC,
             embedder: None,
             shared_cache: None,
             on_progress: Box::new(|_, _| {}),
@@ -77,6 +80,13 @@ impl Memory {
     #[must_use]
     pub fn with_embedder(mut self, embedder: Arc<dyn Embedder>) -> Self {
         self.embedder = Some(embedder);
+        self
+    }
+
+    /// Dates recalled excerpts in this zone, and not in UTC.
+    #[must_use]
+    pub fn with_timezone(mut self, timezone: TimeZone) -> Self {
+        self.timezone = timezone;
         self
     }
 
@@ -124,13 +134,28 @@ impl Memory {
 
     /// Erases a conversation, and gives the attachments that no message refers to any longer.
     pub async fn delete(&self, conversation: &Conversation) -> Result<Vec<ContentHash>> {
-        let unused = self.store.delete_conversation(conversation).await?;
+        // It may fail after the rows are gone.
+        let unused = self.store.delete_conversation(conversation).await;
         self.windows.invalidate(&conversation.id);
         if let Some(cache) = &self.shared_cache {
             cache.put_window(&conversation.id, None).await;
         }
         self.indexes.invalidate(&conversation.owner);
-        Ok(unused)
+        Ok(unused?)
+    }
+
+    /// The window without the messages that a turn passes over, nor any summary of them.
+    pub(crate) async fn rewound_window(
+        &self,
+        id: &ConversationId,
+        rewind: &Rewind,
+    ) -> Result<Window> {
+        let limit = self.settings.max_recent_messages.saturating_add(SPARE_MESSAGES);
+        let mut window = self.store.window_until(id, rewind.skipped.start - 1, limit).await?;
+        let newest = self.window(id).await?;
+        let own = newest.messages.iter().filter(|message| message.seq >= rewind.skipped.end);
+        window.messages.extend(own.cloned());
+        Ok(window)
     }
 
     /// Reads from the database only what the cache lacks, and checks the cache as it does.

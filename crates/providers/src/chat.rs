@@ -5,10 +5,11 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use bytes::Bytes;
 use damda_core::{
-    ChatModel, ChatRequest, Content, Finish, ModelError, ModelProfile, Reply, TextSink,
+    ChatModel, ChatRequest, Content, Finish, ModelError, ModelProfile, Reply, TextSink, Usage,
 };
 use futures_util::StreamExt;
 use tokio::sync::OnceCell;
+use tokio::time::timeout_at;
 
 use crate::draft::Draft;
 use crate::failure::{Failure, Sent};
@@ -79,19 +80,26 @@ impl HostedChat {
         body: Bytes,
         sent: Sent<'_>,
         on_text: &mut TextSink<'_>,
+        broken_calls: &mut Vec<Usage>,
     ) -> Result<Reply, Failure> {
         let provider = &self.provider;
         let mut events =
             provider.events(provider.post(path, body, sent).await?, self.protocol.framing);
         let (mut draft, mut shown) = (Draft::new(&self.spec.name), false);
         let reading = async {
-            while let Some(event) = events.next().await {
-                let event = match event {
+            let mut deadline = provider.deadline();
+            loop {
+                let next = timeout_at(deadline, events.next()).await;
+                let event = match next.unwrap_or_else(|_| Some(Err(provider.silent()))) {
+                    None => break,
                     // Only the token counts can follow the end.
-                    Err(_) if draft.finish.is_some() => break,
-                    event => event?,
+                    Some(Err(_)) if draft.finish.is_some() => break,
+                    Some(event) => event?,
                 };
                 (self.protocol.read)(&event, &mut draft);
+                if std::mem::take(&mut draft.has_progress) {
+                    deadline = provider.deadline();
+                }
                 if let Some(error) =
                     draft.error.as_ref().or(Some(&event).filter(|event| !event["error"].is_null()))
                 {
@@ -106,9 +114,11 @@ impl HostedChat {
                     break;
                 }
             }
-            provider.conclude(draft)
+            Ok(())
         };
-        let outcome = reading.await;
+        let (read, used) = (reading.await, draft.usage_so_far());
+        let outcome = read.and_then(|()| provider.conclude(draft));
+        broken_calls.extend(used.filter(|_| outcome.is_err()));
         outcome.map_err(|failure| if shown { Failure::lasting(failure.error) } else { failure })
     }
 }
@@ -157,14 +167,21 @@ impl ChatModel for HostedChat {
         let places = parameters::for_chat(self.provider.kind(), model, &request);
         parameters::fill(&mut body, &places, &request);
         let has_files = request.contents().any(Content::is_file);
-        let (sent, mut retries) =
-            (Sent { model, has_files, has_schema: request.schema.is_some() }, 0);
+        let has_sampling = parameters::SAMPLING.iter().any(|name| body.get(name).is_some());
+        let sent = Sent { model, has_files, has_schema: request.schema.is_some(), has_sampling };
+        let mut retries = 0;
         let written = Bytes::from(serde_json::to_vec(&body).expect("plain data always encodes"));
         drop((request, body));
+        let mut broken_calls = Vec::new();
         loop {
-            match self.attempt(&path, written.clone(), sent, &mut on_text).await {
-                Ok(reply) => return Ok(reply),
-                Err(failure) => self.provider.wait_to_retry(failure, &mut retries).await?,
+            let attempt =
+                self.attempt(&path, written.clone(), sent, &mut on_text, &mut broken_calls);
+            let failure = match attempt.await {
+                Ok(reply) => return Ok(Reply { broken_calls, ..reply }),
+                Err(failure) => failure,
+            };
+            if let Err(error) = self.provider.wait_to_retry(failure, &mut retries).await {
+                return Err(error.after_broken_calls(broken_calls));
             }
         }
     }

@@ -1,13 +1,15 @@
 //! A reply, as it is put together from events.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
-use damda_core::{Content, Finish, MessageId, Reply, Usage, wav};
-use serde_json::Value;
+use damda_core::{Content, Finish, MessageId, Reply, Usage, tokens, wav};
+use serde_json::{Value, json};
 
 use crate::wire::text;
+
+const MAX_NOTES: usize = 8;
 
 #[derive(Default)]
 pub(crate) struct Draft {
@@ -27,6 +29,15 @@ pub(crate) struct Draft {
     pub(crate) objection: String,
     /// An error that the stream reported.
     pub(crate) error: Option<Value>,
+    /// Set by an event that shows the model at work, as a keep-alive does not.
+    pub(crate) has_progress: bool,
+    /// What the model says on its way to the answer. It is the reply's text only if no other comes.
+    pub(crate) commentary: String,
+    /// Whether the message that is being read is such commentary.
+    pub(crate) is_commentary: bool,
+    /// The numbered messages of which some text has come.
+    pub(crate) begun: HashSet<u64>,
+    notes: Vec<String>,
 }
 
 impl Draft {
@@ -35,7 +46,11 @@ impl Draft {
     }
 
     pub(crate) fn text(&mut self, piece: &Value) {
+        if !piece.is_string() && !piece.is_null() {
+            self.error = Some(json!({"message": "its text is invalid: it is not a string"}));
+        }
         let piece = text(piece);
+        self.has_progress |= !piece.is_empty();
         self.fresh.push_str(piece);
         match self.content.last_mut() {
             Some(Content::Text(text)) => text.push_str(piece),
@@ -44,8 +59,52 @@ impl Draft {
         }
     }
 
+    pub(crate) fn has_text(&self) -> bool {
+        self.content.iter().any(|content| matches!(content, Content::Text(_)))
+    }
+
+    /// The tokens so far, if the model has begun. Those of the prompt are 0 if they are not known.
+    pub(crate) fn usage_so_far(&self) -> Option<Usage> {
+        let written = self.content.iter().map(|content| match content {
+            Content::Text(text) | Content::ToolCall { arguments: text, .. } => {
+                tokens::estimate(text)
+            }
+            Content::Opaque { data, .. } => tokens::estimate(&data.to_string()),
+            _ => 0,
+        });
+        let (known, written) =
+            (self.usage.unwrap_or_default(), written.fold(0, u32::saturating_add));
+        let written = written.max(known.completion_tokens);
+        let usage = Usage::new(known.prompt_tokens, written, known.cached_tokens);
+        (usage.total_tokens > 0).then_some(usage)
+    }
+
+    /// Notes a part of the reply that has no translation.
+    pub(crate) fn unknown(&mut self, kind: &str) {
+        self.has_progress = true;
+        self.note(format!(
+            "{} sent a part of the kind `{kind:.40}`, which was left out",
+            self.model
+        ));
+    }
+
+    /// Notes a reason for stopping that may not mean a whole answer.
+    pub(crate) fn unknown_end(&mut self, reason: &str) {
+        self.note(format!(
+            "{} stopped with `{reason:.40}`, so its answer may not be whole",
+            self.model
+        ));
+    }
+
+    fn note(&mut self, note: String) {
+        if self.notes.len() < MAX_NOTES && !self.notes.contains(&note) {
+            self.notes.push(note);
+        }
+    }
+
     /// The numbered block, begun as `empty` if it is new. Without a number it is always new.
     fn block(&mut self, number: &Value, empty: Content) -> &mut Content {
+        self.has_progress = true;
         let end = self.content.len();
         let at = number.as_u64().map_or(end, |number| *self.places.entry(number).or_insert(end));
         if at == end {
@@ -105,10 +164,17 @@ impl Draft {
     }
 
     pub(crate) fn attach(&mut self, mime: String, data: Bytes) {
+        self.has_progress = true;
         self.content.push(Content::File { mime, name: String::new(), data, tokens: 0 });
     }
 
     pub(crate) fn into_reply(mut self, finish: Finish) -> Reply {
+        // Text that was held back still goes before the calls that it announced.
+        if !self.commentary.is_empty() {
+            let first_call = self.content.iter().position(|content| content.call_id().is_some());
+            self.content[first_call.unwrap_or(0)..]
+                .sort_by_key(|it| !matches!(it, Content::Text(_)));
+        }
         // A call that was cut off must not be run.
         self.content.retain(|content| {
             finish == Finish::Complete || !matches!(content, Content::ToolCall { .. })
@@ -123,6 +189,12 @@ impl Draft {
                 }
             }
         }
-        Reply { content: self.content, usage: self.usage, finish }
+        Reply {
+            content: self.content,
+            usage: self.usage,
+            finish,
+            notes: self.notes,
+            broken_calls: Vec::new(),
+        }
     }
 }

@@ -11,6 +11,7 @@ use reqwest::header::{CONTENT_TYPE, HeaderValue};
 use reqwest::{Client, Method, RequestBuilder, Response, redirect};
 use serde_json::Value;
 use tokio::sync::OnceCell;
+use tokio::time::{Instant, timeout_at};
 use url::{Host, Url};
 
 use crate::bedrock::Signer;
@@ -152,7 +153,7 @@ impl Provider {
             request = request.header(header, value);
         }
         if self.kind() == ProviderKind::Anthropic {
-            request = request.header("anthropic-version", anthropic::VERSION);
+            request = request.header("anthropic-version", anthropic::version(sent.has_sampling));
         }
         let mut request =
             fill(request).build().map_err(|error| self.unreachable(base_url, error))?;
@@ -197,19 +198,30 @@ impl Provider {
         .await
     }
 
+    /// By when the next word must come.
+    pub(crate) fn deadline(&self) -> Instant {
+        Instant::now() + self.settings.silence
+    }
+
     pub(crate) async fn bytes(
         &self,
         mut response: Response,
         limit: usize,
     ) -> Result<Vec<u8>, Failure> {
         let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(|error| self.broken(error))? {
+        let mut deadline = self.deadline();
+        loop {
+            let next = timeout_at(deadline, response.chunk()).await.map_err(|_| self.silent())?;
+            let Some(chunk) = next.map_err(|error| self.broken(error))? else { return Ok(body) };
+            // Some servers keep a connection alive with blank lines.
+            if !chunk.trim_ascii().is_empty() {
+                deadline = self.deadline();
+            }
             body.extend_from_slice(&chunk);
             if body.len() > limit {
                 return Err(Failure::lasting(self.interrupted("it does not end").error));
             }
         }
-        Ok(body)
     }
 
     pub(crate) async fn json(&self, response: Response) -> Result<Value, Failure> {

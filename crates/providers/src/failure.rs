@@ -92,11 +92,12 @@ pub(crate) struct Sent<'a> {
     pub(crate) model: &'a str,
     pub(crate) has_files: bool,
     pub(crate) has_schema: bool,
+    pub(crate) has_sampling: bool,
 }
 
 impl<'a> Sent<'a> {
     pub(crate) fn to(model: &'a str) -> Self {
-        Self { model, has_files: false, has_schema: false }
+        Self { model, has_files: false, has_schema: false, has_sampling: false }
     }
 }
 

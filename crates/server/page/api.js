@@ -1,5 +1,6 @@
 // Calls the HTTP API. Every address is relative, so the page also works under a proxy's prefix.
 
+import { claimDrafts, dropDrafts } from "./drafts.js";
 import { t } from "./words.js";
 
 /** An ordinary key's end user, so that recall spans the page's conversations. */
@@ -83,6 +84,7 @@ export async function signIn(given) {
   if (!/^[!-~]+$/.test(given)) throw new ApiError(t("keyWrong"), 401);
   key = given;
   session = await get("api/session");
+  claimDrafts(session.key);
   localStorage.setItem("key", given);
 }
 
@@ -92,9 +94,34 @@ export async function signInByLink(code) {
   await signIn((await call("POST", "api/session")).token);
 }
 
+/** It fails, and changes nothing, if the server may still take the session's token. */
 export async function signOut() {
+  try {
+    // The server cannot end a key, so forgetting it is all there is to do.
+    if (key.startsWith("damda-session-")) await call("DELETE", "api/session");
+  } catch (error) {
+    const hasEnded = error instanceof ApiError && error.status === 401;
+    if (!hasEnded) throw new ApiError(t("signOutFailed", explain(error)), 0);
+  }
   localStorage.removeItem("key");
-  sessionStorage.clear();
-  await call("DELETE", "api/session").catch(() => null);
+  leave();
+}
+
+/** Loads the page anew, with nothing of this person's left in it. */
+function leave() {
+  key = "";
+  dropDrafts();
   location.replace(location.pathname);
 }
+
+// Another tab has signed out, or has signed in as someone else.
+addEventListener("storage", ({ key: name, newValue }) => {
+  if (!session || (name !== null && name !== "key") || newValue === key) return;
+  if (!newValue) return leave();
+  // A session that was replaced by another would otherwise outlive the sign-out.
+  if (key.startsWith("damda-session-")) {
+    const headers = { Authorization: authorization() };
+    fetch("api/session", { method: "DELETE", headers, keepalive: true }).catch(() => null);
+  }
+  location.reload();
+});

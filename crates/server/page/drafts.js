@@ -1,7 +1,20 @@
-// What is typed but not yet stored by the server. Text outlasts a reload, and files a new sign-in.
+// What is typed but not yet stored by the server. Text outlasts a reload, and files a new sign-in
+// by the same person.
 
 /** @type {Map<string, File[]>} */
 const files = new Map();
+
+/** Drops the drafts of anyone else. @param {string | null} keyName Null for the administrator. */
+export function claimDrafts(keyName) {
+  const author = JSON.stringify(keyName);
+  if (sessionStorage.getItem("author") !== author) dropDrafts();
+  sessionStorage.setItem("author", author);
+}
+
+export function dropDrafts() {
+  files.clear();
+  sessionStorage.clear();
+}
 
 /** @param {string} conversation Empty for a new one. @returns {Draft} */
 export function readDraft(conversation) {

@@ -31,7 +31,13 @@ function route() {
   markCurrent();
 }
 
+/** The name of the key whose views this page has held. @type {Session["key"] | undefined} */
+let holder;
+
 function enter() {
+  // Views keep results and running turns, which are not the next person's.
+  if (holder !== undefined && holder !== session.key) return location.replace(location.pathname);
+  holder = session.key;
   chooseLanguage(session.language);
   showMenu(false);
   frame = shell(enter);

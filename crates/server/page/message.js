@@ -1,6 +1,6 @@
 // One message on the page, stored or still on its way.
 
-import { announce, toast } from "./dialogs.js";
+import { announce, confirmed, toast } from "./dialogs.js";
 import { button, fill, form, h, icon, iconButton, isSendKey, scroller } from "./dom.js";
 import { showLocal, showMedia } from "./files.js";
 import { count } from "./format.js";
@@ -62,26 +62,23 @@ function attachments(message) {
   ];
 }
 
-/** @param {Message} message @param {boolean} isStopped @param {Actions} actions */
-export function question(message, isStopped, actions) {
+/** @param {Message} message @param {{isStopped: boolean, isLatest: boolean}} place @param {Actions} actions */
+export function question(message, { isStopped, isLatest }, actions) {
   const element = article("user");
   const editButton = iconButton("edit", t("edit"), edit);
 
   function show() {
-    const retry = button([icon("retry"), t("retry")], () =>
-      actions.askAgain(message, message.text),
-    );
+    const retry = button([icon("retry"), t("retry")], async () => {
+      if (isLatest || (await confirmed(t("retry"), t("retryWarning"))))
+        actions.askAgain(message, message.text);
+    });
+    const state = t(message.status === "failed" ? "notAnswered" : "stopped");
     fill(
       element,
       message.name && h("span", "faint", message.name),
       attachments(message),
       message.text && h("p", "said", message.text),
-      h(
-        "div",
-        "tools row",
-        isStopped && [h("span", "faint warn", t("stopped")), retry],
-        editButton,
-      ),
+      h("div", "tools row", isStopped && [h("span", "faint warn", state), retry], editButton),
     );
   }
 
@@ -128,6 +125,7 @@ export function reply(message, retried, actions) {
     message.usage && `${count(message.usage.total_tokens)} ${t("tokens").toLowerCase()}`,
   ];
   const tools = [
+    message.interrupted && h("span", "faint warn", t("interrupted")),
     message.text && copyButton(message.text),
     retried && iconButton("retry", t("retry"), () => actions.askAgain(retried, retried.text)),
     message.model && button([icon("eye"), t("inspect")], () => actions.inspect(message), "quiet"),

@@ -1,6 +1,7 @@
 // The frame around the views: the sidebar, a view's bar, and the choices that they share.
 
 import { get, session, signOut } from "./api.js";
+import { toast } from "./dialogs.js";
 import { button, fill, h, icon, iconButton, scroller, select } from "./dom.js";
 import { conversationList } from "./sidebar.js";
 import { language, t } from "./words.js";
@@ -130,7 +131,7 @@ export function shell(redraw) {
       languagePicker(redraw),
       theme,
       h("span", "grow"),
-      iconButton("leave", t("signOut"), signOut),
+      iconButton("leave", t("signOut"), () => signOut().catch(toast)),
     ),
   ]);
   sidebar.onclick = ({ target }) => {

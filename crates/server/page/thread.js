@@ -52,11 +52,15 @@ export function thread(conversation, actions) {
     );
     const entries = said.map((message, at) => {
       const isLast = at === said.length - 1 && later.hidden && !running.length;
-      const name = `${message.id} ${message.status === "failed"} ${isLast}`;
+      const isLatest =
+        later.hidden === true && !said.slice(at + 1).some(({ role }) => role === "user");
+      const isUnanswered = message.interrupted && said[at + 1]?.role !== "assistant";
+      const isStopped = isLast || isUnanswered || message.status === "failed";
+      const name = `${message.id} ${message.status === "failed"} ${isStopped} ${isLast} ${isStopped && isLatest}`;
       const asked = isLast ? said.findLast(({ role }) => role === "user") : undefined;
       const make = () =>
         message.role === "user"
-          ? question(message, isLast || message.status === "failed", actions)
+          ? question(message, { isStopped, isLatest }, actions)
           : reply(message, asked, actions);
       return /** @type {const} */ ([name, shown.get(name) ?? make()]);
     });

@@ -44,6 +44,7 @@ interface Message {
   text: string;
   html?: string;
   status: string;
+  interrupted: boolean;
   parts: { type: string; name?: string; reason?: string }[];
   media: MediaLink[];
   usage: {

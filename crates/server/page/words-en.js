@@ -3,6 +3,7 @@
 export default {
   signIn: "Sign in",
   signOut: "Sign out",
+  signOutFailed: "You are still signed in. {0}",
   key: "Key",
   keyHint: "Enter a key from “damda keys create NAME”, or open the link that “damda serve” prints.",
   keyWrong: "That key is wrong or revoked.",
@@ -47,6 +48,9 @@ export default {
   stop: "Stop",
   stopped: "Stopped before an answer",
   retry: "Retry",
+  interrupted: "Interrupted",
+  notAnswered: "Not answered, and left out of the conversation",
+  retryWarning: "The messages after this question will be replaced by its new answer.",
   edit: "Edit",
   editHint: "Later messages are set aside.",
   copy: "Copy",

@@ -4,6 +4,7 @@
 const words = {
   signIn: "로그인",
   signOut: "로그아웃",
+  signOutFailed: "아직 로그인되어 있습니다. {0}",
   key: "키",
   keyHint:
     "“damda keys create 이름”으로 만든 키를 입력하거나 “damda serve”가 출력한 링크를 여세요.",
@@ -49,6 +50,9 @@ const words = {
   stop: "중지",
   stopped: "답변 전에 중지됨",
   retry: "다시 시도",
+  interrupted: "중단됨",
+  notAnswered: "답변되지 않아 대화에서 제외됨",
+  retryWarning: "이 질문 뒤의 메시지는 새 답변으로 대체됩니다.",
   edit: "수정",
   editHint: "이후의 메시지는 대화에서 빠집니다.",
   copy: "복사",

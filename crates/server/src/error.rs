@@ -171,6 +171,11 @@ impl From<TurnError> for ApiError {
             TurnError::TooLong { .. } | TurnError::Overflow { .. } => {
                 (400, "context_length_exceeded")
             }
+            TurnError::OverLimit(exceeded) => {
+                let message = format!("this key has reached its {}", exceeded.limit);
+                return Self::too_many("daily_limit_exceeded", message, exceeded.wait);
+            }
+            TurnError::NoPrice(_) => (403, "model_has_no_price"),
             TurnError::UnknownHistory => (409, "history_mismatch"),
             TurnError::RetryKeyReused => (409, "idempotency_key_reused"),
             TurnError::NoValue { .. } | TurnError::NotFound(_) => (422, "schema_not_satisfied"),

@@ -8,6 +8,7 @@ mod api;
 mod body;
 mod catalog;
 mod charts;
+mod chores;
 mod error;
 mod extract;
 mod health;
@@ -26,7 +27,7 @@ mod settings;
 mod webhooks;
 
 use std::sync::{Arc, OnceLock, Weak};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use damda_engine::{Catalog, Engine, Language, Office, Quotas, Rations};
 use damda_store::StoreError;
@@ -39,11 +40,6 @@ pub use access::{KEY_TRUSTED_FOR, check_key_name, new_key};
 pub use operator::{Check, Operator};
 pub use settings::{Limits, Settings};
 
-/// How often, and how long after its lease, the turn of a process that died is marked as failed.
-const SWEEP: Duration = Duration::from_secs(15);
-/// How soon a server drops its copies of a file that another has deleted.
-const ERASE_WITHIN: Duration = Duration::from_secs(2);
-const PRUNE_COPIES_EVERY: Duration = Duration::from_secs(600);
 /// For cancelled turns to be recorded, and their callers told.
 const LAST_WORDS: Duration = Duration::from_secs(2);
 
@@ -131,8 +127,7 @@ impl Server {
     pub async fn serve(self: Arc<Self>, listener: TcpListener, mut stop: impl AsyncFnMut()) {
         tokio::select! {
             () = listen::accept(self.clone(), listener) => {}
-            () = self.sweep() => {}
-            () = self.follow_erasures() => {}
+            () = self.do_chores() => {}
             () = stop() => {}
         }
         tracing::info!(
@@ -162,29 +157,5 @@ impl Server {
 
     fn running_turns(&self) -> usize {
         self.limits.max_concurrent_turns.get() as usize - self.turn_slots.available_permits()
-    }
-
-    async fn follow_erasures(&self) {
-        let (mut mark, mut next_pruning) = (0, Instant::now());
-        loop {
-            if self.engine.store.is_shared() {
-                // After a failure, the same erasures are asked for again.
-                mark = self.engine.follow_erasures(mark).await.unwrap_or(mark);
-            }
-            if Instant::now() >= next_pruning {
-                self.engine.files.drop_old_copies().await;
-                next_pruning = Instant::now() + PRUNE_COPIES_EVERY;
-            }
-            tokio::time::sleep(ERASE_WITHIN).await;
-        }
-    }
-
-    async fn sweep(&self) {
-        loop {
-            if let Err(error) = self.engine.store.fail_lapsed_turns(SWEEP).await {
-                tracing::error!(%error, "stalled turns were not cleared");
-            }
-            tokio::time::sleep(SWEEP).await;
-        }
     }
 }

@@ -2,9 +2,8 @@
 
 use std::time::Duration;
 
-use damda_core::Usage;
-use damda_engine::Exceeded;
-use damda_store::Spender;
+use damda_engine::{Exceeded, Payer};
+use damda_store::{OwnerName, Spender};
 use tokio::sync::OwnedSemaphorePermit;
 
 use crate::Server;
@@ -30,15 +29,8 @@ impl Server {
         Ok(slot)
     }
 
-    /// Counts a call that has been answered.
-    pub(crate) async fn spend(
-        &self,
-        key: &Option<String>,
-        model: &str,
-        usage: Usage,
-        cost_usd: Option<f64>,
-    ) {
-        self.metrics.count_tokens(model, usage, cost_usd);
-        self.quotas.spend(&Spender::Key(key.clone()), usage, cost_usd).await;
+    /// Whom a request's calls to models are put down to.
+    pub(crate) async fn payer(&self, owner: &OwnerName) -> Result<Payer> {
+        Ok(self.engine.payer(&self.engine.owner(owner).await?, self.quotas.limit_of(owner)))
     }
 }

@@ -109,12 +109,13 @@ impl Running {
     pub(crate) async fn start(
         app: &App,
         caller: &Caller,
-        question: Question,
+        mut question: Question,
         mode: Mode,
         streams: bool,
         held: Held,
     ) -> Result<Self> {
         let slot = app.turn_slot(&caller.owner.key).await?;
+        question.limit = app.quotas.limit_of(&question.owner);
         let (sender, events) = mpsc::unbounded_channel();
         let (cancel, server) = (app.aborting.child_token(), app.clone());
         let running =
@@ -129,8 +130,12 @@ impl Running {
             if let Some(answer) = outcome.as_mut().ok().filter(|answer| !answer.is_repeat) {
                 engine.upkeep_later(answer);
                 let (model, usage) = (answer.reply.model.as_deref(), answer.reply.usage);
-                let (key, cost) = (&question.owner.key, answer.report.cost_usd);
-                server.spend(key, model.unwrap_or_default(), usage.unwrap_or_default(), cost).await;
+                let cost = answer.report.cost_usd;
+                server.metrics.count_tokens(
+                    model.unwrap_or_default(),
+                    usage.unwrap_or_default(),
+                    cost,
+                );
             }
             // Freed first, so that a client's next request finds the room.
             drop((slot, held, question));

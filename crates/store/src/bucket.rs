@@ -108,6 +108,14 @@ impl MediaFiles for Bucket {
         }
     }
 
+    async fn list(&self, owner: &OwnerId) -> Result<Vec<ContentHash>> {
+        let folder: Path = self.prefix.parts().chain([folder_name(owner).into()]).collect();
+        let objects = self.store.list(Some(&folder)).try_collect::<Vec<_>>().await;
+        let objects = objects.map_err(|error| self.failed(error))?;
+        let names = objects.iter().filter_map(|object| object.location.filename());
+        Ok(names.filter_map(|name| name.to_owned().try_into().ok()).collect())
+    }
+
     async fn local_path(&self, owner: &OwnerId, hash: ContentHash) -> Result<PathBuf> {
         let path = self.copies.local_path(owner, hash).await?;
         if File::open(&path).and_then(|copy| copy.set_modified(SystemTime::now())).is_ok() {

@@ -7,16 +7,7 @@ use damda_core::{ContentHash, OwnerId};
 
 use crate::Result;
 
-/// Originals that have been deleted, of which a server may still have copies.
-#[derive(Debug, Default)]
-pub struct Erasures {
-    /// Each with its owner.
-    pub files: Vec<(OwnerId, ContentHash)>,
-    /// What to ask with next time.
-    pub mark: i64,
-}
-
-/// Who holds each channel, what models have read in files, and what every server must erase.
+/// Who holds each channel, and what models have read in files.
 #[async_trait]
 pub trait Fleet: Send + Sync {
     /// Whether servers on other machines may use this database. If not, the rest is not called.
@@ -42,7 +33,4 @@ pub trait Fleet: Send + Sync {
         way: ContentHash,
         reading: Vec<u8>,
     ) -> Result<()>;
-
-    /// Those since `mark`, and perhaps a few from before; 0 asks for the last 30 days'.
-    async fn erasures(&self, mark: i64) -> Result<Erasures>;
 }

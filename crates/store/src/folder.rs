@@ -3,12 +3,16 @@
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use async_trait::async_trait;
 use damda_core::{ContentHash, OwnerId};
 use tempfile::NamedTempFile;
 
 use crate::{MediaFiles, Result, StoreError, create_private_dir};
+
+/// A file that is still being written has changed within this time.
+const ABANDONED_AFTER: Duration = Duration::from_secs(60);
 
 /// Keeps each original at `OWNER/HASH`. Owners share no file, so erasing one touches no other.
 #[derive(Debug, Clone)]
@@ -53,6 +57,15 @@ impl MediaFiles for MediaFolder {
         }
     }
 
+    async fn list(&self, owner: &OwnerId) -> Result<Vec<ContentHash>> {
+        let folder = self.folder_of(owner);
+        crate::blocking(move || match list(&folder) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
+            listed => listed.map_err(StoreError::file(&folder)),
+        })
+        .await
+    }
+
     async fn local_path(&self, owner: &OwnerId, hash: ContentHash) -> Result<PathBuf> {
         Ok(self.folder_of(owner).join(hash.to_string()))
     }
@@ -64,6 +77,21 @@ impl MediaFiles for MediaFolder {
         })
         .await
     }
+}
+
+fn list(folder: &Path) -> io::Result<Vec<ContentHash>> {
+    let mut files = Vec::new();
+    for entry in folder.read_dir()? {
+        let entry = entry?;
+        let name = entry.file_name().to_string_lossy().into_owned();
+        let age = || entry.metadata().ok()?.modified().ok()?.elapsed().ok();
+        if name.starts_with(".tmp") && age() > Some(ABANDONED_AFTER) {
+            // Another process may be doing the same.
+            let _ = std::fs::remove_file(entry.path());
+        }
+        files.extend(ContentHash::try_from(name).ok());
+    }
+    Ok(files)
 }
 
 fn write_by_hash(folder: &Path, mut content: impl Read) -> io::Result<ContentHash> {

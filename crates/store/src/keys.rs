@@ -1,7 +1,7 @@
 //! What a storage backend does for API keys and the installation's own secrets.
 
 use async_trait::async_trait;
-use damda_core::ContentHash;
+use damda_core::{ContentHash, OwnerId};
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -32,6 +32,9 @@ pub trait Keys: Send + Sync {
 
     /// The name of the working key with this hash.
     async fn key_name(&self, hash: ContentHash) -> Result<Option<String>>;
+
+    /// Whether the owner belongs to a key that has been revoked.
+    async fn is_revoked(&self, owner: &OwnerId) -> Result<bool>;
 
     /// Stores the hash of a one-time link or a session, and forgets those that have expired.
     async fn add_pass(&self, hash: ContentHash, expires_at: Timestamp) -> Result<()>;

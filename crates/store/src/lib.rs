@@ -7,6 +7,8 @@
 
 #[cfg(feature = "servers")]
 mod bucket;
+mod budgets;
+mod erasing;
 mod error;
 mod fleet;
 mod folder;
@@ -30,8 +32,10 @@ mod turns;
 #[cfg(feature = "servers")]
 pub use {bucket::Bucket, postgres::Progress, redis_cache::Redis};
 
+pub use budgets::{Amount, Budgets, Reservation, Room};
+pub use erasing::{Erasing, Erasures, UsedFile};
 pub use error::{Result, StoreError};
-pub use fleet::{Erasures, Fleet};
+pub use fleet::Fleet;
 pub use folder::MediaFolder;
 pub use keys::{Key, Keys};
 pub use ledger::{Call, Calls, Ledger, Spender};
@@ -46,7 +50,7 @@ pub use shared_cache::SharedCache;
 pub use sql::Database;
 pub use sqlite::{Embedded, Totals};
 pub use traits::{Conversations, Listed, MediaFiles, OwnerName, Page, Store};
-pub use turns::{Claim, Earlier, Lease, NewTurn, RetryKey, Turns};
+pub use turns::{Claim, Earlier, Interruption, Lease, NewTurn, RetryKey, Rewind, Turns};
 
 async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,

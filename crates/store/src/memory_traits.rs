@@ -5,7 +5,7 @@ use damda_core::{
     ContentHash, Conversation, ConversationId, MediaRef, Message, MessageId, OwnerId,
 };
 
-use crate::Result;
+use crate::{OwnerName, Result};
 
 /// The part of a conversation that prompts are made from.
 #[derive(Debug, Clone, Default)]
@@ -61,6 +61,14 @@ pub trait History: Send + Sync {
         limit: u32,
     ) -> Result<Window>;
 
+    /// The window as it would be if the conversation ended with the message `seq`.
+    async fn window_until(
+        &self,
+        conversation: &ConversationId,
+        seq: u64,
+        limit: u32,
+    ) -> Result<Window>;
+
     /// The oldest active messages, summaries aside.
     async fn oldest_active(
         &self,
@@ -76,7 +84,7 @@ pub trait History: Send + Sync {
     async fn import(&self, owner: &OwnerId, messages: Vec<Imported>) -> Result<u64>;
 
     /// Erases a conversation from the database's files, and gives the originals that are now
-    /// unused.
+    /// unused. Those are also [due to be erased](crate::Erasing).
     async fn delete_conversation(&self, conversation: &Conversation) -> Result<Vec<ContentHash>>;
 
     /// A model's reported tokens for each estimated one.
@@ -171,11 +179,23 @@ pub trait SearchIndex: Send + Sync {
     /// An attachment that one of the owner's messages has.
     async fn find_media(&self, owner: &OwnerId, hash: ContentHash) -> Result<Option<MediaRef>>;
 
-    /// Sets an attachment's text, and marks its messages as still to be indexed.
+    /// Sets an attachment's text, and marks its messages as still to be indexed. It is not read again.
     async fn set_media_text(&self, owner: &OwnerId, hash: ContentHash, text: &str) -> Result<()>;
 
-    /// Attachments whose text is not known yet, the newest first.
+    /// Attachments whose text is not whole yet and whose next try is due, the newest first.
     async fn unread_media(&self, owner: &OwnerId, limit: u32) -> Result<Vec<MediaRef>>;
+
+    /// All of those that a conversation has.
+    async fn unread_media_in(&self, conversation: &Conversation) -> Result<Vec<MediaRef>>;
+
+    /// Notes that reading an attachment fell short. The wait for its next try grows each time.
+    async fn retry_media_later(&self, owner: &OwnerId, hash: ContentHash) -> Result<()>;
+
+    /// The owners who have an attachment that failed before, and is due for another try.
+    async fn owners_with_retries(&self) -> Result<Vec<(OwnerId, OwnerName)>>;
+
+    /// The owner's conversations that have an audience, and another one than this conversation.
+    async fn hidden_from(&self, conversation: &Conversation) -> Result<Vec<ConversationId>>;
 }
 
 /// Search entries whose vectors are still to be copied to the database's own index.

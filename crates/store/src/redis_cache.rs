@@ -53,10 +53,11 @@ struct CachedMessage(
     Option<Usage>,
     Option<String>,
     Timestamp,
+    bool,
 );
 
 fn window_key(conversation: &ConversationId) -> String {
-    format!("damda:window:1:{conversation}")
+    format!("damda:window:2:{conversation}")
 }
 
 impl Redis {
@@ -122,8 +123,20 @@ impl SharedCache for Redis {
             self.ask::<Option<_>>(redis::cmd("GET").arg(window_key(conversation))).await??;
         let Cached(revision, messages) = serde_json::from_slice(&bytes).ok()?;
         let messages = messages.into_iter().map(
-            |CachedMessage(id, seq, role, name, parts, status, usage, model, time)| {
+            |CachedMessage(
+                id,
+                seq,
+                role,
+                name,
+                parts,
+                status,
+                usage,
+                model,
+                time,
+                is_interrupted,
+            )| {
                 let mut message = Message::known(id, role, parts, time);
+                message.is_interrupted = is_interrupted;
                 (message.seq, message.name, message.status, message.usage, message.model) =
                     (seq, name, status, usage, model);
                 message
@@ -138,9 +151,30 @@ impl SharedCache for Redis {
         if let Some(window) = window {
             let messages = window.messages.iter().cloned().map(|message| {
                 let Message {
-                    id, seq, role, name, parts, status, usage, model, created_at, ..
+                    id,
+                    seq,
+                    role,
+                    name,
+                    parts,
+                    status,
+                    usage,
+                    model,
+                    created_at,
+                    is_interrupted,
+                    ..
                 } = message;
-                CachedMessage(id, seq, role, name, parts, status, usage, model, created_at)
+                CachedMessage(
+                    id,
+                    seq,
+                    role,
+                    name,
+                    parts,
+                    status,
+                    usage,
+                    model,
+                    created_at,
+                    is_interrupted,
+                )
             });
             let bytes = serde_json::to_vec(&Cached(window.revision, messages.collect()));
             command.arg(bytes.unwrap_or_default()).arg("EX").arg(WINDOW_KEPT_SECS);

@@ -8,8 +8,8 @@ use damda_core::{ContentHash, Conversation, ConversationId, Message, MessageId, 
 use jiff::Timestamp;
 
 use crate::{
-    Database, Fleet, History, Keys, Ledger, Mailboxes, People, Result, SearchIndex, Turns,
-    VectorIndex,
+    Budgets, Database, Erasing, Fleet, History, Keys, Ledger, Mailboxes, People, Result,
+    SearchIndex, Turns, VectorIndex,
 };
 
 /// A whole database.
@@ -24,6 +24,8 @@ pub trait Store:
     + Mailboxes
     + People
     + Fleet
+    + Erasing
+    + Budgets
 {
 }
 
@@ -96,6 +98,13 @@ pub trait Conversations: Send + Sync {
     /// Chooses the model for a conversation.
     async fn set_model(&self, conversation: &ConversationId, model: &str) -> Result<()>;
 
+    /// Keeps a conversation out of the recall of those with another audience, or with none.
+    async fn set_audience(
+        &self,
+        conversation: &ConversationId,
+        audience: Option<&str>,
+    ) -> Result<()>;
+
     /// The owner's conversations, the most recently used first. `after` is the time and the id of
     /// the last one on the page before.
     async fn list_conversations(
@@ -124,6 +133,9 @@ pub trait MediaFiles: Send + Sync {
 
     /// Deletes a file, if it is there.
     async fn remove(&self, owner: &OwnerId, hash: ContentHash) -> Result<()>;
+
+    /// The owner's stored files. On the way, it clears what a write that was cut off has left.
+    async fn list(&self, owner: &OwnerId) -> Result<Vec<ContentHash>>;
 
     /// A local path at which the file can be read; nothing is there if it is not stored.
     async fn local_path(&self, owner: &OwnerId, hash: ContentHash) -> Result<PathBuf>;

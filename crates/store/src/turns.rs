@@ -1,5 +1,6 @@
 //! What a storage backend does for durable turns.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -12,10 +13,11 @@ use crate::Result;
 pub struct NewTurn {
     /// The question, after any messages that come with it.
     pub messages: Vec<Message>,
-    /// The stored message that they follow; those after it become superseded. `None` appends.
+    /// The stored message that they follow; `None` appends. The messages that went on from it become
+    /// superseded once the reply is stored.
     pub follows_seq: Option<u64>,
-    /// Whether questions after that one which had failed become superseded too.
-    pub supersedes_failed: bool,
+    /// Whether all that is after that message does, whatever it went on from.
+    pub is_edit: bool,
     /// Set if the caller may send the turn again.
     pub retry_key: Option<RetryKey>,
 }
@@ -55,6 +57,36 @@ pub struct Lease {
     pub turn: TurnId,
     /// Which attempt this is; 0 while the turn waits. A stale attempt can change nothing.
     pub attempt: u32,
+    /// Set if the turn has started, and does not go on from the conversation's newest message.
+    pub rewind: Option<Rewind>,
+}
+
+/// The stored messages that a turn passes over.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Rewind {
+    /// Their sequence numbers, which end where the turn's own begin.
+    pub skipped: Range<u64>,
+    /// Those of them that the turn is to replace.
+    pub replaced: Vec<u64>,
+}
+
+/// Why a turn has no whole reply, and what it leaves.
+#[derive(Debug, Clone, Default)]
+pub struct Interruption {
+    /// The cause.
+    pub reason: String,
+    /// Whether the question itself was refused, so that it would fail later prompts too.
+    pub is_refused: bool,
+    /// Whether the person stopped it, and so took a partial reply for the answer.
+    pub is_stopped: bool,
+    /// As much of the reply as was shown.
+    pub partial_reply: Option<Message>,
+}
+
+impl From<&str> for Interruption {
+    fn from(reason: &str) -> Self {
+        Self { reason: reason.to_owned(), ..Self::default() }
+    }
 }
 
 /// The outcome of asking to start a turn.
@@ -84,7 +116,7 @@ pub trait Turns: Send + Sync {
     /// Extends a lease.
     async fn renew_turn(&self, lease: &Lease, ttl: Duration) -> Result<()>;
 
-    /// Stores the reply with its usage and report, and ends the turn.
+    /// Stores the reply with its usage and report, supersedes what it replaces, and ends the turn.
     async fn finish_turn(
         &self,
         lease: &Lease,
@@ -92,8 +124,9 @@ pub trait Turns: Send + Sync {
         report: serde_json::Value,
     ) -> Result<()>;
 
-    /// Ends the turn without a reply. Its question stays readable but leaves the prompts.
-    async fn fail_turn(&self, turn: &TurnId, reason: &str) -> Result<()>;
+    /// Ends the turn without a whole reply. Its messages stay in the prompts, marked as interrupted,
+    /// unless they were refused or would replace others.
+    async fn fail_turn(&self, turn: &TurnId, interruption: Interruption) -> Result<()>;
 
     /// Fails every turn whose lease lapsed more than `grace` ago.
     async fn fail_lapsed_turns(&self, grace: Duration) -> Result<()>;

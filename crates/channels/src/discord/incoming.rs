@@ -10,7 +10,15 @@ use crate::web::{items, text};
 
 /// An ordinary message, and a reply.
 const WRITTEN: [u64; 2] = [0, 19];
-const THREADS: [u64; 3] = [10, 11, 12];
+const PUBLIC_THREADS: [u64; 2] = [10, 11];
+const PRIVATE_THREAD: u64 = 12;
+
+/// The channel that a thread is in.
+#[derive(Clone)]
+pub(super) struct Parent {
+    channel: String,
+    is_thread_private: bool,
+}
 
 fn name_of(user: &Value) -> &str {
     user["global_name"].as_str().unwrap_or_else(|| text(&user["username"]))
@@ -42,7 +50,7 @@ fn written(message: &Value, bot: &str) -> Written {
 
 impl Discord {
     /// A thread is let in with its channel.
-    async fn parent(&self, channel: &str) -> Result<Option<String>> {
+    async fn parent(&self, channel: &str) -> Result<Option<Parent>> {
         if let Some(parent) = self.parents.get(channel) {
             return Ok(parent);
         }
@@ -51,8 +59,12 @@ impl Discord {
                 Err(error) if error.kind == ChannelFault::Rejected => Value::Null,
                 found => found?,
             };
-        let is_thread = found["type"].as_u64().is_some_and(|kind| THREADS.contains(&kind));
-        let parent = found["parent_id"].as_str().filter(|_| is_thread).map(str::to_owned);
+        let kind = found["type"].as_u64().unwrap_or(0);
+        let is_thread_private = kind == PRIVATE_THREAD;
+        let parent = found["parent_id"]
+            .as_str()
+            .filter(|_| is_thread_private || PUBLIC_THREADS.contains(&kind));
+        let parent = parent.map(|channel| Parent { channel: channel.into(), is_thread_private });
         self.parents.insert(channel.into(), parent.clone());
         Ok(parent)
     }
@@ -80,7 +92,8 @@ impl Discord {
             id: id.into(),
             address: Address {
                 thread: parent.as_ref().map(|_| channel.into()),
-                chat: parent.unwrap_or_else(|| channel.into()),
+                is_private_thread: parent.as_ref().is_some_and(|parent| parent.is_thread_private),
+                chat: parent.map_or_else(|| channel.into(), |parent| parent.channel),
                 is_group,
                 message: id.into(),
                 ..Default::default()

@@ -26,7 +26,7 @@ const SUPPRESS_EMBEDS: u32 = 1 << 2;
 struct Discord {
     web: Web,
     /// For each channel, the one that it is a thread of.
-    parents: Cache<String, Option<String>>,
+    parents: Cache<String, Option<incoming::Parent>>,
     /// Set once Discord has refused the privileged intent.
     lacks_content: AtomicBool,
 }

@@ -16,10 +16,14 @@ use tokio_rustls::client::TlsStream;
 use tokio_rustls::rustls::ClientConfig;
 use url::Url;
 
+use super::dkim::Verdict;
 use super::{Email, in_time, incoming, trust};
 use crate::Result;
 
 pub(super) const MAX_MAIL_BYTES: u32 = 50_000_000;
+const MAX_STRANGERS_BYTES: u32 = 5_000_000;
+/// Later mail waits meanwhile.
+const WAIT_FOR_DNS_SECS: i64 = 3600;
 /// Well within the 29 minutes that servers allow, since routers forget sooner.
 const IDLE: Duration = Duration::from_secs(240);
 const WITHOUT_IDLE: Duration = Duration::from_secs(20);
@@ -166,7 +170,7 @@ impl Email {
         }
     }
 
-    /// Only the mail of a sender who may talk is fetched whole.
+    /// A stranger's mail is fetched only if it is small, and only to check its signature.
     async fn read(
         &self,
         session: &mut Session,
@@ -178,25 +182,39 @@ impl Email {
         else {
             return Ok(None);
         };
-        let sender =
-            match trust::sender(&headers, self.address.email.as_ref(), &self.trusted_server) {
-                Ok(sender) => sender,
-                Err(reason) => {
-                    tracing::info!(mail = place, reason, "a mail is not answered");
-                    return Ok(None);
-                }
-            };
-        let (mut message, size) =
-            (incoming::from_headers(&headers, sender, place), head.size.unwrap_or(0));
+        let unanswered = |reason: &str| {
+            tracing::warn!(mail = place, reason, "a mail is not answered");
+            Ok(None)
+        };
+        let own = self.address.email.as_ref();
+        let mut message = match trust::sender(&headers, own, self.trusted_server.as_deref()) {
+            Ok(sender) => incoming::from_headers(&headers, sender, place),
+            Err(reason) => return unanswered(reason),
+        };
+        let (size, is_admitted) = (head.size.unwrap_or(0), inbox.admits(&message.sender).await?);
+        if size > MAX_STRANGERS_BYTES && !is_admitted {
+            return unanswered("it is a stranger's, and large");
+        }
         if size > MAX_MAIL_BYTES {
+            // None of it is read, and the notice goes only to the address that it names.
             message.content.files.push(incoming::too_large(size));
-        } else if inbox.admits(&message.sender).await? {
-            let whole = fetch(session, head.uid.unwrap_or(0), "BODY.PEEK[]").await?;
-            if let Some(mail) =
-                whole.as_ref().and_then(Fetch::body).and_then(|raw| MessageParser::new().parse(raw))
-            {
-                message.content = incoming::written(&mail, place);
+            return Ok(Some(message));
+        }
+        let whole = fetch(session, head.uid.unwrap_or(0), "BODY.PEEK[]").await?;
+        let Some(raw) = whole.as_ref().and_then(Fetch::body) else { return Ok(None) };
+        let age = head.internal_date().map(|date| Timestamp::now().as_second() - date.timestamp());
+        match self.verifier.verify(raw, &message.sender).await {
+            Verdict::Signed => {}
+            Verdict::Unsigned => {
+                return unanswered("its sender's domain has not signed it with DKIM");
             }
+            Verdict::Unknown if is_admitted && age.is_some_and(|secs| secs < WAIT_FOR_DNS_SECS) => {
+                return Err(PASSING.because("a sender's DKIM key cannot be looked up; check DNS"));
+            }
+            Verdict::Unknown => return unanswered("its DKIM key cannot be looked up"),
+        }
+        if let Some(mail) = MessageParser::new().parse(raw).filter(|_| is_admitted) {
+            message.content = incoming::written(&mail, place);
         }
         Ok(Some(message))
     }

@@ -18,6 +18,10 @@ const HTML_HISTORY: [&str; 4] = [
 const TEXT_HISTORY: [&str; 3] =
     ["-----Original Message-----", "-----원본 메시지-----", "________________________________"];
 
+const FORWARD_SUBJECTS: [&str; 7] = ["fw:", "fwd:", "전달:", "转发", "転送:", "wg:", "tr:"];
+const FORWARD_MARKS: [&str; 4] =
+    ["Forwarded message -", "Forwarded Message -", "Begin forwarded message:", "전달된 메일 -"];
+
 fn earlier<'a>(mail: &'a Message<'_>) -> Vec<&'a str> {
     let headers = [mail.references(), mail.in_reply_to()];
     headers.into_iter().filter_map(|ids| ids.as_text_list()).flatten().map(AsRef::as_ref).collect()
@@ -67,7 +71,7 @@ pub(super) fn too_large(bytes: u32) -> RemoteFile {
 
 pub(super) fn written(mail: &Message<'_>, place: &str) -> Written {
     let subject = mail.subject().unwrap_or_default().trim();
-    let is_forwarded = ["fw:", "fwd:"].iter().any(|mark| subject.to_lowercase().starts_with(mark));
+    let is_forwarded = FORWARD_SUBJECTS.iter().any(|mark| subject.to_lowercase().starts_with(mark));
     let is_reply = !earlier(mail).is_empty() && !is_forwarded;
     let texts = mail.text_bodies().filter_map(|part| match &part.body {
         PartType::Text(text) => Some(text.to_string()),
@@ -80,7 +84,14 @@ pub(super) fn written(mail: &Message<'_>, place: &str) -> Written {
     });
     let body = texts.collect::<Vec<_>>().join("\n").replace("\r\n", "\n");
     let body = if is_reply { without_history(&body) } else { body };
-    let body = body.split("\n-- \n").next().filter(|_| !is_forwarded).unwrap_or(&body).trim();
+    // With no mark, none of a forward is known to be the sender's own.
+    let start = FORWARD_MARKS.iter().chain(&TEXT_HISTORY).filter_map(|mark| body.find(mark)).min();
+    let start = start.map(|at| body[..at].rfind('\n').map_or(0, |end| end + 1));
+    let (own, passed_on) =
+        body.split_at(start.unwrap_or(if is_forwarded { 0 } else { body.len() }));
+    let passed_on = Written { text: passed_on.trim().into(), files: Vec::new() }.forwarded().text;
+    let body = format!("{}\n\n{passed_on}", own.split("\n-- \n").next().unwrap_or(own).trim());
+    let body = body.trim();
     let text = match is_reply || subject.is_empty() || body.starts_with('/') {
         true => body.to_owned(),
         false => format!("{subject}\n\n{body}").trim().to_owned(),

@@ -1,5 +1,6 @@
 //! Email: IMAP in and SMTP out, both over TLS.
 
+mod dkim;
 mod imap;
 mod incoming;
 mod trust;
@@ -27,7 +28,8 @@ const CONNECTIONS: usize = 4;
 
 struct Email {
     address: Mailbox,
-    trusted_server: String,
+    trusted_server: Option<String>,
+    verifier: dkim::Verifier,
     imap: imap::Server,
     smtp: AsyncSmtpTransport<Tokio1Executor>,
     connections: Semaphore,
@@ -46,11 +48,10 @@ pub(crate) fn adapter(account: Account) -> Result<Box<dyn Channel>, String> {
         _ => return Err("smtp_url must be smtps://HOST, or smtp://HOST for STARTTLS".into()),
     };
     let smtp = smtp.map_err(|error| error.to_string())?.port(smtp_url.port().unwrap_or(port));
-    let trusted_server =
-        "trusted_server, the name with which your mail server begins Authentication-Results";
     Ok(Box::new(Email {
         address,
-        trusted_server: needed(trusted_server, account.trusted_server)?,
+        trusted_server: account.trusted_server,
+        verifier: dkim::Verifier::new(account.dns_server)?,
         smtp: smtp.credentials(Credentials::new(username.clone(), password.clone())).build(),
         imap: imap::Server::new(&imap_url, username, password)?,
         connections: Semaphore::new(CONNECTIONS),

@@ -1,4 +1,4 @@
-//! Whether a mail is a person's, and is from whom it says.
+//! Whether a mail is a person's, as far as its headers tell.
 
 use mail_parser::Message;
 
@@ -11,7 +11,7 @@ const ROBOTS: [&str; 5] = ["mailer-daemon", "postmaster", "noreply", "no-reply",
 pub(super) fn sender(
     mail: &Message<'_>,
     own: &str,
-    trusted_server: &str,
+    trusted_server: Option<&str>,
 ) -> Result<String, &'static str> {
     let all = |wanted: &'static str| {
         let named = mail.headers_raw().filter(move |(name, _)| name.eq_ignore_ascii_case(wanted));
@@ -22,6 +22,10 @@ pub(super) fn sender(
     let ([sender], 1) = (&senders[..], all("from").count()) else {
         return Err("it has no one sender");
     };
+    // A signature covers the last of each, and a reader takes the first.
+    if ["subject", "content-type", "message-id"].into_iter().any(|name| all(name).count() > 1) {
+        return Err("it has a header twice");
+    }
     let sender = sender.to_lowercase();
     let (mailbox, domain) = sender.rsplit_once('@').ok_or("it has no one sender")?;
     let is_automatic = sender.eq_ignore_ascii_case(own)
@@ -34,9 +38,9 @@ pub(super) fn sender(
     if is_automatic {
         return Err("it is automatic");
     }
-    // The receiving server writes the first; a sender can write any below it.
+    // Where the receiving server writes none, the first is the sender's own, so this only refuses.
     let results = all("authentication-results").next().unwrap_or_default();
-    if !vouches(&results, &trusted_server.to_lowercase(), domain) {
+    if trusted_server.is_some_and(|server| !vouches(&results, &server.to_lowercase(), domain)) {
         return Err("trusted_server does not vouch for its sender");
     }
     Ok(sender)

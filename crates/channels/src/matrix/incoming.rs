@@ -12,6 +12,9 @@ use crate::web::{items, text};
 /// An encrypted room is told this often that the bot cannot read it.
 const ENCRYPTED_NOTICE_MS: i64 = 3_600_000;
 
+/// MSC2723's mark. Most clients forward a message as if it had been typed.
+const FORWARDED: [&str; 2] = ["m.forwarded", "com.famedly.app.forwarded"];
+
 fn written(event: &Value) -> Written {
     let content = &event["content"];
     let mut body = text(&content["body"]);
@@ -93,13 +96,15 @@ impl Matrix {
                 }
                 None => None,
             };
-            let mut content = written(event);
+            let is_forwarded = FORWARDED.iter().any(|mark| event["content"].get(mark).is_some());
+            let mut content =
+                if is_forwarded { written(event).forwarded() } else { written(event) };
             let after_name = [me.to_owned(), name_of(me)].into_iter().find_map(|name| {
                 let rest = content.text.strip_prefix(&name)?;
                 Some(rest.strip_prefix([':', ','])?.trim().to_owned())
             });
             let is_for_bot = after_name.is_some()
-                || content.text.contains(me)
+                || (!is_forwarded && content.text.contains(me))
                 || items(&event["content"]["m.mentions"]["user_ids"]).iter().any(|user| user == me)
                 || answered.as_ref().is_some_and(|earlier| earlier["sender"] == me);
             content.text = after_name.filter(|rest| !rest.is_empty()).unwrap_or(content.text);

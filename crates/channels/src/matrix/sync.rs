@@ -1,6 +1,10 @@
 //! Follows the homeserver's stream: joins on invitation, and fills the gaps in a room's timeline.
 
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
 use damda_core::channel::{ChannelFault, Inbox};
+use futures_util::future::join_all;
 use reqwest::Method;
 use serde_json::{Value, json};
 
@@ -11,6 +15,12 @@ use crate::web::{POLL_SECS, items, text};
 const EVENTS: [&str; 4] = ["m.room.message", "m.sticker", "m.room.encrypted", "m.room.member"];
 /// Pages of a hundred events.
 const LONGEST_GAP: usize = 50;
+const JOIN_WITHIN: Duration = Duration::from_secs(10);
+/// With pauses that double, over a day and a half.
+const MAX_JOINS: u32 = 17;
+
+/// Each room that is still to be joined, with the tries so far and the time of the next.
+type Invitations = BTreeMap<String, (u32, Instant)>;
 
 fn rooms<'a>(
     answer: &'a Value,
@@ -27,7 +37,7 @@ pub(super) fn unless_refused(outcome: Result<Value>) -> Result<Value> {
 }
 
 impl Matrix {
-    /// The place is stored as the bot's id, a space and the server's token.
+    /// The place is stored as the bot's id, the server's token and any rooms still to be joined.
     pub(super) async fn sync(&self, inbox: &dyn Inbox) -> Result<()> {
         let (me, nothing) = (self.me().await?, json!({"types": []}));
         let room = json!({
@@ -39,8 +49,11 @@ impl Matrix {
         let filter =
             json!({"room": room, "presence": nothing, "account_data": nothing}).to_string();
         let place = inbox.place().await?.unwrap_or_default();
-        let mut since =
-            place.split_once(' ').filter(|(bot, _)| *bot == me).map(|(_, token)| token.to_owned());
+        let mut words = place.split(' ').map(str::to_owned);
+        let is_ours = words.next().is_some_and(|bot| bot == me);
+        let mut words = words.filter(|_| is_ours);
+        let mut since = words.next();
+        let mut invitations: Invitations = words.map(|room| (room, (0, Instant::now()))).collect();
         let timeout = (POLL_SECS * 1000).to_string();
         loop {
             let mut query = vec![("filter", filter.as_str())];
@@ -48,13 +61,10 @@ impl Matrix {
                 since.iter().flat_map(|since| [("since", since.as_str()), ("timeout", &timeout)]),
             );
             let answer = self.web.json(self.request(Method::GET, "client/v3/sync", &query)).await?;
-            for (room, _) in rooms(&answer, "invite") {
-                unless_refused(
-                    self.web
-                        .json(self.in_room(Method::POST, room, "join", &[]).json(&json!({})))
-                        .await,
-                )?;
-            }
+            let invited =
+                rooms(&answer, "invite").map(|(room, _)| (room.clone(), (0, Instant::now())));
+            invitations.extend(invited);
+            self.join(&mut invitations).await;
             let mut messages = Vec::new();
             // What was said before the first start is not answered.
             if let Some(since) = &since {
@@ -64,8 +74,28 @@ impl Matrix {
                 }
             }
             let next = answer["next_batch"].as_str().ok_or_else(|| self.web.garbled())?;
-            inbox.take(messages, Some(format!("{me} {next}"))).await?;
+            let place = [me, next].into_iter().chain(invitations.keys().map(String::as_str));
+            inbox.take(messages, Some(Vec::from_iter(place).join(" "))).await?;
             since = Some(next.to_owned());
+        }
+    }
+
+    /// A room's own server may be down for long, and that must hold up no other room.
+    async fn join(&self, invitations: &mut Invitations) {
+        let due = invitations.iter().filter(|(_, (_, at))| *at <= Instant::now());
+        let joining = due.map(async |(room, &(tries, _))| {
+            let request = self.in_room(Method::POST, room, "join", &[]).json(&json!({}));
+            let outcome = self.web.json(request.timeout(JOIN_WITHIN)).await;
+            (room.clone(), tries + 1, outcome)
+        });
+        for (room, tries, outcome) in join_all(Vec::from_iter(joining)).await {
+            invitations.remove(&room);
+            let Err(error) = outcome else { continue };
+            tracing::warn!(%error, tries, "a Matrix room was not joined");
+            if error.kind != ChannelFault::Rejected && tries < MAX_JOINS {
+                invitations
+                    .insert(room, (tries, Instant::now() + Duration::from_secs((1 << tries) - 2)));
+            }
         }
     }
 

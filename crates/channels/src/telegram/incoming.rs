@@ -18,6 +18,9 @@ const FILES: [(&str, &str, Option<&str>); 6] = [
 /// What people send and Damda cannot read. Any other message without content is a service's.
 const UNREADABLE: [&str; 6] = ["poll", "dice", "game", "story", "paid_media", "checklist"];
 
+/// Text in these styles is shown, and not said.
+const QUOTING: [&str; 4] = ["blockquote", "expandable_blockquote", "code", "pre"];
+
 pub(super) struct Bot {
     pub(super) id: i64,
     pub(super) username: String,
@@ -98,9 +101,21 @@ impl Bot {
         if let Some(part) = message["quote"]["text"].as_str() {
             quoted.get_or_insert_default().text = part.into();
         }
+        let mut entities =
+            items(&message["entities"]).iter().chain(items(&message["caption_entities"]));
+        let is_forwarded =
+            message["forward_origin"].is_object() || message["forward_date"].is_number();
+        if is_forwarded {
+            content = content.forwarded();
+        } else if content.text.starts_with('/')
+            && entities
+                .any(|entity| entity["offset"] == 0 && QUOTING.contains(&text(&entity["type"])))
+        {
+            content.text.insert_str(0, "> ");
+        }
         let first_word = content.text.split_whitespace().next().unwrap_or_default();
         let is_command = first_word.starts_with('/') && !first_word.contains('@');
-        let unnamed = self.unnamed(&content.text);
+        let unnamed = self.unnamed(&content.text).filter(|_| !is_forwarded);
         let is_for_bot = is_command
             || unnamed.is_some()
             || answered.is_some_and(|earlier| earlier["from"]["id"] == self.id);

@@ -70,7 +70,12 @@ fn message(message: &Value, contact: &Value, bot: &str) -> Option<Incoming> {
     let phone = given(&message["from"]).or(given(&contact["wa_id"]));
     let sender = given(&message["from_user_id"]).or(given(&contact["user_id"])).or(phone)?;
     let (mut content, mention) = (written(message), format!("@{bot}"));
-    let names_bot = !bot.is_empty() && content.text.contains(&mention);
+    let is_forwarded =
+        ["forwarded", "frequently_forwarded"].iter().any(|mark| message["context"][mark] == true);
+    if is_forwarded {
+        content = content.forwarded();
+    }
+    let names_bot = !is_forwarded && !bot.is_empty() && content.text.contains(&mention);
     if names_bot && content.text != mention {
         content.text = content.text.replace(&mention, "").trim().into();
     }

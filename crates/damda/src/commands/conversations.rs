@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde_json::json;
 
-use super::transfer;
+use super::{storage, transfer};
 use crate::cli::Conversations;
 use crate::terminal;
 use crate::wiring::Setup;
@@ -18,6 +18,9 @@ pub async fn run(setup: &Setup, owner: &OwnerName, action: Conversations) -> Res
     let (engine, zone) =
         (setup.engine(setup.store()?, &setup.model_name(None)?)?, setup.timezone());
     let store = &engine.store;
+    if let Err(error) = engine.finish_erasing().await {
+        terminal::note(&format!("note: an earlier deletion is unfinished: {error}"));
+    }
     match action {
         Conversations::List { json } => list(&**store, owner, &zone, json).await,
         Conversations::Show { conversation, json } => {
@@ -25,17 +28,18 @@ pub async fn run(setup: &Setup, owner: &OwnerName, action: Conversations) -> Res
         }
         Conversations::Import { file } => transfer::import(&engine, owner, &file).await,
         Conversations::Export { conversations } => {
+            let mut lost = Vec::new();
             for conversation in find_all(&**store, owner, &conversations).await? {
-                transfer::export(&engine, &conversation).await?;
+                lost.extend(transfer::export(&engine, &conversation).await?);
             }
-            Ok(())
+            storage::fail_if_lost(&lost)
         }
         Conversations::Delete { conversations } => {
             for conversation in find_all(&**store, owner, &conversations).await? {
                 engine.delete(&conversation).await?;
                 terminal::note(&format!("Deleted {}.", conversation.label()));
             }
-            Ok(())
+            Ok(engine.sweep().await?)
         }
     }
 }
@@ -133,6 +137,7 @@ fn row(conversation: &Conversation, message: &Message) -> serde_json::Value {
         "name": message.name,
         "text": message.text(),
         "status": message.status,
+        "interrupted": message.is_interrupted,
         "parts": message.parts,
         "usage": message.usage,
         "model": message.model,
@@ -151,6 +156,7 @@ fn paragraph(message: &Message, zone: &TimeZone) -> String {
             .map(|usage| format!("{} + {} tokens", usage.prompt_tokens, usage.completion_tokens)),
     );
     heading.extend((message.status != Status::Active).then(|| message.status.as_str().to_owned()));
+    heading.extend(message.is_interrupted.then(|| "interrupted".to_owned()));
     let lines = message.parts.iter().filter_map(|part| match part {
         Part::Text { text } => Some(text.clone()),
         Part::Media(media) => {

@@ -1,13 +1,14 @@
 //! `damda doctor`: real checks, each with its remedy.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use async_trait::async_trait;
-use damda_core::{ChatRequest, Content};
+use damda_core::{ChatRequest, Content, ContentHash, OwnerId};
 use damda_media::MediaError;
 use damda_server::{Check, Operator};
-use damda_store::{Conversations, Mailboxes, OwnerName};
+use damda_store::{Conversations, Mailboxes, MediaFiles, OwnerName, Store, UsedFile};
 use futures_util::future::join_all;
 use serde_json::json;
 
@@ -231,7 +232,34 @@ async fn media_files(setup: &Setup) -> Result<(State, String)> {
     let read = std::fs::read(files.local_path(&owner, hash).await?);
     files.remove(&owner, hash).await?;
     ensure!(read? == content, "{place} gave back other bytes than it was given");
-    Ok((State::Ok, format!("{place}, where a file was written, read and removed")))
+    let missing = missing_files(&*setup.store()?, &*files).await?;
+    let (count, named) = (missing.len(), missing[..missing.len().min(10)].join(", "));
+    ensure!(
+        count == 0,
+        "{place} lacks {count} of the messages' files: {named}; restore them from a backup"
+    );
+    Ok((
+        State::Ok,
+        format!("{place}, where a file was written, read and removed, and none is missing"),
+    ))
+}
+
+/// The names of the attachments whose originals are not stored.
+async fn missing_files(store: &dyn Store, files: &dyn MediaFiles) -> Result<Vec<String>> {
+    let mut by_owner: HashMap<OwnerId, HashMap<ContentHash, String>> = HashMap::new();
+    for UsedFile { owner, hash, name } in store.used_files().await? {
+        by_owner.entry(owner).or_default().extend(name.map(|name| (hash, name)));
+    }
+    let mut missing = Vec::new();
+    for (owner, mut names) in by_owner {
+        files.list(&owner).await?.iter().for_each(|hash| drop(names.remove(hash)));
+        for (hash, name) in names {
+            // It may have been deleted meanwhile.
+            missing.extend(store.find_media(&owner, hash).await?.map(|_| name));
+        }
+    }
+    missing.sort();
+    Ok(missing)
 }
 
 async fn database(setup: &Setup) -> Result<(State, String)> {

@@ -12,8 +12,13 @@ use crate::wiring::Setup;
 
 pub async fn search(setup: &Setup, arguments: Search) -> Result<()> {
     let (store, query, limit) = (setup.store()?, arguments.query.join(" "), arguments.limit.get());
+    let engine = setup.engine(store.clone(), &setup.model_name(None)?)?;
     let found = match store.find_owner(&arguments.whose.owner()).await? {
-        Some(owner) => match setup.memory(store.clone())?.search(&owner, &query, limit).await {
+        Some(owner) => match engine
+            .payer(&owner, None)
+            .paying_for(engine.memory.search(&owner, &query, limit))
+            .await
+        {
             Err(MemoryError::Model(error)) => {
                 terminal::note(&format!("note: searching by keyword alone: {error}"));
                 Memory::on_store(store, setup.config.memory.clone())

@@ -136,8 +136,7 @@ fn introduction(
         "Damda is listening on http://{address}, and answers with {model}.\n{page}\n\
          {first}Give each application a key of its own, and this base URL:\n  \
          export OPENAI_API_KEY=$(damda keys create NAME)\n  \
-         export OPENAI_BASE_URL={base_url}/v1\n\
-         Never give one DAMDA_API_KEY: the administrator's recall crosses conversations."
+         export OPENAI_BASE_URL={base_url}/v1"
     )
 }
 

@@ -1,6 +1,6 @@
 //! `damda storage`.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use damda_store::{Embedded, Totals};
 use indicatif::ProgressBar;
 
@@ -9,14 +9,26 @@ use crate::wiring::{MediaPlace, Setup};
 use crate::{terminal, usage};
 
 pub async fn run(setup: &Setup, action: Storage) -> Result<()> {
-    let (done, Totals { messages, files }) = match action {
+    let (done, Totals { messages, files, lost }) = match action {
         Storage::Migrate { restart } => ("Copied and checked", migrate(setup, restart).await?),
         Storage::Backup { folder } => ("Backed up", embedded(setup)?.back_up(&folder).await?),
         Storage::Restore { folder, force } => {
             ("Restored", embedded(setup)?.restore(&Embedded::in_folder(&folder), force).await?)
         }
     };
-    Ok(terminal::line(format!("{done} {messages} messages and {files} files."))?)
+    terminal::line(format!("{done} {messages} messages and {files} files."))?;
+    fail_if_lost(&lost)
+}
+
+/// For a command that has saved everything else.
+pub fn fail_if_lost(lost: &[String]) -> Result<()> {
+    lost.iter().for_each(|file| terminal::note(&format!("missing: {file}")));
+    ensure!(
+        lost.is_empty(),
+        "the files named above ({}) are missing or damaged; all the rest was copied",
+        lost.len()
+    );
+    Ok(())
 }
 
 fn embedded(setup: &Setup) -> Result<Embedded> {
@@ -42,6 +54,9 @@ async fn migrate(setup: &Setup, restart: bool) -> Result<Totals> {
     let totals = source.move_to(database.as_ref(), files.as_deref(), restart, &progress).await;
     spinner.finish_and_clear();
     let totals = totals?;
+    if database.is_some() {
+        damda_store::create_private_file(&setup.folders.moved_mark())?;
+    }
     terminal::note(&format!("The old data is still in {}.", setup.folders.data.display()));
     Ok(totals)
 }

@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, bail};
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use damda_core::{ContentHash, Conversation, MediaRef, Message, OwnerId, Part};
-use damda_engine::{Engine, ExportedFile, Line};
+use damda_engine::{Engine, ExportedFile, Holder, Line, MissingFile};
 use damda_store::{Imported, OwnerName, Page, StoreError};
 
 use crate::{cli, terminal};
@@ -16,20 +16,24 @@ const PAGE: u32 = 200;
 /// An import is one transaction, held in memory.
 const MAX_IMPORT_BYTES: u64 = 2_000_000_000;
 
-pub async fn export(engine: &Engine, conversation: &Conversation) -> Result<()> {
-    let mut after = 0;
+/// Gives the files that could not be read.
+pub async fn export(engine: &Engine, conversation: &Conversation) -> Result<Vec<String>> {
+    let (mut after, mut lost) = (0, Vec::new());
     loop {
         let page = engine.store.messages(&conversation.id, Page::after(after, PAGE)).await?;
-        let Some(last) = page.last() else { return Ok(()) };
+        let Some(last) = page.last() else { return Ok(lost) };
         after = last.seq;
         for message in page {
-            terminal::line(engine.export(conversation, message).await?)?;
+            let line = engine.export(conversation, message).await?;
+            let missing = line.missing.iter().flatten();
+            lost.extend(missing.map(|file| format!("{} (in {})", file.name, line.conversation)));
+            terminal::line(serde_json::to_string(&line)?)?;
         }
     }
 }
 
-/// An import's files by content, with their text where it is known.
-type Files = HashMap<ContentHash, (Vec<u8>, Option<String>)>;
+/// An import's files by content, each with its bytes and its text as far as they are known.
+type Files = HashMap<ContentHash, (Option<Vec<u8>>, Option<String>)>;
 
 pub async fn import(engine: &Engine, owner: &OwnerName, path: &Path) -> Result<()> {
     let unreadable = || format!("cannot read {}", path.display());
@@ -52,21 +56,24 @@ pub async fn import(engine: &Engine, owner: &OwnerName, path: &Path) -> Result<(
 
     let (owner, total) = (engine.store.ensure_owner(owner).await?, messages.len() as u64);
     let texts: Vec<_> = files.iter_mut().map(|(hash, (_, text))| (*hash, text.take())).collect();
-    let stored = async {
-        for (bytes, _) in files.into_values() {
+    let storing = async |holder: &Holder| {
+        holder.hold(files.keys().copied().collect()).await?;
+        for bytes in files.into_values().filter_map(|(bytes, _)| bytes) {
             engine.files.put(&owner, Box::new(Cursor::new(bytes))).await?;
         }
         engine.store.import(&owner, messages).await
     };
-    let added = stored.await;
-    settle_files(engine, &owner, texts).await?;
+    let added = engine.holding(&owner, storing).await;
     let added = added.map_err(|error| match error {
         StoreError::Conflict { index } => bad_line(numbers[index], &error),
         other => other.into(),
     })?;
 
-    engine.read_attachments(&owner, None, u32::MAX).await?;
-    if let Err(error) = engine.memory.index(&owner).await {
+    set_texts(engine, &owner, texts).await?;
+    let (payer, unread) =
+        (engine.payer(&owner, None), engine.store.unread_media(&owner, u32::MAX).await?);
+    payer.paying_for(engine.read_attachments(&owner, None, unread)).await?;
+    if let Err(error) = payer.paying_for(engine.memory.index(&owner)).await {
         terminal::note(&format!(
             "note: the messages are searchable by keyword alone for now: {error}"
         ));
@@ -75,19 +82,15 @@ pub async fn import(engine: &Engine, owner: &OwnerName, path: &Path) -> Result<(
     Ok(terminal::line(format!("Imported {added} messages; {} were already there.", total - added))?)
 }
 
-/// Removes the files that no message came to use, and gives the others their text if they lack it.
-async fn settle_files(
+/// Gives the files their text, where they lack it.
+async fn set_texts(
     engine: &Engine,
     owner: &OwnerId,
     texts: Vec<(ContentHash, Option<String>)>,
 ) -> Result<()> {
     for (hash, text) in texts {
-        match (engine.store.media_text(owner, hash).await?, text) {
-            (None, _) => engine.files.remove(owner, hash).await?,
-            (Some(None), Some(text)) => {
-                engine.memory.set_attachment_text(owner, hash, &text).await?
-            }
-            _ => {}
+        if let (Some(None), Some(text)) = (engine.store.media_text(owner, hash).await?, text) {
+            engine.memory.set_attachment_text(owner, hash, &text).await?;
         }
     }
     Ok(())
@@ -110,8 +113,12 @@ fn parse(line: &str, files: &mut Files) -> Result<Imported, String> {
             .decode(base64.replace(['\r', '\n'], ""))
             .map_err(|error| format!("{name} is not base64 ({error})"))?;
         let media = MediaRef::new(name, mime, ContentHash::of(&bytes), bytes.len() as u64);
-        files.insert(media.hash, (bytes, text));
+        files.insert(media.hash, (Some(bytes), text));
         attached.push(media);
+    }
+    for MissingFile { name, hash, text } in line.missing.unwrap_or_default() {
+        terminal::note(&format!("note: {name} was missing when {conversation} was exported"));
+        files.entry(hash).or_insert((None, text));
     }
     let mut message = Message::new(
         line.role,
@@ -135,6 +142,7 @@ fn parse(line: &str, files: &mut Files) -> Result<Imported, String> {
     (message.id, message.name, message.usage, message.model) =
         (line.id.into(), line.name, line.usage, line.model);
     message.status = line.status.unwrap_or_default();
+    message.is_interrupted = line.interrupted == Some(true);
     message.created_at = line.created_at.unwrap_or(message.created_at);
     Ok(Imported { conversation, title: line.title, message })
 }

@@ -115,6 +115,7 @@ pub struct Channel {
     pub imap_url: Option<Url>,
     pub smtp_url: Option<Url>,
     pub trusted_server: Option<String>,
+    pub dns_server: Option<std::net::SocketAddr>,
     pub allow: Vec<Id>,
     pub admins: Vec<Id>,
     pub respond: Respond,

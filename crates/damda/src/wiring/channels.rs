@@ -63,6 +63,7 @@ impl Setup {
             imap_url: table.imap_url.clone(),
             smtp_url: table.smtp_url.clone(),
             trusted_server: table.trusted_server.clone(),
+            dns_server: table.dns_server,
         };
         let rules = Rules {
             allow: ids(&table.allow, kind),

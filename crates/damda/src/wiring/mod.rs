@@ -18,7 +18,7 @@ use anyhow::{Context, Result};
 use damda_engine::{Attachment, Engine};
 use damda_media::{Cache, Fetcher, Input, Media, MediaError, Workers};
 use damda_memory::Memory;
-use damda_store::Database;
+use damda_store::{Database, Fleet};
 use jiff::tz::TimeZone;
 
 pub use names::{Job, ModelName};
@@ -78,6 +78,7 @@ impl Setup {
 
     pub fn memory(&self, store: Arc<Database>) -> Result<Memory> {
         let memory = Memory::on_store(store, self.config.memory.clone())
+            .with_timezone(self.timezone())
             .with_progress(crate::terminal::indexing_progress());
         Ok(match self.embedding_name()?.map_or(Ok(None), |name| self.embedder(&name))? {
             Some(embedder) => memory.with_embedder(embedder),
@@ -89,9 +90,10 @@ impl Setup {
         let (data, memory) = (&self.folders.data, self.memory(store.clone())?);
         let media = self.media(chat)?.with_cache(Cache::in_folder(data.join("derived")));
         let cache = self.shared_cache()?;
+        let has_moved = !store.is_shared() && self.folders.moved_mark().exists();
         let mut engine =
             Engine::new(store, self.media_files()?, media, memory.with_shared_cache(cache.clone()));
-        engine.shared_cache = cache;
+        (engine.shared_cache, engine.has_moved) = (cache, has_moved);
         (engine.system_prompt, engine.timezone) =
             (self.config.system_prompt.clone(), self.timezone());
         Ok(engine)

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use damda_core::{ChatModel, Embedder, Transcriber};
-use damda_engine::Models;
+use damda_engine::{Metered, Models};
 use damda_providers::{Abilities, Product};
 use toml::Spanned;
 
@@ -51,11 +51,10 @@ impl Setup {
     /// `None` in a build without the embedded models.
     pub fn transcriber(&self, name: &ModelName) -> Result<Option<Arc<dyn Transcriber>>> {
         match name.kind {
-            Some(kind) => Ok(Some(
-                self.provider(&name.provider, kind)
-                    .transcriber(self.spec(name))
-                    .map_err(|error| usage(error.to_string()))?,
-            )),
+            Some(kind) => {
+                let hosted = self.provider(&name.provider, kind).transcriber(self.spec(name));
+                Ok(Some(Arc::new(Metered(hosted.map_err(|error| usage(error.to_string()))?))))
+            }
             None => Ok(self.embedded.speech(&name.model)),
         }
     }
@@ -63,7 +62,9 @@ impl Setup {
     /// Likewise.
     pub fn embedder(&self, name: &ModelName) -> Result<Option<Arc<dyn Embedder>>> {
         match name.kind {
-            Some(kind) => Ok(Some(self.provider(&name.provider, kind).embedder(&name.model)?)),
+            Some(kind) => Ok(Some(Arc::new(Metered(
+                self.provider(&name.provider, kind).embedder(&name.model)?,
+            )))),
             None => Ok(self.embedded.embedder(&name.model)),
         }
     }

@@ -1,5 +1,7 @@
 //! From one message of a chat to the replies that it gets.
 
+use std::time::Duration;
+
 use damda_core::channel::Incoming;
 use damda_core::{ContentHash, Conversation, Message, ModelErrorKind, Part, Role};
 use damda_store::{Lane, OwnerName, RetryKey, Spender, StoreError};
@@ -8,7 +10,7 @@ use super::Desk;
 use super::commands::Obeyed;
 use super::lane::{MAX_ATTEMPTS, Working};
 use super::replies::Reply;
-use crate::{Answer, ChatCommand, Exceeded, Models, Phrase, Question, Task, TurnError};
+use crate::{ChatCommand, Exceeded, Models, Phrase, Question, Task, TurnError};
 
 pub(super) enum Outcome {
     Replies(Vec<Reply>),
@@ -20,6 +22,10 @@ pub(super) enum Outcome {
 /// The name of the conversation that a lane is in now.
 pub(super) fn label(lane: &Lane) -> String {
     format!("{}:{}", lane.channel, lane.name)
+}
+
+fn minutes(wait: Duration) -> String {
+    wait.as_secs().div_ceil(60).max(1).to_string()
 }
 
 impl Desk {
@@ -57,6 +63,10 @@ impl Desk {
             .ensure_conversation(&engine.owner(&owner).await?, Some(&label(&working.lane)))
             .await?;
         working.conversation = Some(conversation.id.clone());
+        if message.address.is_group && message.address.thread.is_some() {
+            let audience = message.address.is_private_thread.then(|| label(&working.lane));
+            engine.store.set_audience(&conversation.id, audience.as_deref()).await?;
+        }
         if !is_asked {
             return self.overhear(&conversation, message).await.and(silence);
         }
@@ -86,9 +96,7 @@ impl Desk {
         if attempt == 1
             && let Some(Exceeded { wait, .. }) = self.over_limit(message, &spender).await?
         {
-            return tell(Phrase::OverLimit {
-                minutes: &wait.as_secs().div_ceil(60).max(1).to_string(),
-            });
+            return tell(Phrase::OverLimit { minutes: &minutes(wait) });
         }
         let models = match self.models(&conversation) {
             Ok(models) => models,
@@ -97,6 +105,7 @@ impl Desk {
 
         let mut question = Question::new(owner, models, self.rules.accepts.clone());
         (question.conversation, question.task) = (Some(conversation.label().into()), task);
+        question.limit = self.office.quotas.limit_of(&question.owner);
         question.retry_key =
             Some(RetryKey { key: message.id.clone(), fingerprint: ContentHash::of(&message.id) });
         let mut message = message.clone();
@@ -118,10 +127,13 @@ impl Desk {
         match outcome {
             Ok(mut answer) => {
                 notes.extend(answer.report.cut_short.map(|_| self.say(Phrase::CutShort {})));
-                self.count(&spender, &mut answer).await;
+                engine.upkeep_later(&mut answer);
                 return Ok(Outcome::Replies(self.replies(&answer, &notes.join("\n"))));
             }
             Err(TurnError::Cancelled) => return Ok(Outcome::Interrupted),
+            Err(TurnError::OverLimit(Exceeded { wait, .. })) => {
+                return tell(Phrase::OverLimit { minutes: &minutes(wait) });
+            }
             Err(TurnError::Empty) if !notes.is_empty() => {}
             Err(error) => {
                 let cause = error.for_log();
@@ -133,7 +145,10 @@ impl Desk {
                     TurnError::Store(_) | TurnError::Memory(_) | TurnError::Busy => {
                         return Ok(Outcome::TryAgain);
                     }
-                    _ => notes.push(self.say(Phrase::Failed { cause: &cause })),
+                    error => {
+                        notes.push(self.say(Phrase::Failed { cause: &cause }));
+                        notes.extend(error.is_refusal().then(|| self.say(Phrase::LeftOut {})));
+                    }
                 }
             }
         }
@@ -159,16 +174,6 @@ impl Desk {
         }
     }
 
-    async fn count(&self, spender: &Spender, answer: &mut Answer) {
-        if !answer.is_repeat {
-            self.office.engine.upkeep_later(answer);
-            self.office
-                .quotas
-                .spend(spender, answer.reply.usage.unwrap_or_default(), answer.report.cost_usd)
-                .await;
-        }
-    }
-
     /// Ends an earlier attempt's turn without waiting for its lease, since only this process holds
     /// the channel now. Gives whether that attempt got its answer.
     async fn take_over(
@@ -180,7 +185,7 @@ impl Desk {
         let Some(earlier) = store.earlier_turn(&conversation.id, &message.id).await? else {
             return Ok(false);
         };
-        store.fail_turn(&earlier.turn, "its process stopped").await?;
+        store.fail_turn(&earlier.turn, "its process stopped".into()).await?;
         Ok(earlier.outcome.is_some())
     }
 

@@ -68,7 +68,13 @@ impl Desk {
         working: &mut Working,
         unsent: Unsent,
     ) -> Result<bool, StoreError> {
-        let (letter, mut failures): (Letter, _) = (serde_json::from_value(unsent.reply)?, 0);
+        let Ok(letter) = serde_json::from_value::<Letter>(unsent.reply) else {
+            let error = "the stored reply could not be read";
+            tracing::error!(channel = self.name, error, "a reply was given up");
+            self.office.engine.store.settle_reply(unsent.position, Some(error.into())).await?;
+            return Ok(true);
+        };
+        let mut failures = 0;
         let outcome = loop {
             let error = match self.send_letter(working, &letter).await {
                 Ok(id) => break Ok(id),

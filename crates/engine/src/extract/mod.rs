@@ -22,7 +22,13 @@ impl Attempts<'_> {
     fn own_reply(&mut self, text: String) -> Reply {
         self.report.cost_usd.get_or_insert(0.0);
         let usage = Some(Usage::default());
-        Reply { content: vec![Content::Text(text)], usage, finish: Finish::Complete }
+        Reply {
+            content: vec![Content::Text(text)],
+            usage,
+            finish: Finish::Complete,
+            notes: Vec::new(),
+            broken_calls: Vec::new(),
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! Takes a JSON value out of a reply, and checks it against the whole of a schema.
 
+pub(crate) mod patterns;
 mod work;
 
 use jsonschema::error::ValidationErrorKind;
@@ -29,13 +30,15 @@ impl Schema {
             return Err("a schema must be a JSON object".into());
         }
         // The validator is built without its features for reading files and URLs.
-        let validator = jsonschema::options()
-            .should_validate_formats(true)
-            .build(&source)
-            .map_err(|error| match error.kind() {
+        let validator =
+            patterns::options_for(&source)?.build(&source).map_err(|error| match error.kind() {
                 ValidationErrorKind::Referencing(cause) => format!(
                     "a reference cannot be followed, and only those inside the schema are \
                      ({cause})"
+                ),
+                ValidationErrorKind::Format { format } if format == "regex" => format!(
+                    "{}, or the schema's patterns together are too large to compile",
+                    describe(&error)
                 ),
                 _ => describe(&error),
             })?;
@@ -212,6 +215,21 @@ mod tests {
         }
         let doubling = Schema::new(json!({"$ref": "#/$defs/0", "$defs": levels})).unwrap();
         assert!(doubling.value_in("{}").unwrap_err().contains("branches"));
+    }
+
+    #[test]
+    fn a_few_large_patterns_are_taken_and_many_are_refused() {
+        let with = |large: usize, small: usize| {
+            let large = (0..large).map(|n| format!(r"^\p{{L}}{{1,100}}{n}$"));
+            let patterns = large.chain((0..small).map(|n| format!(r"^[A-Z]{{2}}-\d+{n}$")));
+            let all: Vec<_> = patterns.map(|pattern| json!({"pattern": pattern})).collect();
+            Schema::new(json!({"anyOf": all}))
+        };
+        assert_eq!(with(3, 200).unwrap().value_in(r#""한빛2""#), Ok(json!("한빛2")));
+        assert!(with(200, 0).err().unwrap().contains("too large"));
+        assert!(with(0, 2000).err().unwrap().contains("too many"));
+        let lookaheads = r"(?=\p{L}{1,100})".repeat(100);
+        assert!(Schema::new(json!({"pattern": lookaheads})).is_err());
     }
 
     #[test]

@@ -108,6 +108,8 @@ impl Model {
             content: vec![Content::Text(text)],
             usage: Some(Usage::new(prompt_tokens as u32, tokens.len() as u32, 0)),
             finish,
+            notes: Vec::new(),
+            broken_calls: Vec::new(),
         })
     }
 

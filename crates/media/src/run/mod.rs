@@ -104,6 +104,7 @@ impl<'a> Runner<'a> {
                 notes: self.notes,
                 file_tokens,
                 cached: false,
+                is_partial: !self.is_final,
             },
             self.is_final,
         ))
@@ -136,7 +137,14 @@ impl<'a> Runner<'a> {
 
     async fn keep_reading(&self, key: Key, text: &str, notes: Vec<Note>) {
         let parts = vec![FittedPart::text(TextRole::Label, text)];
-        let reading = Fitted { detected: self.format, parts, notes, file_tokens: 0, cached: false };
+        let reading = Fitted {
+            detected: self.format,
+            parts,
+            notes,
+            file_tokens: 0,
+            cached: false,
+            is_partial: false,
+        };
         self.media.cache.put(key, &reading).await;
     }
 

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use damda_core::{ConversationId, Message, Part, tokens};
 use damda_store::Searchable;
+use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
 use super::meaning::Meaning;
@@ -61,6 +62,7 @@ impl Entry {
     pub(super) fn new(
         Searchable { conversation, message, .. }: &Searchable,
         texts: &[String],
+        timezone: &TimeZone,
     ) -> (Self, Vec<Vec<String>>) {
         let (mut pieces, mut to_embed) = (Vec::new(), Vec::new());
         for (part, text) in texts.iter().enumerate() {
@@ -79,7 +81,7 @@ impl Entry {
             conversation: conversation.id.clone(),
             seq: message.seq,
             speaker: terms::of_text(message.name.as_deref().unwrap_or_default()),
-            date: date_terms(message),
+            date: date_terms(message, timezone),
             asks,
             only_asks: asks && to_embed.iter().map(Vec::len).sum::<usize>() == 1,
             pieces,
@@ -88,9 +90,9 @@ impl Entry {
     }
 }
 
-fn date_terms(message: &Message) -> [Term; 2] {
+fn date_terms(message: &Message, timezone: &TimeZone) -> [Term; 2] {
     ["%B", "%Y"].map(|field| {
-        terms::of_text(&message.created_at.strftime(field).to_string())
+        terms::of_text(&timezone.to_datetime(message.created_at).strftime(field).to_string())
             .first()
             .copied()
             .unwrap_or_default()

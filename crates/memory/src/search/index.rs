@@ -50,6 +50,8 @@ pub(crate) struct Shown {
     pub(crate) conversation: ConversationId,
     pub(crate) seqs: HashSet<u64>,
     pub(crate) reach: Reach,
+    /// The conversations that are for another audience.
+    pub(crate) hidden: Vec<ConversationId>,
 }
 
 impl Index {
@@ -128,7 +130,7 @@ impl Index {
         let own =
             query.shown.as_ref().and_then(|shown| self.places.get(&shown.conversation)).copied();
         let whole = |at: usize| (at, self.threads[at].as_slice());
-        let stretches: Vec<Stretch<'_>> = match postings.zip(known.as_ref()) {
+        let mut stretches: Vec<Stretch<'_>> = match postings.zip(known.as_ref()) {
             Some((postings, weights)) => {
                 let shown = query.shown.as_ref().map_or(0, |shown| shown.seqs.len());
                 let wanted = limit.saturating_mul(SHORTLISTED_FOR_EACH).saturating_add(shown);
@@ -141,6 +143,9 @@ impl Index {
             None if query.only_in().is_some() => Vec::from_iter(own.map(whole)),
             None => (0..self.threads.len()).map(whole).collect(),
         };
+        let hidden = query.shown.iter().flat_map(|shown| &shown.hidden);
+        let hidden: HashSet<&usize> = hidden.filter_map(|id| self.places.get(id)).collect();
+        stretches.retain(|(at, _)| !hidden.contains(at));
         let mut rows = Vec::with_capacity(stretches.iter().map(|(_, entries)| entries.len()).sum());
         for (thread, (at, entries)) in (0..).zip(stretches) {
             let shown = query.shown.as_ref().filter(|_| own == Some(at));

@@ -110,7 +110,8 @@ impl Memory {
         while !batch.is_empty() {
             let (mut entries, mut texts) = (Vec::new(), Vec::new());
             for Unindexed { source, .. } in &batch {
-                let (entry, pieces) = Entry::new(source, &self.part_texts(source).await?);
+                let (entry, pieces) =
+                    Entry::new(source, &self.part_texts(source).await?, &self.timezone);
                 entries.push(entry);
                 texts.extend(pieces);
             }

@@ -10,7 +10,10 @@ use crate::stream::Framing;
 use crate::wire::{Protocol, count};
 use crate::{Abilities, Modality};
 
-pub(crate) const VERSION: &str = "2026-10-21";
+/// The current version refuses the sampling parameters, whatever the model.
+pub(crate) fn version(has_sampling: bool) -> &'static str {
+    if has_sampling { "2023-06-01" } else { "2026-10-21" }
+}
 
 pub(crate) const PROTOCOL: Protocol = Protocol {
     request: request::write,

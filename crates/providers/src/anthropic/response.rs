@@ -27,11 +27,15 @@ pub(super) fn read(event: &Value, draft: &mut Draft) {
                 "schema_enforcement_failed" => {
                     draft.error = Some(json!({"message": "its reply was invalid for the schema"}))
                 }
-                _ => {}
+                "" | "end_turn" | "stop_sequence" | "tool_use" => {}
+                other => draft.unknown_end(other),
             }
         }
         ("message_stop", ..) => draft.finish = Some(draft.stop.unwrap_or(Finish::Complete)),
-        _ => {}
+        ("" | "ping" | "content_block_stop" | "error", ..) => {}
+        ("content_block_start", kind, _) | ("content_block_delta", _, kind) | (kind, ..) => {
+            draft.unknown(kind)
+        }
     }
 }
 

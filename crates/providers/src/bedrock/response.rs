@@ -6,6 +6,8 @@ use serde_json::{Value, json};
 use crate::draft::Draft;
 use crate::wire::{count, text};
 
+const BLOCKS: [&str; 4] = ["text", "toolUse", "reasoningContent", "image"];
+
 pub(super) fn read(event: &Value, draft: &mut Draft) {
     let start = &event["contentBlockStart"];
     if let Some(call) = start["start"].get("toolUse") {
@@ -23,6 +25,10 @@ pub(super) fn read(event: &Value, draft: &mut Draft) {
     if let Some(image) = delta["image"]["source"]["bytes"].as_str() {
         draft.file("image/png", image);
     }
+    let kinds = [&start["start"], delta].into_iter().filter_map(Value::as_object).flatten();
+    for (kind, _) in kinds.filter(|(kind, _)| !BLOCKS.contains(&kind.as_str())) {
+        draft.unknown(kind);
+    }
     if let Some(stop) = event.get("messageStop") {
         match text(&stop["stopReason"]) {
             "max_tokens" | "model_context_window_exceeded" => draft.finish = Some(Finish::Length),
@@ -32,7 +38,12 @@ pub(super) fn read(event: &Value, draft: &mut Draft) {
             reason if reason.starts_with("malformed") => {
                 draft.error = Some(json!({"message": reason}))
             }
-            _ => draft.finish = Some(Finish::Complete),
+            reason => {
+                if !matches!(reason, "end_turn" | "stop_sequence" | "tool_use") {
+                    draft.unknown_end(reason);
+                }
+                draft.finish = Some(Finish::Complete);
+            }
         }
     }
     let usage = &event["metadata"]["usage"];

@@ -9,9 +9,17 @@ use crate::wire::{count, items, text};
 const OBJECTIONS: [&str; 6] =
     ["SAFETY", "RECITATION", "PROHIBITED", "BLOCKLIST", "SPII", "LANGUAGE"];
 
+const FIELDS: [&str; 5] = ["text", "functionCall", "inlineData", "thought", "thoughtSignature"];
+
 pub(crate) fn read(event: &Value, draft: &mut Draft) {
     let candidate = &event["candidates"][0];
-    for part in items(&candidate["content"]["parts"]).filter(|part| part["thought"] != true) {
+    let parts = items(&candidate["content"]["parts"]);
+    draft.has_progress |= parts.clone().any(|part| part["thought"] == true);
+    for part in parts.filter(|part| part["thought"] != true) {
+        let fields = part.as_object().into_iter().flatten();
+        for (kind, _) in fields.filter(|(kind, _)| !FIELDS.contains(&kind.as_str())) {
+            draft.unknown(kind);
+        }
         draft.text(&part["text"]);
         if let Some(call) = part.get("functionCall") {
             draft.call(&Value::Null, &call["id"], &call["name"], &call["args"]);

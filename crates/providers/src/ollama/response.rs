@@ -20,7 +20,11 @@ pub(super) fn read(event: &Value, draft: &mut Draft) {
             &call["function"]["arguments"],
         );
     }
+    items(&message["images"]).for_each(|image| draft.file("image/png", text(image)));
     if event["done"] == true {
+        if !matches!(text(&event["done_reason"]), "" | "stop" | "length") {
+            draft.unknown_end(text(&event["done_reason"]));
+        }
         draft.finish =
             Some(if event["done_reason"] == "length" { Finish::Length } else { Finish::Complete });
         let cached = count(&event["prompt_eval_cached_count"]).unwrap_or(0);

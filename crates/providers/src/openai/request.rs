@@ -49,11 +49,13 @@ pub(super) fn write(call: &Call<'_>) -> (String, Value) {
 
 fn push_message(input: &mut Vec<Value>, message: &PromptMessage, marks: bool) {
     let mut parts = Vec::new();
+    let has_calls = message.content.iter().any(|content| content.call_id().is_some());
     for content in &message.content {
         match content {
             Content::Text(text) if message.speaker == Speaker::Assistant => input.push(json!({
                 "role": "assistant",
                 "content": text,
+                "phase": if has_calls { "commentary" } else { "final_answer" },
             })),
             Content::Text(text) | Content::Aside(text) => parts.push(json!({
                 "type": "input_text",

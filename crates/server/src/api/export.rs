@@ -41,7 +41,7 @@ pub(crate) async fn export(
             }
             let Some(message) = waiting.pop_front() else { return Ok::<_, StoreError>(None) };
             let (seq, line) = (message.seq, app.engine.export(&conversation, message).await?);
-            Ok(Some((line + "\n", (app, conversation, waiting, seq))))
+            Ok(Some((serde_json::to_string(&line)? + "\n", (app, conversation, waiting, seq))))
         },
     );
     Ok(([(CONTENT_TYPE, "application/x-ndjson")], Body::from_stream(lines)))

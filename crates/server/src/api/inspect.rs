@@ -80,7 +80,9 @@ pub(crate) async fn inspect(
     Path((label, message)): Path<(String, String)>,
 ) -> Result<Json<Inspection>> {
     let conversation = app.conversation(&caller, &label).await?;
-    let found = app.engine.inspect(&conversation, &message.into(), &*app.catalog).await?;
+    let message = message.into();
+    let inspecting = app.engine.inspect(&conversation, &message, &*app.catalog);
+    let found = app.payer(&caller.owner).await?.paying_for(inspecting).await?;
     let damda_engine::Inspection { report, files, summary, recalled } =
         found.ok_or_else(|| ApiError::not_found("answered message"))?;
     let base_url = app.base_url(&headers);

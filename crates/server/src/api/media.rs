@@ -46,11 +46,16 @@ pub(crate) async fn download(
     let ((mut parts, _), hash) = (request.into_parts(), ContentHash::try_from(hash).ok());
     let owner = match token {
         Some(token) => {
-            Some(hash.and_then(|hash| app.links.owner(&token, hash)).ok_or_else(|| {
-                let message =
-                    "the link has expired or was changed; list the messages again for a new one";
-                ApiError::new(StatusCode::FORBIDDEN, "invalid_link", message)
-            })?)
+            let invalid = |message| ApiError::new(StatusCode::FORBIDDEN, "invalid_link", message);
+            let owner = hash.and_then(|hash| app.links.owner(&token, hash)).ok_or_else(|| {
+                invalid(
+                    "the link has expired or was changed; list the messages again for a new one",
+                )
+            })?;
+            if app.engine.store.is_revoked(&owner).await? {
+                return Err(invalid("the key that this link was given to has been revoked"));
+            }
+            Some(owner)
         }
         None => app.known_owner(&Caller::from_request_parts(&mut parts, &app).await?).await?,
     };

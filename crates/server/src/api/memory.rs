@@ -57,7 +57,10 @@ pub(crate) async fn search(
     }
     let (_slot, mut notes) = (app.turn_slot(&caller.owner.key).await?, Vec::new());
     let found = match app.known_owner(&caller).await? {
-        Some(owner) => app.engine.memory.search_now(&owner, &search.q, limit, &mut notes).await,
+        Some(owner) => {
+            let searching = app.engine.memory.search_now(&owner, &search.q, limit, &mut notes);
+            app.payer(&caller.owner).await?.paying_for(searching).await
+        }
         None => Ok(Vec::new()),
     };
     let row = |Found { conversation, message, excerpt, score, .. }| Match {

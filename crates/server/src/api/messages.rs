@@ -32,6 +32,8 @@ pub(crate) struct Row {
     html: Option<String>,
     /// `active`, `summarized`, `superseded` or `failed`.
     status: &'static str,
+    /// Whether its turn was stopped or failed. Such a reply is only the part that was shown.
+    interrupted: bool,
     /// As in an export: text, media, refused, tool_call, tool_result or opaque.
     #[schema(value_type = Vec<Object>)]
     parts: Vec<Part>,
@@ -118,6 +120,7 @@ pub(crate) async fn list_messages(
         role: message.role.as_str(),
         text: message.text(),
         status: message.status.as_str(),
+        interrupted: message.is_interrupted,
         media: message
             .media()
             .map(|media| app.link(&base_url, &conversation.owner, media))

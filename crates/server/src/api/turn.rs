@@ -34,8 +34,8 @@ struct TurnRequest {
     /// A JSON Schema. The answer's `text` is then a value that satisfies it.
     #[schema(value_type = Option<Object>)]
     schema: Option<Map<String, Value>>,
-    /// The id of an earlier question. It and all that followed become `superseded`, and its files go
-    /// with the new one, as does its text unless `text` is given.
+    /// The id of an earlier question. It and all that followed become `superseded` once the answer is
+    /// stored. Its files go with the new one, as does its text unless `text` is given.
     replaces: Option<String>,
     make: Option<Make>,
     user: Option<String>,

@@ -1,7 +1,7 @@
 //! Embeddings.
 
 use axum::extract::State;
-use damda_core::{Usage, tokens};
+use damda_core::{ModelError, Usage, tokens};
 use damda_engine::Report;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -96,12 +96,20 @@ pub(crate) async fn embed(
     }
     let model = app.catalog.embedder(catalog::named(&request.model)).map_err(ApiError::no_model)?;
     let (_slot, mut vectors) = (app.turn_slot(&caller.owner.key).await?, Vec::new());
-    for batch in texts.chunks(BATCH) {
-        vectors.extend(model.embed(batch.to_vec()).await?);
-    }
     let prompt_tokens = prompt_tokens as u32;
-    let mut report =
-        app.record(&caller, "embedding", model.name(), Usage::new(prompt_tokens, 0, 0)).await?;
+    let usage = Usage::new(prompt_tokens, 0, 0);
+    let charge = app.charge(&caller, "embedding", model.name(), usage).await?;
+    let embedding = async {
+        for batch in texts.chunks(BATCH) {
+            vectors.extend(model.embed(batch.to_vec()).await?);
+        }
+        Ok::<_, ModelError>(())
+    };
+    let outcome = embedding.await;
+    let read = texts.iter().take(vectors.len()).map(|text| tokens::estimate(text)).sum();
+    charge.record((read > 0).then(|| Usage::new(read, 0, 0))).await;
+    outcome?;
+    let mut report = app.report_of(model.name(), usage);
     report.notes.extend(catalog::stand_in(&request.model, model.name()));
     report.notes.extend(others.keys().map(|name| left_out(name)));
 

@@ -11,8 +11,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use damda_core::{ChatModel, Usage};
-use damda_engine::{Models, Question, Report, Said};
-use damda_store::Call;
+use damda_engine::{Charge, Models, Question, Report, Said};
 use serde_json::{Value, json};
 
 use crate::Server;
@@ -68,18 +67,21 @@ fn making(
 }
 
 impl Server {
-    /// Records a call that was no turn, and starts its report.
-    async fn record(
+    /// Makes room in the caller's limits for a call that is no turn.
+    async fn charge(
         &self,
         caller: &Caller,
         purpose: &'static str,
         model: &str,
-        usage: Usage,
-    ) -> Result<Report> {
-        let owner = self.engine.owner(&caller.owner).await?;
-        self.engine.record(Call { owner, purpose, model: model.into(), usage });
+        most: Usage,
+    ) -> Result<Charge> {
+        Ok(self.payer(&caller.owner).await?.charge(purpose, model, most, None).await?)
+    }
+
+    /// Counts such a call in the metrics, and starts its report.
+    fn report_of(&self, model: &str, usage: Usage) -> Report {
         let cost_usd = self.catalog.prices(model).map(|prices| prices.cost(usage));
-        self.spend(&caller.owner.key, model, usage, cost_usd).await;
-        Ok(Report { cost_usd, ..Report::default() })
+        self.metrics.count_tokens(model, usage, cost_usd);
+        Report { cost_usd, ..Report::default() }
     }
 }

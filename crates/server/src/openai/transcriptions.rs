@@ -1,13 +1,13 @@
 //! Speech to text.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use async_trait::async_trait;
 use axum::extract::{Request, State};
 use axum::http::header::{CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS};
 use axum::response::{IntoResponse, Response};
-use damda_core::{Accepts, Kind, ModelError, Transcriber, Usage, tokens};
-use damda_engine::{Attachment, AttachmentReport, Report};
+use damda_core::{Accepts, Kind, ModelError, SPEECH_SAMPLE_RATE, Transcriber, Usage, tokens};
+use damda_engine::{Attachment, AttachmentReport, Report, tokens_of_speech};
 use damda_media::{FittedPart, MediaError, TextRole};
 use serde::Serialize;
 use serde_json::json;
@@ -46,9 +46,11 @@ struct Transcription {
 }
 
 /// Keeps a model's failure, of which fitting keeps only the words, and in a video only a note.
+/// It also adds up the model's calls.
 struct Watched {
     model: Arc<dyn Transcriber>,
     failure: OnceLock<ModelError>,
+    usage: Mutex<Usage>,
 }
 
 #[async_trait]
@@ -66,8 +68,16 @@ impl Transcriber for Watched {
         samples: Vec<f32>,
         language: Option<&str>,
     ) -> Result<String, ModelError> {
+        let read = tokens_of_speech(samples.len());
         let heard = self.model.transcribe(samples, language).await;
-        heard.map_err(|error| self.failure.get_or_init(|| error).clone())
+        let text = heard.map_err(|error| self.failure.get_or_init(|| error).clone())?;
+        let mut usage = self.usage.lock().unwrap_or_else(PoisonError::into_inner);
+        *usage = Usage::new(
+            usage.prompt_tokens + read,
+            usage.completion_tokens + tokens::estimate(&text),
+            0,
+        );
+        Ok(text)
     }
 }
 
@@ -114,7 +124,8 @@ pub(crate) async fn transcribe(
         return Err(ApiError::invalid("file", "send one"));
     };
     let found = app.catalog.transcriber(catalog::named(&model)).map_err(ApiError::no_model)?;
-    let transcriber = Arc::new(Watched { model: found, failure: OnceLock::new() });
+    let transcriber =
+        Arc::new(Watched { model: found, failure: OnceLock::new(), usage: Mutex::default() });
 
     let _slot = app.turn_slot(&caller.owner.key).await?;
     let media = app
@@ -128,7 +139,14 @@ pub(crate) async fn transcribe(
     if !matches!(detected.kind(), Kind::Audio | Kind::Video) {
         return Err(ApiError::invalid("file", format!("it is {detected}, not sound or video")));
     }
+    let longest = tokens_of_speech(
+        media.settings().audio.max_duration_secs as usize * SPEECH_SAMPLE_RATE as usize,
+    );
+    let most = Usage::new(longest, longest, 0);
+    let charge = app.charge(&caller, "transcription", transcriber.name(), most).await?;
     let fitted = Box::pin(media.fit(&input, &Accepts::default())).await;
+    let usage = *transcriber.usage.lock().unwrap_or_else(PoisonError::into_inner);
+    charge.record((usage.total_tokens > 0).then_some(usage)).await;
     transcriber.failure.get().cloned().map_or(Ok(()), Err)?;
     let fitted = fitted.map_err(unreadable)?;
     let texts = fitted.parts.into_iter().filter_map(|part| match part {
@@ -137,8 +155,7 @@ pub(crate) async fn transcribe(
     });
     let text = texts.collect::<Vec<_>>().join(" ");
 
-    let usage = Usage::new(0, tokens::estimate(&text), 0);
-    let mut report = app.record(&caller, "transcription", transcriber.name(), usage).await?;
+    let mut report = app.report_of(transcriber.name(), usage);
     let actions = fitted.notes.iter().map(ToString::to_string).collect();
     report.attachments.push(AttachmentReport {
         name,

@@ -12,7 +12,7 @@ use crate::sqlite::{Sqlite, contents};
 use crate::{Database, Embedded, MediaFiles, Result, StoreError, Totals, blocking};
 
 /// Each comes after those that it refers to.
-const TABLES: [&str; 18] = [
+const TABLES: [&str; 19] = [
     "owners",
     "conversations",
     "messages",
@@ -31,6 +31,7 @@ const TABLES: [&str; 18] = [
     "quotable",
     "accounts",
     "pairings",
+    "file_holds",
 ];
 const NUMBERED: [(&str, &str); 4] =
     [("messages", "serial"), ("turns", "position"), ("inbox", "position"), ("outbox", "position")];
@@ -92,12 +93,14 @@ impl Embedded {
             target.unmigrated(Mode::Write, migrate::run).await?;
             target.unmigrated(Mode::Write, move |db| begin(db, restarts)).await?;
         }
-        let (totals, originals) = contents(&source).await?;
+        let (mut totals, originals) = contents(&source).await?;
         for (done, original @ (owner, hash)) in (1..).zip(&originals) {
             let Some(files) = files else { break };
             if !holds(files, owner, *hash).await? {
-                self.copy_files(std::slice::from_ref(original), files).await?;
-                if !holds(files, owner, *hash).await? {
+                let lost = self.copy_files(std::slice::from_ref(original), files).await?;
+                if !lost.is_empty() {
+                    totals.count_lost(&source, lost).await?;
+                } else if !holds(files, owner, *hash).await? {
                     return Err(StoreError::Refused(format!(
                         "the copy of the file {hash} differs from it"
                     )));

@@ -77,6 +77,17 @@ impl Conversations for Database {
         .await
     }
 
+    async fn set_audience(
+        &self,
+        conversation: &ConversationId,
+        audience: Option<&str>,
+    ) -> Result<()> {
+        let values = (audience.map(str::to_owned), conversation.to_string());
+        let sql =
+            "UPDATE conversations SET audience = ?1 WHERE id = ?2 AND audience IS DISTINCT FROM ?1";
+        self.write(|db| rows::execute(db, sql, values).map(drop)).await
+    }
+
     async fn list_conversations(
         &self,
         owner: &OwnerId,

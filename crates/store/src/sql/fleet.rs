@@ -1,4 +1,4 @@
-//! Channels' holders, readings and erasures. Only PostgreSQL has their tables.
+//! Channels' holders, and readings. Only PostgreSQL has their tables.
 
 use std::time::Duration;
 
@@ -6,12 +6,9 @@ use async_trait::async_trait;
 use damda_core::{ContentHash, OwnerId};
 
 use super::params::params;
-use super::{Backend, Database, Db, rows};
-use crate::{Erasures, Fleet, Result};
+use super::{Backend, Database, rows};
+use crate::{Fleet, Result};
 
-const KEPT_MICROS: i64 = 30 * 86_400 * 1_000_000;
-/// A row is stamped a little before its commit shows it.
-const OVERLAP_MICROS: i64 = 30_000_000;
 /// Longer than a model takes to read a file.
 const READING_MICROS: i64 = 3_600_000_000;
 
@@ -29,7 +26,15 @@ impl Fleet for Database {
         // One statement and no transaction, so that a server which is paused holds no lock.
         self.read(move |db| {
             let now = db.now()?;
-            Ok(rows::execute(db, sql, (channel, holder, now + ttl.as_micros() as i64, now))? > 0)
+            let until = now + ttl.as_micros() as i64;
+            let holds = rows::execute(db, sql, params![channel, holder, until, now])? > 0;
+            if !holds && !ttl.is_zero() {
+                // After the clock was set back, a dead server's lease would last for that much longer.
+                let sql = "UPDATE holders SET lease_until = ?1
+                           WHERE channel = ?2 AND lease_until > ?1 + 60000000";
+                rows::execute(db, sql, params![until, channel])?;
+            }
+            Ok(holds)
         })
         .await
     }
@@ -65,38 +70,4 @@ impl Fleet for Database {
         })
         .await
     }
-
-    async fn erasures(&self, mark: i64) -> Result<Erasures> {
-        // A file that has been sent again since is in use.
-        let sql = "SELECT owner_id, hash FROM erasures e WHERE erased_at > ?
-                   AND NOT EXISTS (SELECT 1 FROM media m WHERE m.owner_id = e.owner_id AND m.hash = e.hash)";
-        self.read(move |db| {
-            let next = db.now()? - OVERLAP_MICROS;
-            let files = rows::all(db, sql, [mark], |row| {
-                Ok((row.get::<String>(0)?.into(), rows::named(row.get(1)?)?))
-            })?;
-            Ok(Erasures { files, mark: next })
-        })
-        .await
-    }
-}
-
-/// Call this once the files' rows are gone, while the owner's row is locked.
-pub(super) fn announce_erasure(db: &Db<'_>, owner: &OwnerId, files: &[ContentHash]) -> Result<()> {
-    if !db.is_postgres() {
-        return Ok(());
-    }
-    let sql = "DELETE FROM readings WHERE owner_id = ?1
-               AND NOT EXISTS (SELECT 1 FROM media WHERE owner_id = ?1 AND hash = readings.hash)";
-    rows::execute(db, sql, [owner.as_str()])?;
-    let now = db.now()?;
-    rows::execute(db, "DELETE FROM erasures WHERE erased_at < ?", [now - KEPT_MICROS])?;
-    files.iter().try_for_each(|hash| {
-        rows::execute(
-            db,
-            "INSERT INTO erasures VALUES (?, ?, ?)",
-            (owner.as_str(), hash.to_string(), now),
-        )
-        .map(drop)
-    })
 }

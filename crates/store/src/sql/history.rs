@@ -8,8 +8,8 @@ use damda_core::{ContentHash, Conversation, ConversationId, Message, OwnerId, Ro
 use super::conversations::find_or_insert;
 use super::params::params;
 use super::rows::{self, MESSAGE};
-use super::{Database, Db, fleet, vectors};
-use crate::{Fold, History, Imported, Result, StoreError, Window};
+use super::{Database, Db, erasing, vectors};
+use crate::{Erasing, Fold, History, Imported, Result, StoreError, Window};
 
 #[async_trait]
 impl History for Database {
@@ -48,6 +48,45 @@ impl History for Database {
                 summarized_messages,
                 summarized_tokens,
             })
+        })
+        .await
+    }
+
+    async fn window_until(
+        &self,
+        conversation: &ConversationId,
+        seq: u64,
+        limit: u32,
+    ) -> Result<Window> {
+        let (id, seq) = (conversation.to_string(), seq.cast_signed());
+        self.snapshot(move |db| {
+            let sql = format!(
+                "SELECT {MESSAGE}, covers FROM messages m INDEXED BY summaries
+                 WHERE conversation_id = ? AND role = 'summary' AND covers <= ?
+                 ORDER BY covers DESC, seq DESC LIMIT 1"
+            );
+            let found = rows::first(db, &sql, params![id, seq], |row| {
+                Ok((rows::message(row)?, row.get::<i64>(rows::MESSAGE_COLUMNS)?))
+            })?;
+            let (summary, covers) = found.unzip();
+            let live =
+                "conversation_id = ? AND role <> 'summary' AND status IN ('active', 'summarized')";
+            let sql = format!(
+                "SELECT {MESSAGE} FROM messages m WHERE {live} AND seq > ? AND seq <= ?
+                 ORDER BY seq DESC LIMIT ?"
+            );
+            let covers = covers.unwrap_or(0);
+            let mut messages = rows::all(db, &sql, params![id, covers, seq, limit], rows::message)?;
+            messages.reverse();
+            let sql = format!("SELECT count(*) FROM messages WHERE {live} AND seq <= ?");
+            let count = rows::first(db, &sql, params![id, covers], |row| row.get::<i64>(0))?;
+            let summarized_messages = count.unwrap_or(0).cast_unsigned();
+            // The tokens only show what is saved, so a share of them is near enough.
+            let sql = "SELECT coalesce(summarized_tokens * ? / nullif(summarized_messages, 0), 0)
+                       FROM conversations WHERE id = ?";
+            let tokens = rows::first(db, sql, params![count, id], |row| row.get::<i64>(0))?;
+            let summarized_tokens = tokens.unwrap_or(0).cast_unsigned();
+            Ok(Window { revision: 0, summary, messages, summarized_messages, summarized_tokens })
         })
         .await
     }
@@ -106,11 +145,12 @@ impl History for Database {
                            (SELECT 1 FROM attachments a WHERE a.owner_id = ?1 AND a.hash = media.hash)
                        RETURNING hash";
             let unused = rows::all(db, sql, [owner.as_str()], |row| rows::named(row.get(0)?))?;
-            fleet::announce_erasure(db, &owner, &unused)?;
+            erasing::release(db, &owner, &unused)?;
+            erasing::require_scrub(db)?;
             Ok(unused)
         };
         let unused = self.write(delete).await?;
-        self.scrub().await?;
+        self.finish_scrubs().await?;
         Ok(unused)
     }
 
@@ -134,7 +174,7 @@ impl History for Database {
     }
 }
 
-fn active(
+pub(super) fn active(
     db: &Db<'_>,
     id: &ConversationId,
     after: u64,

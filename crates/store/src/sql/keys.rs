@@ -1,7 +1,7 @@
 //! API keys and secrets, in SQL.
 
 use async_trait::async_trait;
-use damda_core::ContentHash;
+use damda_core::{ContentHash, OwnerId};
 use jiff::Timestamp;
 
 use super::{Database, Db, rows};
@@ -40,6 +40,13 @@ impl Keys for Database {
     async fn key_name(&self, hash: ContentHash) -> Result<Option<String>> {
         let sql = "SELECT name FROM keys WHERE hash = ? AND revoked_at IS NULL";
         self.read(move |db| rows::first(db, sql, [hash.to_string()], |row| row.get(0))).await
+    }
+
+    async fn is_revoked(&self, owner: &OwnerId) -> Result<bool> {
+        let sql = "SELECT 1 FROM owners o JOIN keys k ON k.name = o.key_name
+                   WHERE o.id = ? AND k.revoked_at IS NOT NULL";
+        let owner = owner.to_string();
+        self.read(|db| Ok(rows::first(db, sql, [owner], |_| Ok(()))?.is_some())).await
     }
 
     async fn add_pass(&self, hash: ContentHash, expires_at: Timestamp) -> Result<()> {

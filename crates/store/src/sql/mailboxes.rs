@@ -60,32 +60,18 @@ impl Mailboxes for Database {
     }
 
     async fn waiting(&self, lane: &Lane, limit: u32) -> Result<(Option<Unsent>, Vec<Arrived>)> {
-        let Lane { channel, name } = lane.clone();
-        self.read(move |db| {
-            let sql = "SELECT position, reply, created_at FROM outbox
-                       WHERE channel = ? AND lane = ? AND reply IS NOT NULL
-                       ORDER BY position LIMIT 1";
-            let reply = rows::first(db, sql, [&channel, &name], |row| {
-                Ok(Unsent {
-                    position: row.get(0)?,
-                    reply: rows::json(row, 1)?,
-                    created_at: rows::time(row.get(2)?)?,
-                })
-            })?;
-            let sql = "SELECT position, message, attempts, received_at FROM inbox
-                       WHERE channel = ? AND lane = ? AND message IS NOT NULL
-                       ORDER BY position LIMIT ?";
-            let messages = rows::all(db, sql, params![channel, name, limit], |row| {
-                Ok(Arrived {
-                    position: row.get(0)?,
-                    message: rows::json(row, 1)?,
-                    attempts: row.get(2)?,
-                    received_at: rows::time(row.get(3)?)?,
-                })
-            })?;
-            Ok((reply, messages))
-        })
-        .await
+        loop {
+            let read = lane.clone();
+            let (reply, rows) = self.read(move |db| waiting(db, &read, limit)).await?;
+            let Some(&Err(position)) = rows.iter().find(|row| row.is_err()) else {
+                return Ok((reply, rows.into_iter().flatten().collect()));
+            };
+            // It would hold up its chat for good.
+            let cause = "a stored message could not be read, and was not answered";
+            self.record_undelivered(lane, &format!("unreadable {position}"), cause).await?;
+            let sql = "UPDATE inbox SET message = NULL WHERE position = ?";
+            self.write(move |db| rows::execute(db, sql, [position])).await?;
+        }
     }
 
     async fn begin_messages(&self, tickets: Vec<Ticket>) -> Result<bool> {
@@ -171,7 +157,8 @@ impl Mailboxes for Database {
     async fn quotable(&self, lane: &Lane, id: &str) -> Result<Option<Written>> {
         let key = [lane.channel.clone(), lane.name.clone(), id.to_owned()];
         let sql = "SELECT written FROM quotable WHERE channel = ? AND lane = ? AND network_id = ?";
-        self.read(|db| rows::first(db, sql, key, |row| rows::json(row, 0))).await
+        let found = self.read(|db| rows::first(db, sql, key, |row| Ok(rows::json(row, 0).ok())));
+        Ok(found.await?.flatten())
     }
 
     async fn failed_replies(&self, channel: &str) -> Result<Vec<(String, String)>> {
@@ -194,6 +181,31 @@ impl Mailboxes for Database {
         };
         self.write(prune).await.map(drop)
     }
+}
+
+/// A message, or the position of one that cannot be decoded.
+type Decoded = Result<Arrived, i64>;
+
+/// A reply that is not JSON comes as null, for its sender to give up.
+fn waiting(db: &Db<'_>, lane: &Lane, limit: u32) -> Result<(Option<Unsent>, Vec<Decoded>)> {
+    let sql = "SELECT position, reply, created_at FROM outbox
+               WHERE channel = ? AND lane = ? AND reply IS NOT NULL ORDER BY position LIMIT 1";
+    let reply = rows::first(db, sql, [&lane.channel, &lane.name], |row| {
+        Ok(Unsent {
+            position: row.get(0)?,
+            reply: rows::json(row, 1).unwrap_or_default(),
+            created_at: rows::time(row.get(2)?)?,
+        })
+    })?;
+    let sql = "SELECT position, message, attempts, received_at FROM inbox
+               WHERE channel = ? AND lane = ? AND message IS NOT NULL ORDER BY position LIMIT ?";
+    let messages = rows::all(db, sql, params![lane.channel, lane.name, limit], |row| {
+        let position = row.get(0)?;
+        let Ok(message) = rows::json(row, 1) else { return Ok(Err(position)) };
+        let received_at = rows::time(row.get(3)?)?;
+        Ok(Ok(Arrived { position, message, attempts: row.get(2)?, received_at }))
+    })?;
+    Ok((reply, messages))
 }
 
 /// The error undoes the transaction.

@@ -1,8 +1,10 @@
 //! The storage traits, in the SQL that SQLite and PostgreSQL share. Each operation is one blocking
 //! closure, which its backend runs off the async threads.
 
+mod budgets;
 mod conversations;
 mod db;
+mod erasing;
 mod fleet;
 mod history;
 mod keys;

@@ -5,7 +5,7 @@ use damda_core::channel::Incoming;
 use damda_core::{ContentHash, OwnerId};
 
 use super::params::params;
-use super::{Database, Db, fleet, rows, vectors};
+use super::{Database, Db, erasing, rows, vectors};
 use crate::{Account, OwnerName, Pairing, People, Result};
 
 #[async_trait]
@@ -125,7 +125,7 @@ impl People for Database {
             moves.into_iter().try_for_each(|sql| {
                 rows::execute(db, sql, [from.as_str(), to.as_str()]).map(drop)
             })?;
-            fleet::announce_erasure(db, &from, &moved)
+            erasing::release(db, &from, &moved)
         };
         self.write(link).await
     }
@@ -138,8 +138,8 @@ impl People for Database {
             let accounts: Vec<String> = rows::all(db, sql, [&person], |row| row.get(0))?;
             let sql = "SELECT position, channel, message FROM inbox WHERE message IS NOT NULL";
             let waiting = rows::all(db, sql, (), |row| {
-                let (channel, message): (String, Incoming) = (row.get(1)?, rows::json(row, 2)?);
-                Ok((row.get::<i64>(0)?, format!("{channel}:{}", message.sender)))
+                let sender = rows::json::<Incoming>(row, 2).unwrap_or_default().sender;
+                Ok((row.get::<i64>(0)?, format!("{}:{sender}", row.get::<String>(1)?)))
             })?;
             for (position, _) in waiting.iter().filter(|(_, account)| accounts.contains(account)) {
                 rows::execute(db, "DELETE FROM inbox WHERE position = ?", [position])?;

@@ -1,23 +1,133 @@
-//! Takes a conversation back to one of its messages, for an edit or a regeneration.
+//! Works out what an edit, a regeneration or a repeated question replaces, and supersedes that.
 
-use damda_core::ConversationId;
+use std::collections::{HashMap, HashSet};
+use std::ops::RangeInclusive;
 
+use damda_core::{ConversationId, Message, Part, Role, Status};
+
+use super::history::active;
 use super::params::params;
+use super::rows::MESSAGE;
 use super::{Db, rows};
-use crate::Result;
+use crate::{Result, Rewind};
 
-/// Supersedes the messages after `seq`, and any summary that tells of them.
-pub(super) fn rewind(db: &Db<'_>, conversation: &ConversationId, seq: i64) -> Result<()> {
-    let place = params![conversation.as_str(), seq];
-    let later = "conversation_id = ?1 AND seq > ?2 AND role <> 'summary'";
-    let sql = format!("SELECT 1 FROM messages WHERE {later} AND status = 'summarized' LIMIT 1");
-    let outdates_summary = rows::first(db, &sql, place, |_| Ok(()))?.is_some();
+pub(super) fn next_seq(db: &Db<'_>, conversation: &ConversationId) -> Result<u64> {
+    let sql = "SELECT coalesce(max(seq), 0) + 1 FROM messages WHERE conversation_id = ?";
+    let next = rows::first(db, sql, [conversation.as_str()], |row| row.get::<i64>(0))?;
+    Ok(next.unwrap_or(1).cast_unsigned())
+}
+
+/// What a turn with these `new` messages, which are not yet placed, passes over. It changes nothing.
+pub(super) fn plan(
+    db: &Db<'_>,
+    conversation: &ConversationId,
+    follows_seq: Option<u64>,
+    is_edit: bool,
+    new: &[Message],
+) -> Result<Option<Rewind>> {
+    let after = match follows_seq {
+        Some(seq) => seq,
+        None => match unanswered_copy(db, conversation, new)? {
+            Some(seq) => seq - 1,
+            None => return Ok(None),
+        },
+    };
     let sql = format!(
-        "UPDATE messages SET status = 'superseded'
-         WHERE {later} AND status IN ('active', 'summarized') RETURNING serial"
+        "SELECT {MESSAGE} FROM messages m WHERE conversation_id = ? AND seq > ?
+         AND role <> 'summary' AND status <> 'superseded' ORDER BY seq"
     );
+    let place = params![conversation.as_str(), after.cast_signed()];
+    let later = rows::all(db, &sql, place, rows::message)?;
+    if later.is_empty() {
+        return Ok(None);
+    }
+    let replaced = match follows_seq {
+        Some(_) if !is_edit => descendants(db, conversation, after, &later, new)?,
+        _ => later.iter().map(|message| message.seq).collect(),
+    };
+    Ok(Some(Rewind { skipped: after + 1..next_seq(db, conversation)?, replaced }))
+}
+
+/// Where the same messages begin, if they are the conversation's last and have no whole answer.
+fn unanswered_copy(db: &Db<'_>, id: &ConversationId, new: &[Message]) -> Result<Option<u64>> {
+    if !active(db, id, 0, "DESC", 1)?.iter().any(|newest| newest.is_interrupted) {
+        return Ok(None);
+    }
+    let newest = active(db, id, 0, "DESC", new.len() as u32 + 1)?;
+    let asked = newest.iter().skip(usize::from(newest[0].role == Role::Assistant));
+    let pairs = asked.zip(new.iter().rev()).filter(|(old, new)| is_same(old, new));
+    let copies: Vec<u64> = pairs.map(|(old, _)| old.seq).collect();
+    Ok(copies.last().copied().filter(|_| copies.len() == new.len()))
+}
+
+/// Those of `later` that went on from the message `after`. A client may keep several chats under one
+/// conversation's name, so a turn that came with no history belongs to no other turn's.
+fn descendants(
+    db: &Db<'_>,
+    conversation: &ConversationId,
+    after: u64,
+    later: &[Message],
+    new: &[Message],
+) -> Result<Vec<u64>> {
+    let sql =
+        "SELECT first_seq, follows_seq FROM turns WHERE conversation_id = ? AND first_seq > ?";
+    let turns = rows::all(db, sql, params![conversation.as_str(), after.cast_signed()], |row| {
+        Ok((row.get::<i64>(0)?.cast_unsigned(), row.get::<Option<i64>>(1)?.map(i64::cast_unsigned)))
+    })?;
+    let parents: HashMap<u64, Option<u64>> = turns.into_iter().collect();
+    let (mut family, mut previous) = (HashSet::from([after]), after);
+    for message in later {
+        let is_asked_again =
+            previous == after && new.first().is_some_and(|new| is_same(message, new));
+        let parent = parents.get(&message.seq).copied().unwrap_or(Some(previous));
+        if is_asked_again || parent.is_some_and(|parent| family.contains(&parent)) {
+            family.insert(message.seq);
+        }
+        previous = message.seq;
+    }
+    Ok(later.iter().map(|message| message.seq).filter(|seq| family.contains(seq)).collect())
+}
+
+/// A file's size in tokens depends on the model, so only its content counts.
+fn is_same(old: &Message, new: &Message) -> bool {
+    let is_same_part = |pair: (&Part, &Part)| match pair {
+        (Part::Media(old), Part::Media(new)) => old.hash == new.hash,
+        (old, new) => old == new,
+    };
+    (old.role, &old.name, old.parts.len()) == (new.role, &new.name, new.parts.len())
+        && old.parts.iter().zip(&new.parts).all(is_same_part)
+}
+
+/// Whether the messages `own` say again all that those `replaced` do, so that nothing is lost.
+pub(super) fn are_repeated(
+    db: &Db<'_>,
+    conversation: &ConversationId,
+    replaced: &[i64],
+    own: RangeInclusive<i64>,
+) -> Result<bool> {
+    let read = |seqs: &[i64]| {
+        let (among, list) = db.among(seqs);
+        let sql = format!(
+            "SELECT {MESSAGE} FROM messages m WHERE conversation_id = ? AND seq {among} ORDER BY seq"
+        );
+        rows::all(db, &sql, [conversation.as_str(), &list], rows::message)
+    };
+    let (old, new) = (read(replaced)?, read(&Vec::from_iter(own))?);
+    let mut new = new.iter();
+    Ok(old.iter().all(|old| old.status == Status::Failed || new.any(|new| is_same(old, new))))
+}
+
+/// Supersedes these messages, and any summary that tells of them.
+pub(super) fn supersede(db: &Db<'_>, conversation: &ConversationId, seqs: &[i64]) -> Result<()> {
+    let Some(first) = seqs.iter().min() else { return Ok(()) };
+    let (among, list) = db.among(seqs);
+    let (chosen, place) =
+        (format!("conversation_id = ? AND seq {among}"), [conversation.as_str(), &list]);
+    let sql = format!("SELECT 1 FROM messages WHERE {chosen} AND status = 'summarized' LIMIT 1");
+    let outdates_summary = rows::first(db, &sql, place, |_| Ok(()))?.is_some();
+    let sql = format!("UPDATE messages SET status = 'superseded' WHERE {chosen} RETURNING serial");
     rows::withdraw(db, conversation, &sql, place)?;
-    if outdates_summary { restore_summary(db, conversation, seq) } else { Ok(()) }
+    if outdates_summary { restore_summary(db, conversation, first - 1) } else { Ok(()) }
 }
 
 /// Puts back the latest summary that ends by `seq`, and the messages that followed it.

@@ -13,7 +13,7 @@ pub(super) const CONVERSATION: &str =
     "c.id, c.owner_id, c.name, c.title, c.created_at, c.updated_at, c.model";
 pub(super) const MESSAGE: &str = "m.id, m.seq, m.role, m.name, m.parts, m.status, \
                                   m.prompt_tokens, m.completion_tokens, m.total_tokens, \
-                                  m.cached_tokens, m.model, m.created_at";
+                                  m.cached_tokens, m.model, m.created_at, m.is_interrupted";
 
 pub(crate) fn now() -> i64 {
     Timestamp::now().as_microsecond()
@@ -60,7 +60,7 @@ pub(crate) fn execute(db: &Db<'_>, sql: &str, values: impl Values) -> Result<usi
 }
 
 /// How many columns `MESSAGE` and `CONVERSATION` have.
-pub(super) const MESSAGE_COLUMNS: usize = 12;
+pub(super) const MESSAGE_COLUMNS: usize = 13;
 pub(super) const CONVERSATION_COLUMNS: usize = 7;
 
 /// From the columns of `CONVERSATION`, which begin at `first`.
@@ -86,6 +86,7 @@ pub(crate) fn message(row: &Row<'_>) -> Result<Message> {
         message.usage = Some(usage);
     }
     message.model = row.get(10)?;
+    message.is_interrupted = row.get(12)?;
     Ok(message)
 }
 
@@ -114,9 +115,10 @@ pub(crate) fn append(db: &Db<'_>, conversation: &ConversationId, message: &Messa
     let serial = first(
         db,
         "INSERT INTO messages (conversation_id, seq, id, role, name, parts, status, prompt_tokens,
-                               completion_tokens, total_tokens, cached_tokens, model, created_at)
+                               completion_tokens, total_tokens, cached_tokens, model, created_at,
+                               is_interrupted)
          VALUES (?1, (SELECT coalesce(max(seq), 0) + 1 FROM messages WHERE conversation_id = ?1),
-                 ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)
+                 ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13)
          RETURNING serial",
         params![
             conversation.as_str(),
@@ -131,6 +133,7 @@ pub(crate) fn append(db: &Db<'_>, conversation: &ConversationId, message: &Messa
             usage.map(|usage| usage.cached_tokens),
             message.model,
             message.created_at.as_microsecond(),
+            message.is_interrupted,
         ],
         |row| row.get::<i64>(0),
     )?;
@@ -179,7 +182,7 @@ pub(crate) fn outdate_entries(db: &Db<'_>, condition: &str, values: impl Values)
     execute(db, &sql, values).map(drop)
 }
 
-/// Runs a statement that takes messages out of prompts and returns their serials, and tells the
+/// Runs a statement that changes messages or takes them out of prompts, and returns their serials, and tells the
 /// search index and the caches.
 pub(crate) fn withdraw(
     db: &Db<'_>,

@@ -3,12 +3,22 @@
 use std::collections::{BTreeMap, HashMap};
 
 use async_trait::async_trait;
-use damda_core::{ContentHash, MediaRef, OwnerId};
+use damda_core::{ContentHash, Conversation, ConversationId, MediaRef, OwnerId};
 
 use super::params::params;
 use super::rows::{self, CONVERSATION, MESSAGE};
 use super::{Database, Db};
-use crate::{Entries, NewEntry, Result, SearchIndex, Searchable, Unindexed};
+use crate::{Entries, NewEntry, OwnerName, Result, SearchIndex, Searchable, Unindexed};
+
+/// An attachment is tried again at once this often, and then after longer and longer, up to a day.
+const PROMPT_RETRIES: i64 = 2;
+const MINUTE_MICROS: i64 = 60_000_000;
+const DAY_MINUTES: i64 = 24 * 60;
+/// The attachments of the owner `?1` that are due to be read at the time `?2`.
+const UNREAD: &str = "SELECT reference, hash, rowid AS place FROM media
+                      WHERE owner_id = ?1 AND text IS NULL AND retry_at IS NULL
+                      UNION ALL SELECT reference, hash, rowid FROM media INDEXED BY media_to_retry
+                      WHERE retry_at <= ?2 AND owner_id = ?1";
 
 #[async_trait]
 impl SearchIndex for Database {
@@ -138,6 +148,8 @@ impl SearchIndex for Database {
         let set = move |db: &Db<'_>| {
             // Or a message that is being added with the same file would not be marked.
             rows::lock_owner(db, &owner)?;
+            let sql = "UPDATE media SET retry_at = NULL WHERE owner_id = ? AND hash = ?";
+            rows::execute(db, sql, [owner.as_str(), &hash])?;
             if rows::execute(
                 db,
                 "UPDATE media SET text = ?1 WHERE owner_id = ?2 AND hash = ?3 AND text IS DISTINCT FROM ?1",
@@ -154,10 +166,53 @@ impl SearchIndex for Database {
     }
 
     async fn unread_media(&self, owner: &OwnerId, limit: u32) -> Result<Vec<MediaRef>> {
-        let values = (owner.to_string(), limit);
-        let sql = "SELECT reference FROM media WHERE owner_id = ? AND text IS NULL ORDER BY rowid \
-                   DESC LIMIT ?";
-        self.read(|db| rows::all(db, sql, values, |row| rows::json(row, 0))).await
+        let values = (owner.to_string(), rows::now(), limit);
+        let sql =
+            format!("SELECT reference FROM ({UNREAD}) AS unread ORDER BY place DESC LIMIT ?3");
+        self.read(move |db| rows::all(db, &sql, values, |row| rows::json(row, 0))).await
+    }
+
+    async fn unread_media_in(&self, conversation: &Conversation) -> Result<Vec<MediaRef>> {
+        let values = (conversation.owner.to_string(), rows::now(), conversation.id.to_string());
+        let sql = format!(
+            "SELECT reference FROM ({UNREAD}) AS unread WHERE EXISTS
+             (SELECT 1 FROM attachments a CROSS JOIN messages m WHERE m.serial = a.serial
+              AND a.owner_id = ?1 AND a.hash = unread.hash AND m.conversation_id = ?3)
+             ORDER BY place DESC"
+        );
+        self.read(move |db| rows::all(db, &sql, values, |row| rows::json(row, 0))).await
+    }
+
+    async fn retry_media_later(&self, owner: &OwnerId, hash: ContentHash) -> Result<()> {
+        let key = [owner.to_string(), hash.to_string()];
+        let postpone = move |db: &Db<'_>| {
+            let sql = "UPDATE media SET failures = failures + 1 WHERE owner_id = ? AND hash = ?
+                       RETURNING failures";
+            let failures = rows::first(db, sql, key.clone(), |row| row.get::<i64>(0))?.unwrap_or(0);
+            let minutes =
+                ((1_i64 << (failures - PROMPT_RETRIES).clamp(0, 16)) - 1).min(DAY_MINUTES);
+            let sql = "UPDATE media SET retry_at = ? WHERE owner_id = ? AND hash = ?";
+            rows::execute(db, sql, params![rows::now() + minutes * MINUTE_MICROS, key[0], key[1]])
+        };
+        self.write(postpone).await.map(drop)
+    }
+
+    async fn owners_with_retries(&self) -> Result<Vec<(OwnerId, OwnerName)>> {
+        let sql = "SELECT id, key_name, end_user FROM owners
+                   WHERE id IN (SELECT owner_id FROM media WHERE retry_at <= ? AND failures > 0)";
+        let owner = |row: &super::Row<'_>| {
+            let name =
+                |at| row.get::<String>(at).map(|name| Some(name).filter(|it| !it.is_empty()));
+            Ok((row.get::<String>(0)?.into(), OwnerName { key: name(1)?, user: name(2)? }))
+        };
+        self.read(move |db| rows::all(db, sql, [rows::now()], owner)).await
+    }
+
+    async fn hidden_from(&self, conversation: &Conversation) -> Result<Vec<ConversationId>> {
+        let values = [conversation.owner.to_string(), conversation.id.to_string()];
+        let sql = "SELECT id FROM conversations WHERE owner_id = ? AND audience IS NOT NULL
+                   AND audience IS DISTINCT FROM (SELECT audience FROM conversations WHERE id = ?)";
+        self.read(|db| rows::all(db, sql, values, |row| Ok(row.get::<String>(0)?.into()))).await
     }
 }
 

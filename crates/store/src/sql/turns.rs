@@ -3,15 +3,16 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use damda_core::{ConversationId, Message, MessageId, Part, Role, TurnId};
+use damda_core::{ConversationId, Message, MessageId, Part, Role, Status, TurnId};
 use serde::{Deserialize, Serialize};
 
 use super::params::params;
-use super::rewind::rewind;
-use super::{Database, Db, Row, ledger, rows};
-use crate::{Claim, Earlier, Lease, NewTurn, Result, StoreError, Turns};
+use super::{Database, Db, Row, ledger, rewind, rows};
+use crate::{Claim, Earlier, Interruption, Lease, NewTurn, Result, Rewind, StoreError, Turns};
 
 const LAPSED: &str = "its process stopped";
+/// No process takes a longer lease on a turn.
+const LONGEST_LEASE: Duration = Duration::from_secs(10);
 const OPEN: &str = "state IN ('queued', 'running')";
 
 /// A message in `turns.waiting`.
@@ -22,6 +23,8 @@ struct Waiting {
     name: Option<String>,
     parts: Vec<Part>,
     created_at: i64,
+    #[serde(default)]
+    is_interrupted: bool,
 }
 
 #[async_trait]
@@ -63,6 +66,7 @@ impl Turns for Database {
         let finish = move |db: &Db<'_>| {
             lock_conversation_of(db, lease.turn.as_str())?;
             let conversation = renew(db, &lease, Duration::ZERO)?;
+            rewind::supersede(db, &conversation, &replaced_by(db, lease.turn.as_str())?)?;
             rows::append(db, &conversation, &reply)?;
             let sql = "SELECT owner_id FROM conversations WHERE id = ?";
             let owner = rows::first(db, sql, [conversation.as_str()], |row| row.get::<String>(0))?;
@@ -76,9 +80,9 @@ impl Turns for Database {
         self.write(finish).await
     }
 
-    async fn fail_turn(&self, turn: &TurnId, reason: &str) -> Result<()> {
-        let (turn, reason) = (turn.clone(), reason.to_owned());
-        self.write(move |db| fail(db, turn.as_str(), &reason)).await
+    async fn fail_turn(&self, turn: &TurnId, interruption: Interruption) -> Result<()> {
+        let turn = turn.clone();
+        self.write(move |db| fail(db, turn.as_str(), interruption)).await
     }
 
     async fn fail_lapsed_turns(&self, grace: Duration) -> Result<()> {
@@ -89,7 +93,10 @@ impl Turns for Database {
             );
             let before = db.now()? - grace.as_micros() as i64;
             let lapsed: Vec<String> = rows::all(db, &sql, [before], |row| row.get(0))?;
-            lapsed.iter().try_for_each(|turn| fail(db, turn, LAPSED))
+            lapsed.iter().try_for_each(|turn| fail(db, turn, LAPSED.into()))?;
+            let sql =
+                format!("UPDATE turns SET lease_until = ?1 WHERE {OPEN} AND lease_until > ?1");
+            rows::execute(db, &sql, [db.after(LONGEST_LEASE + grace)?]).map(drop)
         };
         self.write(sweep).await
     }
@@ -159,8 +166,8 @@ fn accept(
     new: NewTurn,
     ttl: Duration,
 ) -> Result<Lease> {
-    let NewTurn { messages, follows_seq, supersedes_failed, retry_key } = new;
-    let starts = clear_ahead(db, conversation, None)?;
+    let NewTurn { messages, follows_seq, is_edit, retry_key } = new;
+    let starts = clear_ahead(db, conversation, None, ttl)?;
     let (key, fingerprint) =
         retry_key.map(|retry| (retry.key, retry.fingerprint.to_string())).unzip();
     if let Some(key) = &key {
@@ -170,32 +177,29 @@ fn accept(
             return Err(StoreError::RetryKeyTaken);
         }
     }
-    let follows_seq = follows_seq.map(u64::cast_signed);
-    if supersedes_failed {
-        let sql = "UPDATE messages SET status = 'superseded'
-                   WHERE conversation_id = ? AND seq > ? AND status = 'failed'";
-        rows::execute(db, sql, params![conversation.as_str(), follows_seq])?;
-    }
     let question = messages.last().map(|question| question.id.to_string());
-    let (first_seq, waiting) = if starts {
-        (Some(place(db, conversation, follows_seq, &messages)?), None)
+    let (mut first_seq, mut rewind, mut waiting) = (None, None, None);
+    if starts {
+        rewind = rewind::plan(db, conversation, follows_seq, is_edit, &messages)?;
+        first_seq = Some(place(db, conversation, &messages)?);
     } else {
-        let waiting =
-            messages.into_iter().map(|Message { id, role, name, parts, created_at, .. }| Waiting {
-                id,
-                role,
-                name,
-                parts,
-                created_at: created_at.as_microsecond(),
-            });
-        (None, Some(serde_json::to_string(&waiting.collect::<Vec<_>>())?))
-    };
-    let lease = Lease { turn: TurnId::generate(), attempt: starts.into() };
+        let stored = |Message { id, role, name, parts, created_at, is_interrupted, .. }| Waiting {
+            id,
+            role,
+            name,
+            parts,
+            created_at: created_at.as_microsecond(),
+            is_interrupted,
+        };
+        waiting = Some(serde_json::to_string(&Vec::from_iter(messages.into_iter().map(stored)))?);
+    }
+    let lease = Lease { turn: TurnId::generate(), attempt: starts.into(), rewind };
     rows::execute(
         db,
         "INSERT INTO turns (id, conversation_id, attempts, state, lease_until, question_id, waiting,
-                            first_seq, follows_seq, idempotency_key, fingerprint, created_at)
-         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                            first_seq, follows_seq, idempotency_key, fingerprint, created_at,
+                            is_edit, replaces)
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         params![
             lease.turn.as_str(),
             conversation.as_str(),
@@ -205,10 +209,12 @@ fn accept(
             question,
             waiting,
             first_seq,
-            follows_seq,
+            follows_seq.map(u64::cast_signed),
             key,
             fingerprint,
             rows::now(),
+            is_edit,
+            as_column(lease.rewind.as_ref())?,
         ],
     )?;
     Ok(lease)
@@ -228,18 +234,23 @@ fn renew(db: &Db<'_>, lease: &Lease, ttl: Duration) -> Result<ConversationId> {
 fn claim(db: &Db<'_>, lease: Lease, ttl: Duration) -> Result<Claim> {
     lock_conversation_of(db, lease.turn.as_str())?;
     let conversation = renew(db, &lease, ttl)?;
-    if !clear_ahead(db, &conversation, Some(&lease.turn))? {
+    if !clear_ahead(db, &conversation, Some(&lease.turn), ttl)? {
         return Ok(Claim::Waiting);
     }
-    place_waiting(db, &conversation, lease.turn.as_str())?;
+    let rewind = place_waiting(db, &conversation, lease.turn.as_str())?;
     let sql = "UPDATE turns SET state = 'running', attempts = attempts + 1 WHERE id = ?";
     rows::execute(db, sql, [lease.turn.as_str()])?;
-    Ok(Claim::Started(Lease { attempt: lease.attempt + 1, ..lease }))
+    Ok(Claim::Started(Lease { attempt: lease.attempt + 1, rewind, ..lease }))
 }
 
 /// Fails the lapsed turns at the head of the queue, and says whether `turn`, or else a new one, is
 /// then the first.
-fn clear_ahead(db: &Db<'_>, conversation: &ConversationId, turn: Option<&TurnId>) -> Result<bool> {
+fn clear_ahead(
+    db: &Db<'_>,
+    conversation: &ConversationId,
+    turn: Option<&TurnId>,
+    ttl: Duration,
+) -> Result<bool> {
     let sql = format!(
         "SELECT id, lease_until FROM turns INDEXED BY open_turns
          WHERE conversation_id = ? AND {OPEN} ORDER BY position"
@@ -251,66 +262,87 @@ fn clear_ahead(db: &Db<'_>, conversation: &ConversationId, turn: Option<&TurnId>
             break;
         }
         if lease_until > db.now()? {
+            // After the clock was set back, a dead process's lease would last for that much longer.
+            let sql = "UPDATE turns SET lease_until = ?1 WHERE id = ?2 AND lease_until > ?1";
+            rows::execute(db, sql, params![db.after(ttl.max(LONGEST_LEASE))?, other])?;
             return Ok(false);
         }
-        fail(db, &other, LAPSED)?;
+        fail(db, &other, LAPSED.into())?;
     }
     Ok(true)
 }
 
 /// Adds a turn's messages to its conversation, and gives the first one's sequence number.
-fn place(
-    db: &Db<'_>,
-    conversation: &ConversationId,
-    follows_seq: Option<i64>,
-    messages: &[Message],
-) -> Result<i64> {
-    if let Some(seq) = follows_seq {
-        rewind(db, conversation, seq)?;
-    }
-    let sql = "SELECT coalesce(max(seq), 0) + 1 FROM messages WHERE conversation_id = ?";
-    let first_seq = rows::first(db, sql, [conversation.as_str()], |row| row.get(0))?;
+fn place(db: &Db<'_>, conversation: &ConversationId, messages: &[Message]) -> Result<i64> {
+    let first_seq = rewind::next_seq(db, conversation)?;
     messages.iter().try_for_each(|message| rows::append(db, conversation, message))?;
-    Ok(first_seq.unwrap_or(1))
+    Ok(first_seq.cast_signed())
 }
 
-/// Places a turn's messages, unless that is done. A turn that failed in the queue edits nothing.
-fn place_waiting(db: &Db<'_>, conversation: &ConversationId, turn: &str) -> Result<()> {
-    let sql = "SELECT waiting, CASE WHEN state <> 'failed' THEN follows_seq END FROM turns
-               WHERE id = ? AND waiting IS NOT NULL";
-    let found =
-        rows::first(db, sql, [turn], |row| Ok((rows::json::<Vec<_>>(row, 0)?, row.get(1)?)))?;
-    let Some((waiting, follows_seq)) = found else { return Ok(()) };
+/// Places a turn's messages, unless that is done.
+fn place_waiting(db: &Db<'_>, conversation: &ConversationId, turn: &str) -> Result<Option<Rewind>> {
+    let sql =
+        "SELECT waiting, follows_seq, is_edit FROM turns WHERE id = ? AND waiting IS NOT NULL";
+    let found = rows::first(db, sql, [turn], |row| {
+        Ok((rows::json::<Vec<_>>(row, 0)?, row.get::<Option<i64>>(1)?, row.get(2)?))
+    })?;
+    let Some((waiting, follows_seq, is_edit)) = found else { return Ok(None) };
     let mut messages = Vec::new();
-    for Waiting { id, role, name, parts, created_at } in waiting {
+    for Waiting { id, role, name, parts, created_at, is_interrupted } in waiting {
         let mut message = Message::known(id, role, parts, rows::time(created_at)?);
-        message.name = name;
+        (message.name, message.is_interrupted) = (name, is_interrupted);
         messages.push(message);
     }
-    let first_seq = place(db, conversation, follows_seq, &messages)?;
-    let sql = "UPDATE turns SET waiting = NULL, first_seq = ? WHERE id = ?";
-    rows::execute(db, sql, params![first_seq, turn]).map(drop)
+    let follows_seq = follows_seq.map(i64::cast_unsigned);
+    let rewind = rewind::plan(db, conversation, follows_seq, is_edit, &messages)?;
+    let first_seq = place(db, conversation, &messages)?;
+    let sql = "UPDATE turns SET waiting = NULL, first_seq = ?, replaces = ? WHERE id = ?";
+    rows::execute(db, sql, params![first_seq, as_column(rewind.as_ref())?, turn])?;
+    Ok(rewind)
 }
 
-fn fail(db: &Db<'_>, turn: &str, reason: &str) -> Result<()> {
+fn as_column(rewind: Option<&Rewind>) -> Result<Option<String>> {
+    Ok(rewind.map(|rewind| serde_json::to_string(&rewind.replaced)).transpose()?)
+}
+
+fn replaced_by(db: &Db<'_>, turn: &str) -> Result<Vec<i64>> {
+    let sql = "SELECT replaces FROM turns WHERE id = ? AND replaces IS NOT NULL";
+    Ok(rows::first(db, sql, [turn], |row| rows::json(row, 0))?.unwrap_or_default())
+}
+
+fn fail(db: &Db<'_>, turn: &str, interruption: Interruption) -> Result<()> {
+    let Interruption { reason, is_refused, is_stopped, partial_reply } = interruption;
     lock_conversation_of(db, turn)?;
     let sql = format!(
         "UPDATE turns SET state = 'failed', error = ? WHERE id = ? AND {OPEN}
          RETURNING conversation_id"
     );
-    let open = rows::first(db, &sql, [reason, turn], |row| Ok(row.get::<String>(0)?.into()))?;
-    let Some(conversation) = open else { return Ok(()) };
+    let open = rows::first(db, &sql, [&reason, turn], |row| Ok(row.get::<String>(0)?.into()))?;
+    let Some(conversation): Option<ConversationId> = open else { return Ok(()) };
     place_waiting(db, &conversation, turn)?;
-    rows::withdraw(
-        db,
-        &conversation,
-        "UPDATE messages SET status = 'failed'
-         FROM (SELECT coalesce(t.first_seq, q.seq) AS first, q.seq AS last
-               FROM turns t
+    let sql = "SELECT coalesce(t.first_seq, q.seq), q.seq FROM turns t
                JOIN messages q ON q.conversation_id = t.conversation_id AND q.id = t.question_id
-               WHERE t.id = ?) AS asked
-         WHERE conversation_id = ? AND seq BETWEEN first AND last AND status = 'active'
-         RETURNING serial",
-        [turn, conversation.as_str()],
-    )
+               WHERE t.id = ?";
+    let own = rows::first(db, sql, [turn], |row| Ok((row.get::<i64>(0)?, row.get::<i64>(1)?)))?;
+    let Some((first, last)) = own else { return Ok(()) };
+    let (id, replaced) = (conversation.as_str(), replaced_by(db, turn)?);
+    let stays = !is_refused
+        && ((is_stopped && partial_reply.is_some())
+            || rewind::are_repeated(db, &conversation, &replaced, first..=last)?);
+
+    let sql = "UPDATE messages SET is_interrupted = 1 WHERE conversation_id = ? AND seq = ?
+               RETURNING serial";
+    rows::withdraw(db, &conversation, sql, params![id, last])?;
+    if stays {
+        rewind::supersede(db, &conversation, &replaced)?;
+    } else {
+        let sql = "UPDATE messages SET status = 'failed'
+                   WHERE conversation_id = ? AND seq BETWEEN ? AND ? AND status = 'active'
+                   RETURNING serial";
+        rows::withdraw(db, &conversation, sql, params![id, first, last])?;
+    }
+    let Some(mut reply) = partial_reply else { return Ok(()) };
+    reply.status = if stays { Status::Active } else { Status::Failed };
+    reply.is_interrupted = true;
+    rows::append(db, &conversation, &reply)
 }

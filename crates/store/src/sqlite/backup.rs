@@ -2,13 +2,12 @@
 
 use std::collections::HashSet;
 use std::fs::{self, File};
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use damda_core::{ContentHash, OwnerId};
+use damda_core::{ContentHash, MediaRef, OwnerId};
 use rusqlite::backup::{Backup, StepResult};
 
-use super::{Sqlite, connect};
+use super::{Sqlite, connect, revocations};
 use crate::sql::{Db, rows};
 use crate::{MediaFiles, MediaFolder, Result, StoreError, blocking, create_private_file};
 
@@ -26,12 +25,31 @@ pub struct Embedded {
 }
 
 /// What was copied.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone)]
 pub struct Totals {
     /// Messages of any status.
     pub messages: u64,
     /// Originals.
     pub files: usize,
+    /// Names each original that was missing or damaged, and so is not among them.
+    pub lost: Vec<String>,
+}
+
+/// An original that could not be copied, and why not.
+type Lost = (OwnerId, ContentHash, String);
+
+impl Totals {
+    pub(crate) async fn count_lost(&mut self, database: &Sqlite, lost: Vec<Lost>) -> Result<()> {
+        for (owner, hash, cause) in lost {
+            let sql = "SELECT reference FROM media WHERE owner_id = ? AND hash = ?";
+            let key = [owner.to_string(), hash.to_string()];
+            let media = database.read(|db| rows::first(db, sql, key, |row| rows::json(row, 0)));
+            let name = media.await?.map(|media: MediaRef| media.name).unwrap_or_default();
+            self.lost.push(format!("{name} ({cause})"));
+            self.files -= 1;
+        }
+        Ok(())
+    }
 }
 
 type Originals = Vec<(OwnerId, ContentHash)>;
@@ -55,51 +73,51 @@ impl Embedded {
                 folder.display()
             )));
         }
-        self.open()?;
-        let mut tries = 1;
+        let (live, mut tries) = (self.open()?, 1);
         loop {
             let scratch = scratch_beside(folder)?;
-            match self.copy_to(&Self::in_folder(scratch.path())).await {
-                Err(StoreError::File { cause, .. })
-                    if cause.kind() == ErrorKind::NotFound && tries < BACKUP_TRIES =>
+            let copy = Self::in_folder(scratch.path());
+            copy_database(&self.database, &copy.database).await?;
+            let database = copy.open()?;
+            let (mut totals, originals) = contents(&database).await?;
+            let lost = self.copy_files(&originals, &MediaFolder::new(&copy.media)).await?;
+            if !lost.is_empty() && tries < BACKUP_TRIES {
+                let still_used: HashSet<_> = contents(&live).await?.1.into_iter().collect();
+                if lost.iter().any(|(owner, hash, _)| !still_used.contains(&(owner.clone(), *hash)))
                 {
-                    tries += 1
-                }
-                outcome => {
-                    let totals = outcome?;
-                    fs::rename(scratch.path(), folder).map_err(StoreError::file(folder))?;
-                    return Ok(totals);
+                    tries += 1;
+                    continue;
                 }
             }
+            totals.count_lost(&database, lost).await?;
+            drop(database);
+            fs::rename(scratch.path(), folder).map_err(StoreError::file(folder))?;
+            return Ok(totals);
         }
     }
 
-    async fn copy_to(&self, copy: &Self) -> Result<Totals> {
-        copy_database(&self.database, &copy.database).await?;
-        let (totals, originals) = contents(&copy.open()?).await?;
-        self.copy_files(&originals, &MediaFolder::new(&copy.media)).await?;
-        Ok(totals)
-    }
-
-    /// Each is checked against its hash.
+    /// Each is checked against its hash. Gives those that are missing or damaged.
     pub(crate) async fn copy_files(
         &self,
         originals: &[(OwnerId, ContentHash)],
         to: &dyn MediaFiles,
-    ) -> Result<()> {
+    ) -> Result<Vec<Lost>> {
+        let mut lost = Vec::new();
         for (owner, hash) in originals {
             let path = MediaFolder::new(&self.media).local_path(owner, *hash).await?;
-            let file = File::open(&path).map_err(StoreError::file(&path))?;
-            let found = to.put(owner, Box::new(file)).await?;
-            if found != *hash {
-                to.remove(owner, found).await?;
-                return Err(StoreError::Refused(format!(
-                    "{} is damaged: it does not match its hash",
-                    path.display()
-                )));
-            }
+            let open = || Ok((ContentHash::of_reader(File::open(&path)?)?, File::open(&path)?));
+            let opened: std::io::Result<_> = open();
+            let problem = match opened {
+                Ok((found, file)) if found == *hash => {
+                    to.put(owner, Box::new(file)).await?;
+                    continue;
+                }
+                Ok(_) => "is damaged: it does not match its hash".into(),
+                Err(error) => format!("cannot be read: {}", error.kind()),
+            };
+            lost.push((owner.clone(), *hash, format!("{} {problem}", path.display())));
         }
-        Ok(())
+        Ok(lost)
     }
 
     /// Takes the backup's content in place of its own, in one transaction. Without `replaces`, it
@@ -124,9 +142,16 @@ impl Embedded {
         let database = staged.open()?;
         database.check().await?;
         database.write(outdate_caches).await?;
-        let (totals, originals) = contents(&database).await?;
+        let (mut totals, originals) = contents(&database).await?;
         let files = MediaFolder::new(&self.media);
-        staged.copy_files(&originals, &files).await?;
+        totals.count_lost(&database, staged.copy_files(&originals, &files).await?).await?;
+        let known = async { Sqlite::open(&self.database)?.read(revocations::read).await }.await;
+        match known {
+            Ok(known) => database.write(move |db| revocations::apply(db, known)).await?,
+            // A database that is too damaged to be read knows of none.
+            Err(_) if before.is_none() => {}
+            Err(error) => return Err(error),
+        }
         if before.is_none() {
             self.set_aside()?;
         }
@@ -159,7 +184,11 @@ pub(crate) async fn contents(database: &Sqlite) -> Result<(Totals, Originals)> {
                     Ok((row.get::<String>(0)?.into(), rows::named(row.get(1)?)?))
                 })?;
             Ok((
-                Totals { messages: messages.unwrap_or(0) as u64, files: originals.len() },
+                Totals {
+                    messages: messages.unwrap_or(0) as u64,
+                    files: originals.len(),
+                    lost: Vec::new(),
+                },
                 originals,
             ))
         })

@@ -3,6 +3,7 @@
 mod backup;
 mod migrate;
 mod readers;
+mod revocations;
 mod writer;
 
 use std::path::{Path, PathBuf};
@@ -86,8 +87,16 @@ impl Sqlite {
     /// Rebuilding drops the copies that earlier page splits left behind, and the journal holds more.
     pub(crate) async fn scrub(&self) -> Result<()> {
         let path = self.path.clone();
-        let scrub =
-            move || Ok(connect(&path)?.execute_batch("VACUUM; PRAGMA wal_checkpoint(TRUNCATE);")?);
+        let scrub = move || {
+            let connection = connect(&path)?;
+            connection.execute_batch("VACUUM")?;
+            match connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", (), |row| row.get(0))? {
+                true => {
+                    Err(StoreError::Database("another process keeps its journal in use".into()))
+                }
+                false => Ok(()),
+            }
+        };
         crate::blocking(scrub).await
     }
 }

@@ -127,14 +127,14 @@ async fn an_edit_that_waits_changes_nothing_until_it_starts(one: Handle, two: Ha
     one.append(&id, vec![said(Role::User, "q1"), said(Role::Assistant, "a1")]).await.unwrap();
     let running = one.accept_turn(&id, said(Role::User, "q2").into(), LONG).await.unwrap();
     let edit = |text| NewTurn {
-        supersedes_failed: false,
+        is_edit: false,
         messages: vec![said(Role::Tool, "result"), said(Role::User, text)],
         follows_seq: Some(2),
         retry_key: None,
     };
     let given_up = two.accept_turn(&id, edit("given up"), LONG).await.unwrap();
     let kept = two.accept_turn(&id, edit("kept"), LONG).await.unwrap();
-    two.fail_turn(&given_up.turn, "cancelled").await.unwrap();
+    two.fail_turn(&given_up.turn, "cancelled".into()).await.unwrap();
     assert_eq!(history(&*two, &id).await[2], ("q2".into(), Status::Active));
     one.finish_turn(&running, &said(Role::Assistant, "a2"), json!({})).await.unwrap();
     start(&*two, &kept, LONG).await;

@@ -35,11 +35,7 @@ async fn a_fold_applies_once_and_an_edit_before_it_undoes_it(one: Handle, two: H
     );
     assert!(two.window(&id, Some((window.revision, 4)), 9).await.unwrap().messages.is_empty());
 
-    let edit = NewTurn {
-        follows_seq: Some(1),
-        supersedes_failed: true,
-        ..said(Role::User, "edit").into()
-    };
+    let edit = NewTurn { follows_seq: Some(1), is_edit: true, ..said(Role::User, "edit").into() };
     let lease = one.accept_turn(&id, edit, LONG).await.unwrap();
     one.finish_turn(&lease, &said(Role::Assistant, "a"), json!({"tokens": {"new": 3}}))
         .await
@@ -115,7 +111,7 @@ async fn an_entry_is_refused_if_its_message_changed_after_it_was_read(one: Handl
     assert_eq!(put(&read).await, 1);
     let read = unindexed().await;
     assert_eq!(read.iter().map(|found| found.source.message.seq).collect::<Vec<_>>(), [2, 3, 4]);
-    two.fail_turn(&lease.turn, "stopped").await.unwrap();
+    two.fail_turn(&lease.turn, "stopped".into()).await.unwrap();
     assert_eq!(put(&read).await, 2);
     assert_eq!(put(&unindexed().await).await, 1);
     assert!(unindexed().await.is_empty());

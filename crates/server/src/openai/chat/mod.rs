@@ -8,6 +8,7 @@ use axum::extract::State;
 use axum::http::HeaderMap;
 use axum::response::{IntoResponse, Response};
 use damda_engine::Question;
+use damda_memory::Reach;
 
 use crate::access::{Caller, EndUser};
 use crate::body::Received;
@@ -25,6 +26,8 @@ pub(crate) use request::Texts;
         EndUser,
         ("X-Conversation-Id" = Option<String>, Header, nullable = false,
             description = "A conversation's name or id. Damda then keeps the history."),
+        ("X-Damda-Recall" = Option<String>, Header, nullable = false,
+            description = "`all` recalls from the key's other conversations even without `user`."),
         ("Idempotency-Key" = Option<String>, Header, nullable = false,
             description = "With the same key and body, the first answer is given again."),
     ),
@@ -50,6 +53,13 @@ pub(crate) async fn complete(
 
     let mut question = Question::new(caller.owner.clone(), models, program_accepts());
     (question.conversation, question.retry_key) = (conversation, retry_key);
+    question.reach = match extract::name_in(&headers, "X-Damda-Recall")?.as_deref() {
+        Some("all") => Reach::Owner,
+        Some(_) => return Err(ApiError::invalid("X-Damda-Recall", "its one value is `all`")),
+        // An application may have been given the administrator's key, and serve many people with it.
+        None if question.owner.user.is_none() => Reach::Conversation,
+        None => Reach::Owner,
+    };
     request.fill(&mut question).await?;
     let running = Running::start(&app, &caller, question, mode, chunks.is_some(), held).await?;
     match chunks {

@@ -1,0 +1,88 @@
+//! Daily use and reservations, in SQL.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+
+use super::params::params;
+use super::{Database, Db, Row, rows};
+use crate::{Amount, Budgets, Reservation, Result, Room};
+
+const DAY_MICROS: i64 = 86_400_000_000;
+
+#[async_trait]
+impl Budgets for Database {
+    async fn reserve(
+        &self,
+        reservation: &Reservation,
+        limit: Amount,
+        recorded: Amount,
+        ttl: Duration,
+    ) -> Result<Room> {
+        let Reservation { spender, id, amount: wanted } = reservation.clone();
+        let reserve = move |db: &Db<'_>| {
+            let counted = used_today(db, &spender)?;
+            let used = Amount {
+                tokens: counted.tokens.max(recorded.tokens),
+                cost_usd: counted.cost_usd.max(recorded.cost_usd),
+            };
+            set_used(db, &spender, used)?;
+            if used.reaches(limit) {
+                return Ok(Room::UsedUp(used));
+            }
+            // One that ends much later than a new one would was made before the clock was set back.
+            let sql =
+                "DELETE FROM reservations WHERE spender = ? AND lease_until NOT BETWEEN ? AND ?";
+            rows::execute(db, sql, params![spender, db.now()?, db.after(2 * ttl)?])?;
+            let sql = "SELECT tokens, cost_usd FROM reservations WHERE spender = ?";
+            let reserved = rows::all(db, sql, [&spender], amount)?;
+            if reserved.into_iter().fold(used, std::ops::Add::add).reaches(limit) {
+                return Ok(Room::Taken);
+            }
+            let sql = "INSERT INTO reservations VALUES (?, ?, ?, ?, ?)";
+            let (tokens, until) = (wanted.tokens.cast_signed(), db.after(ttl)?);
+            rows::execute(db, sql, params![spender, id, tokens, wanted.cost_usd, until])?;
+            Ok(Room::Reserved)
+        };
+        self.write(reserve).await
+    }
+
+    async fn renew_reservation(&self, reservation: &Reservation, ttl: Duration) -> Result<()> {
+        let Reservation { spender, id, .. } = reservation.clone();
+        let sql = "UPDATE reservations SET lease_until = ? WHERE spender = ? AND id = ?";
+        self.write(move |db| rows::execute(db, sql, params![db.after(ttl)?, spender, id]).map(drop))
+            .await
+    }
+
+    async fn settle(&self, reservation: &Reservation, used: Amount) -> Result<()> {
+        let Reservation { spender, id, .. } = reservation.clone();
+        let settle = move |db: &Db<'_>| {
+            set_used(db, &spender, used_today(db, &spender)? + used)?;
+            rows::execute(
+                db,
+                "DELETE FROM reservations WHERE spender = ? AND id = ?",
+                [spender, id],
+            )
+        };
+        self.write(settle).await.map(drop)
+    }
+}
+
+fn amount(row: &Row<'_>) -> Result<Amount> {
+    Ok(Amount { tokens: row.get::<i64>(0)?.cast_unsigned(), cost_usd: row.get(1)? })
+}
+
+/// It also locks the spender's row, and starts it anew on another day.
+fn used_today(db: &Db<'_>, spender: &str) -> Result<Amount> {
+    let sql =
+        "INSERT INTO daily_use VALUES (?1, ?2, 0, 0) ON CONFLICT (spender) DO UPDATE SET day = ?2,
+               tokens = CASE WHEN daily_use.day = ?2 THEN daily_use.tokens ELSE 0 END,
+               cost_usd = CASE WHEN daily_use.day = ?2 THEN daily_use.cost_usd ELSE 0 END
+               RETURNING tokens, cost_usd";
+    Ok(rows::first(db, sql, params![spender, db.now()? / DAY_MICROS], amount)?.unwrap_or_default())
+}
+
+fn set_used(db: &Db<'_>, spender: &str, used: Amount) -> Result<()> {
+    let sql = "UPDATE daily_use SET tokens = ?, cost_usd = ? WHERE spender = ?";
+    rows::execute(db, sql, params![used.tokens.cast_signed(), used.cost_usd, spender]).map(drop)
+}

@@ -1,0 +1,203 @@
+//! Holds on files, and their erasure, in SQL.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use damda_core::{ContentHash, MediaRef, OwnerId};
+
+use super::params::params;
+use super::{Database, Db, Row, rows};
+use crate::{Erasing, Erasures, Fleet, Result, UsedFile};
+
+const KEPT_MICROS: i64 = 30 * 86_400 * 1_000_000;
+/// A row is stamped a little before its commit shows it.
+const OVERLAP_MICROS: i64 = 30_000_000;
+const FILES_AT_ONCE: u32 = 64;
+/// `?1` is the time. A lease that ends over two minutes later was taken before the clock was set back.
+const LIVE: &str = "(lease_until > ?1 AND lease_until <= ?1 + 120000000)";
+const UNUSED: &str =
+    "NOT EXISTS (SELECT 1 FROM media m WHERE m.owner_id = f.owner_id AND m.hash = f.hash)";
+
+#[async_trait]
+impl Erasing for Database {
+    async fn hold_files(
+        &self,
+        owner: &OwnerId,
+        files: Vec<ContentHash>,
+        holder: &str,
+        ttl: Duration,
+    ) -> Result<bool> {
+        let (owner, holder) = (owner.clone(), holder.to_owned());
+        let hold = move |db: &Db<'_>| {
+            rows::lock_owner(db, &owner)?;
+            let sql = format!(
+                "SELECT hash FROM file_holds WHERE {LIVE} AND owner_id = ?2 AND is_erasing = 1"
+            );
+            let erasing: Vec<ContentHash> =
+                rows::all(db, &sql, params![db.now()?, owner.as_str()], |row| {
+                    rows::named(row.get(0)?)
+                })?;
+            if !ttl.is_zero() && files.iter().any(|file| erasing.contains(file)) {
+                return Ok(false);
+            }
+            let until = db.after(ttl)?;
+            files.iter().try_for_each(|&file| put_hold(db, &owner, file, &holder, false, until))?;
+            Ok(true)
+        };
+        self.write(hold).await
+    }
+
+    async fn begin_erasing(
+        &self,
+        holder: &str,
+        ttl: Duration,
+    ) -> Result<Vec<(OwnerId, ContentHash)>> {
+        let mut claimed = Vec::new();
+        while claimed.is_empty() {
+            let sql = format!(
+                "SELECT DISTINCT owner_id, hash FROM file_holds WHERE NOT {LIVE} ORDER BY 1, 2 LIMIT ?2"
+            );
+            // Read first, since there is seldom anything to do.
+            let lapsed =
+                self.read(move |db| rows::all(db, &sql, params![db.now()?, FILES_AT_ONCE], file));
+            let (lapsed, holder) = (lapsed.await?, holder.to_owned());
+            if lapsed.is_empty() {
+                break;
+            }
+            claimed = self.write(move |db| claim(db, lapsed, &holder, ttl)).await?;
+        }
+        Ok(claimed)
+    }
+
+    async fn finish_erasing(&self, holder: &str, files: Vec<(OwnerId, ContentHash)>) -> Result<()> {
+        let holder = holder.to_owned();
+        let finish = move |db: &Db<'_>| {
+            let now = db.now()?;
+            for (owner, hash) in &files {
+                let (owner, hash) = (owner.as_str(), hash.to_string());
+                let sql = "DELETE FROM file_holds WHERE owner_id = ? AND hash = ? AND holder = ?";
+                rows::execute(db, sql, [owner, &hash, &holder])?;
+                rows::execute(
+                    db,
+                    "INSERT INTO erasures VALUES (?, ?, ?)",
+                    params![owner, hash, now],
+                )?;
+            }
+            rows::execute(db, "DELETE FROM erasures WHERE erased_at < ?", [now - KEPT_MICROS])
+        };
+        self.write(finish).await.map(drop)
+    }
+
+    async fn finish_scrubs(&self) -> Result<()> {
+        if self.is_shared() {
+            return Ok(());
+        }
+        let sql = "SELECT max(position) FROM pending_scrubs";
+        let last = self.read(|db| rows::first(db, sql, (), |row| row.get::<Option<i64>>(0)));
+        let Some(last) = last.await?.flatten() else { return Ok(()) };
+        self.scrub().await?;
+        let sql = "DELETE FROM pending_scrubs WHERE position <= ?";
+        self.write(move |db| rows::execute(db, sql, [last])).await.map(drop)
+    }
+
+    async fn erasures(&self, mark: i64) -> Result<Erasures> {
+        // A file that has been sent again since is in use.
+        let sql = format!(
+            "SELECT owner_id, hash FROM erasures f WHERE erased_at > ? AND {UNUSED}
+             AND NOT EXISTS (SELECT 1 FROM file_holds h WHERE h.owner_id = f.owner_id AND h.hash = f.hash)"
+        );
+        self.read(move |db| {
+            let next = db.now()? - OVERLAP_MICROS;
+            Ok(Erasures { files: rows::all(db, &sql, [mark], file)?, mark: next })
+        })
+        .await
+    }
+
+    async fn owners(&self) -> Result<Vec<OwnerId>> {
+        self.read(|db| {
+            db.allow_time();
+            rows::all(db, "SELECT id FROM owners", (), |row| Ok(row.get::<String>(0)?.into()))
+        })
+        .await
+    }
+
+    async fn used_files(&self) -> Result<Vec<UsedFile>> {
+        let sql = "SELECT owner_id, hash, reference FROM media
+                   UNION ALL SELECT owner_id, hash, NULL FROM file_holds";
+        let used = |row: &Row<'_>| {
+            let (owner, hash) = file(row)?;
+            let reference = row.get::<Option<String>>(2)?;
+            let media =
+                reference.map(|json| serde_json::from_str::<MediaRef>(&json)).transpose()?;
+            Ok(UsedFile { owner, hash, name: media.map(|media| media.name) })
+        };
+        self.snapshot(move |db| {
+            db.allow_time();
+            rows::all(db, sql, (), used)
+        })
+        .await
+    }
+}
+
+fn file(row: &Row<'_>) -> Result<(OwnerId, ContentHash)> {
+    Ok((row.get::<String>(0)?.into(), rows::named(row.get(1)?)?))
+}
+
+fn put_hold(
+    db: &Db<'_>,
+    owner: &OwnerId,
+    hash: ContentHash,
+    holder: &str,
+    is_erasing: bool,
+    until: i64,
+) -> Result<()> {
+    let sql = "INSERT INTO file_holds VALUES (?1, ?2, ?3, ?4, ?5)
+               ON CONFLICT (owner_id, hash, holder) DO UPDATE SET is_erasing = ?4, lease_until = ?5";
+    let values = params![owner.as_str(), hash.to_string(), holder, is_erasing, until];
+    rows::execute(db, sql, values).map(drop)
+}
+
+/// Drops the lapsed holds on these files, and takes those for erasing that nothing else has.
+fn claim(
+    db: &Db<'_>,
+    files: Vec<(OwnerId, ContentHash)>,
+    holder: &str,
+    ttl: Duration,
+) -> Result<Vec<(OwnerId, ContentHash)>> {
+    let mut claimed = Vec::new();
+    for (owner, hash) in files {
+        rows::lock_owner(db, &owner)?;
+        let key = [owner.to_string(), hash.to_string()];
+        let sql =
+            format!("DELETE FROM file_holds WHERE NOT {LIVE} AND owner_id = ?2 AND hash = ?3");
+        let had_lapsed = rows::execute(db, &sql, params![db.now()?, key[0], key[1]])? > 0;
+        let sql = "SELECT 1 FROM media WHERE owner_id = ?1 AND hash = ?2
+                   UNION ALL SELECT 1 FROM file_holds WHERE owner_id = ?1 AND hash = ?2";
+        if !had_lapsed || rows::first(db, sql, key.clone(), |_| Ok(()))?.is_some() {
+            continue;
+        }
+        put_hold(db, &owner, hash, holder, true, db.after(ttl)?)?;
+        if db.is_postgres() {
+            rows::execute(db, "DELETE FROM readings WHERE owner_id = ? AND hash = ?", key)?;
+        }
+        claimed.push((owner, hash));
+    }
+    Ok(claimed)
+}
+
+/// Makes files due to be erased. Call this once their rows are gone, while the owner's row is locked.
+pub(super) fn release(db: &Db<'_>, owner: &OwnerId, files: &[ContentHash]) -> Result<()> {
+    if db.is_postgres() {
+        let sql = "DELETE FROM readings WHERE owner_id = ?1
+                   AND NOT EXISTS (SELECT 1 FROM media WHERE owner_id = ?1 AND hash = readings.hash)";
+        rows::execute(db, sql, [owner.as_str()])?;
+    }
+    files.iter().try_for_each(|&file| put_hold(db, owner, file, "", false, 0))
+}
+
+pub(super) fn require_scrub(db: &Db<'_>) -> Result<()> {
+    if !db.is_postgres() {
+        rows::execute(db, "INSERT INTO pending_scrubs DEFAULT VALUES", ())?;
+    }
+    Ok(())
+}
