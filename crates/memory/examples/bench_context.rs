@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use damda_memory::{Memory, Message, Part, Role, Settings};
-use damda_store::{Database, Embedded};
+use damda_store::{Embedded, Store};
 use synthetic::{Synthetic, resident_mb, sentence};
 use tokio::task::JoinSet;
 
@@ -69,8 +69,7 @@ async fn main() -> Result<()> {
     };
     fastrand::seed(1);
     if !place.contains("://") {
-        let memory =
-            Arc::new(open(Database::sqlite(&Embedded::in_folder(place.as_ref()).database)?));
+        let memory = Arc::new(open(Store::sqlite(&Embedded::in_folder(place.as_ref()).database)?));
         let sizes =
             (0..=owners).map(|number| (number, if number == 0 { large } else { A_SMALL_OWNER }));
         let writers = (0..WRITERS).map(|writer| {
@@ -78,7 +77,7 @@ async fn main() -> Result<()> {
         });
         return JoinSet::from_iter(writers).join_all().await.into_iter().collect();
     }
-    let memory = open(Database::postgres(place)?);
+    let memory = open(Store::postgres(place)?);
     let (large_owner, began) = (memory.owner("0").await?, Instant::now());
     memory.index_vectors(&large_owner).await?;
     println!("pgvector's index took {:.0} s", began.elapsed().as_secs_f64());

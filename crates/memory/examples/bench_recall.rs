@@ -7,7 +7,7 @@ use std::error::Error;
 use std::sync::Arc;
 
 use damda_memory::{Hub, Memory, Message, OwnerId, Part, Role, SentenceModel, Settings};
-use damda_store::Database;
+use damda_store::Store;
 use serde_json::Value;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
@@ -64,9 +64,9 @@ async fn main() -> Result<()> {
         "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
     ));
     let database = Arc::new(if place.contains("://") {
-        Database::postgres(place)?
+        Store::postgres(place)?
     } else {
-        Database::sqlite(place.as_ref())?
+        Store::sqlite(place.as_ref())?
     });
     let (samples, mut settings) =
         (serde_json::from_slice(&std::fs::read(data)?)?, Settings::default());

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use damda_core::{ContentHash, Conversation, ConversationId, Embedder, Message, OwnerId};
-use damda_store::{Database, OwnerName, Page, Rewind, SharedCache, Store, Window};
+use damda_store::{OwnerName, Page, Rewind, SharedCache, Store, Window};
 use jiff::tz::TimeZone;
 use moka::sync::Cache;
 use tokio::sync::Mutex;
@@ -23,7 +23,7 @@ const SPARE_MESSAGES: u32 = 100;
 
 /// The memory of any number of owners. Make one and share it; it needs a Tokio runtime.
 pub struct Memory {
-    pub(crate) store: Arc<dyn Store>,
+    pub(crate) store: Arc<Store>,
     pub(crate) settings: Settings,
     pub(crate) timezone: TimeZone,
     pub(crate) embedder: Option<Arc<dyn Embedder>>,
@@ -41,12 +41,12 @@ pub struct Memory {
 impl Memory {
     /// Opens or creates a SQLite database. It searches by keyword until it is given an embedder.
     pub fn open(path: impl AsRef<Path>, settings: Settings) -> Result<Self> {
-        Ok(Self::on_store(Arc::new(Database::sqlite(path.as_ref())?), settings))
+        Ok(Self::on_store(Arc::new(Store::sqlite(path.as_ref())?), settings))
     }
 
     /// For Damda's own crates; not part of the stable API.
     #[doc(hidden)]
-    pub fn on_store(store: Arc<dyn Store>, settings: Settings) -> Self {
+    pub fn on_store(store: Arc<Store>, settings: Settings) -> Self {
         let weigh = |_: &ConversationId, window: &Arc<Window>| {
             window.messages.iter().map(Message::estimated_tokens).fold(1000, u32::saturating_add)
         };

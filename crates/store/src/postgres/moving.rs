@@ -9,7 +9,7 @@ use rusqlite::types::Value;
 use super::{Mode, Postgres, migrate};
 use crate::sql::{Backend, Db, Param, Row, rows};
 use crate::sqlite::{Sqlite, contents};
-use crate::{Database, Embedded, MediaFiles, Result, StoreError, Totals, blocking};
+use crate::{Embedded, MediaFiles, Result, Store, StoreError, Totals, blocking};
 
 /// Each comes after those that it refers to.
 const TABLES: [&str; 19] = [
@@ -80,13 +80,13 @@ impl Embedded {
     /// `restarts` drops what an unfinished move has copied. Nothing here is changed.
     pub async fn move_to(
         &self,
-        database: Option<&Database>,
+        database: Option<&Store>,
         files: Option<&dyn MediaFiles>,
         restarts: bool,
         progress: Progress<'_>,
     ) -> Result<Totals> {
         let source = self.open()?;
-        let target = database.and_then(|Database(backend)| {
+        let target = database.and_then(|Store(backend)| {
             if let Backend::Postgres(target) = backend { Some(target) } else { None }
         });
         if let Some(target) = target {

@@ -1,18 +1,63 @@
-//! Daily use and reservations, in SQL.
+//! Daily use and reservations, so that every process counts against the same limits. Days are in UTC.
 
 use std::time::Duration;
 
-use async_trait::async_trait;
-
 use super::params::params;
-use super::{Database, Db, Row, rows};
-use crate::{Amount, Budgets, Reservation, Result, Room};
+use super::{Db, Row, Store, rows};
+use crate::Result;
 
 const DAY_MICROS: i64 = 86_400_000_000;
 
-#[async_trait]
-impl Budgets for Database {
-    async fn reserve(
+/// Tokens, and their cost.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Amount {
+    /// Read and written.
+    pub tokens: u64,
+    /// In US dollars.
+    pub cost_usd: f64,
+}
+
+impl Amount {
+    /// Whether either part has reached that of `limit`.
+    pub fn reaches(self, limit: Self) -> bool {
+        self.tokens >= limit.tokens || self.cost_usd >= limit.cost_usd
+    }
+}
+
+impl std::ops::Add for Amount {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self { tokens: self.tokens + other.tokens, cost_usd: self.cost_usd + other.cost_usd }
+    }
+}
+
+/// Room for one call.
+#[derive(Debug, Clone)]
+pub struct Reservation {
+    /// Whose limits it counts against.
+    pub spender: String,
+    /// Unique for that spender.
+    pub id: String,
+    /// The most that the call is expected to use.
+    pub amount: Amount,
+}
+
+/// The outcome of asking for room.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Room {
+    /// The call may be made.
+    Reserved,
+    /// The calls that are running may use what is left.
+    Taken,
+    /// This much is used today, which reaches the limit.
+    UsedUp(Amount),
+}
+
+impl Store {
+    /// Reserves for `ttl`, if today's use and the other reservations are below `limit`. Today's use
+    /// is at least `recorded`, which the ledger has of processes that keep no limits.
+    pub async fn reserve(
         &self,
         reservation: &Reservation,
         limit: Amount,
@@ -47,14 +92,16 @@ impl Budgets for Database {
         self.write(reserve).await
     }
 
-    async fn renew_reservation(&self, reservation: &Reservation, ttl: Duration) -> Result<()> {
+    /// Extends a reservation.
+    pub async fn renew_reservation(&self, reservation: &Reservation, ttl: Duration) -> Result<()> {
         let Reservation { spender, id, .. } = reservation.clone();
         let sql = "UPDATE reservations SET lease_until = ? WHERE spender = ? AND id = ?";
         self.write(move |db| rows::execute(db, sql, params![db.after(ttl)?, spender, id]).map(drop))
             .await
     }
 
-    async fn settle(&self, reservation: &Reservation, used: Amount) -> Result<()> {
+    /// Ends a reservation, and adds what was used to today's use.
+    pub async fn settle(&self, reservation: &Reservation, used: Amount) -> Result<()> {
         let Reservation { spender, id, .. } = reservation.clone();
         let settle = move |db: &Db<'_>| {
             set_used(db, &spender, used_today(db, &spender)? + used)?;

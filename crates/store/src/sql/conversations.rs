@@ -1,22 +1,70 @@
-//! Owners, conversations and messages, in SQL.
+//! Owners, their conversations, and pages of messages.
 
-use async_trait::async_trait;
-use damda_core::{Conversation, ConversationId, Message, MessageId, OwnerId};
+use damda_core::{Conversation, ConversationId, Message, MessageId, OwnerId, Status};
 use jiff::Timestamp;
 
 use super::params::params;
 use super::rows::{self, CONVERSATION, MESSAGE};
-use super::{Database, Db};
-use crate::{Conversations, Listed, OwnerName, Page, Result, StoreError};
+use super::{Db, Store};
+use crate::{Result, StoreError};
 
-#[async_trait]
-impl Conversations for Database {
-    async fn find_owner(&self, name: &OwnerName) -> Result<Option<OwnerId>> {
+/// How a caller is known, before it is mapped to an owner.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub struct OwnerName {
+    /// The API key's name; `None` for the administrator.
+    pub key: Option<String>,
+    /// An end user of that key; `None` for the key's own memory.
+    pub user: Option<String>,
+}
+
+impl OwnerName {
+    /// Stands where an API key's name would, for everyone in chat apps.
+    pub const CHAT: &str = "@chat";
+
+    /// The owner of an [`Account::person`].
+    pub fn of_person(person: &str) -> Self {
+        Self { key: Some(Self::CHAT.into()), user: Some(person.into()) }
+    }
+}
+
+/// A conversation in a list.
+#[derive(Debug, Clone)]
+pub struct Listed {
+    /// The conversation.
+    pub conversation: Conversation,
+    /// How many messages it has.
+    pub messages: u64,
+}
+
+/// Which of a conversation's messages to read.
+#[derive(Debug, Clone, Default)]
+pub struct Page {
+    /// Where the page before ended, in the direction of reading.
+    pub after_seq: Option<u64>,
+    /// The most messages.
+    pub limit: u32,
+    /// Whether to read backwards.
+    pub newest_first: bool,
+    /// Only those with one of these; empty for all.
+    pub statuses: Vec<Status>,
+}
+
+impl Page {
+    /// Messages of any status, oldest first.
+    pub fn after(seq: u64, limit: u32) -> Self {
+        Self { after_seq: Some(seq), limit, ..Self::default() }
+    }
+}
+
+impl Store {
+    /// The owner of that name, if it has ever stored anything.
+    pub async fn find_owner(&self, name: &OwnerName) -> Result<Option<OwnerId>> {
         let name = name.clone();
         self.read(move |db| find_owner(db, &name)).await
     }
 
-    async fn ensure_owner(&self, name: &OwnerName) -> Result<OwnerId> {
+    /// The owner of that name, created if need be.
+    pub async fn ensure_owner(&self, name: &OwnerName) -> Result<OwnerId> {
         let name = name.clone();
         let ensure = move |db: &Db<'_>| {
             if let Some(owner) = find_owner(db, &name)? {
@@ -32,7 +80,8 @@ impl Conversations for Database {
         self.write(ensure).await
     }
 
-    async fn find_conversation(
+    /// The owner's conversation with that name or id.
+    pub async fn find_conversation(
         &self,
         owner: &OwnerId,
         label: &str,
@@ -41,7 +90,8 @@ impl Conversations for Database {
         self.read(move |db| find(db, &owner, &label)).await
     }
 
-    async fn ensure_conversation(
+    /// The owner's conversation with that name or id, created if need be. `None` always creates.
+    pub async fn ensure_conversation(
         &self,
         owner: &OwnerId,
         label: Option<&str>,
@@ -50,7 +100,8 @@ impl Conversations for Database {
         self.write(move |db| find_or_insert(db, fresh)).await
     }
 
-    async fn create_conversation(&self, conversation: &Conversation) -> Result<()> {
+    /// Stores a new conversation, unless its name is taken.
+    pub async fn create_conversation(&self, conversation: &Conversation) -> Result<()> {
         let fresh = conversation.clone();
         let create = move |db: &Db<'_>| {
             check_name(db, &fresh)?;
@@ -59,7 +110,8 @@ impl Conversations for Database {
         self.write(create).await
     }
 
-    async fn rename_conversation(&self, conversation: &Conversation) -> Result<()> {
+    /// Stores a conversation's name and title, unless the name is another's.
+    pub async fn rename_conversation(&self, conversation: &Conversation) -> Result<()> {
         let renamed = conversation.clone();
         let rename = move |db: &Db<'_>| {
             check_name(db, &renamed)?;
@@ -69,7 +121,8 @@ impl Conversations for Database {
         self.write(rename).await
     }
 
-    async fn set_model(&self, conversation: &ConversationId, model: &str) -> Result<()> {
+    /// Chooses the model for a conversation.
+    pub async fn set_model(&self, conversation: &ConversationId, model: &str) -> Result<()> {
         let values = (model.to_owned(), conversation.to_string());
         self.write(|db| {
             rows::execute(db, "UPDATE conversations SET model = ? WHERE id = ?", values).map(drop)
@@ -77,7 +130,8 @@ impl Conversations for Database {
         .await
     }
 
-    async fn set_audience(
+    /// Keeps a conversation out of the recall of those with another audience, or with none.
+    pub async fn set_audience(
         &self,
         conversation: &ConversationId,
         audience: Option<&str>,
@@ -88,7 +142,9 @@ impl Conversations for Database {
         self.write(|db| rows::execute(db, sql, values).map(drop)).await
     }
 
-    async fn list_conversations(
+    /// The owner's conversations, the most recently used first. `after` is the time and the id of
+    /// the last one on the page before.
+    pub async fn list_conversations(
         &self,
         owner: &OwnerId,
         after: Option<(Timestamp, ConversationId)>,
@@ -114,7 +170,12 @@ impl Conversations for Database {
         .await
     }
 
-    async fn messages(&self, conversation: &ConversationId, page: Page) -> Result<Vec<Message>> {
+    /// A page of a conversation's messages.
+    pub async fn messages(
+        &self,
+        conversation: &ConversationId,
+        page: Page,
+    ) -> Result<Vec<Message>> {
         let (beyond, order, start) =
             if page.newest_first { ("<", "DESC", i64::MAX) } else { (">", "ASC", 0) };
         let statuses: Vec<_> = page.statuses.iter().map(|status| status.as_str()).collect();
@@ -128,7 +189,8 @@ impl Conversations for Database {
         self.read(move |db| rows::all(db, &sql, values, rows::message)).await
     }
 
-    async fn message(
+    /// One of a conversation's messages.
+    pub async fn message(
         &self,
         conversation: &ConversationId,
         id: &MessageId,

@@ -1,13 +1,15 @@
-//! Holds on files, and their erasure, in SQL.
+//! Holds on files, so that a file is erased once nothing uses it, and never before.
+//!
+//! Whoever writes a file, or anything made from it, holds it first. Erasing is then a job in the
+//! database, which any process can finish.
 
 use std::time::Duration;
 
-use async_trait::async_trait;
 use damda_core::{ContentHash, MediaRef, OwnerId};
 
 use super::params::params;
-use super::{Database, Db, Row, rows};
-use crate::{Erasing, Erasures, Fleet, Result, UsedFile};
+use super::{Db, Row, Store, rows};
+use crate::Result;
 
 const KEPT_MICROS: i64 = 30 * 86_400 * 1_000_000;
 /// A row is stamped a little before its commit shows it.
@@ -18,9 +20,30 @@ const LIVE: &str = "(lease_until > ?1 AND lease_until <= ?1 + 120000000)";
 const UNUSED: &str =
     "NOT EXISTS (SELECT 1 FROM media m WHERE m.owner_id = f.owner_id AND m.hash = f.hash)";
 
-#[async_trait]
-impl Erasing for Database {
-    async fn hold_files(
+/// Files that have been erased, of which a process may still have copies.
+#[derive(Debug, Default)]
+pub struct Erasures {
+    /// Each with its owner.
+    pub files: Vec<(OwnerId, ContentHash)>,
+    /// What to ask with next time.
+    pub mark: i64,
+}
+
+/// A file that a message or a holder has.
+#[derive(Debug, Clone)]
+pub struct UsedFile {
+    /// Whose it is.
+    pub owner: OwnerId,
+    /// Its content.
+    pub hash: ContentHash,
+    /// Its name, if a message has it.
+    pub name: Option<String>,
+}
+
+impl Store {
+    /// Takes or renews holds. Gives `false`, and changes nothing, while one of the files is being
+    /// erased. With a `ttl` of zero the holds lapse, so that the files are looked at.
+    pub async fn hold_files(
         &self,
         owner: &OwnerId,
         files: Vec<ContentHash>,
@@ -47,7 +70,9 @@ impl Erasing for Database {
         self.write(hold).await
     }
 
-    async fn begin_erasing(
+    /// Files whose holds have lapsed and that no message has. For `ttl`, only `holder` may erase
+    /// them.
+    pub async fn begin_erasing(
         &self,
         holder: &str,
         ttl: Duration,
@@ -69,7 +94,12 @@ impl Erasing for Database {
         Ok(claimed)
     }
 
-    async fn finish_erasing(&self, holder: &str, files: Vec<(OwnerId, ContentHash)>) -> Result<()> {
+    /// Records that these files are gone.
+    pub async fn finish_erasing(
+        &self,
+        holder: &str,
+        files: Vec<(OwnerId, ContentHash)>,
+    ) -> Result<()> {
         let holder = holder.to_owned();
         let finish = move |db: &Db<'_>| {
             let now = db.now()?;
@@ -88,7 +118,8 @@ impl Erasing for Database {
         self.write(finish).await.map(drop)
     }
 
-    async fn finish_scrubs(&self) -> Result<()> {
+    /// Removes deleted text from the database's own files, if a deletion has left that undone.
+    pub async fn finish_scrubs(&self) -> Result<()> {
         if self.is_shared() {
             return Ok(());
         }
@@ -100,7 +131,8 @@ impl Erasing for Database {
         self.write(move |db| rows::execute(db, sql, [last])).await.map(drop)
     }
 
-    async fn erasures(&self, mark: i64) -> Result<Erasures> {
+    /// Those since `mark`, and perhaps a few from before; 0 asks for the last 30 days'.
+    pub async fn erasures(&self, mark: i64) -> Result<Erasures> {
         // A file that has been sent again since is in use.
         let sql = format!(
             "SELECT owner_id, hash FROM erasures f WHERE erased_at > ? AND {UNUSED}
@@ -113,7 +145,8 @@ impl Erasing for Database {
         .await
     }
 
-    async fn owners(&self) -> Result<Vec<OwnerId>> {
+    /// Every owner.
+    pub async fn owners(&self) -> Result<Vec<OwnerId>> {
         self.read(|db| {
             db.allow_time();
             rows::all(db, "SELECT id FROM owners", (), |row| Ok(row.get::<String>(0)?.into()))
@@ -121,7 +154,8 @@ impl Erasing for Database {
         .await
     }
 
-    async fn used_files(&self) -> Result<Vec<UsedFile>> {
+    /// Every file that a message or a holder has.
+    pub async fn used_files(&self) -> Result<Vec<UsedFile>> {
         let sql = "SELECT owner_id, hash, reference FROM media
                    UNION ALL SELECT owner_id, hash, NULL FROM file_holds";
         let used = |row: &Row<'_>| {

@@ -1,24 +1,26 @@
-//! Channels' holders, and readings. Only PostgreSQL has their tables.
+//! What servers that share a database need: channel leases and derived text. Only PostgreSQL has
+//! these tables.
 
 use std::time::Duration;
 
-use async_trait::async_trait;
 use damda_core::{ContentHash, OwnerId};
 
 use super::params::params;
-use super::{Backend, Database, rows};
-use crate::{Fleet, Result};
+use super::{Backend, Store, rows};
+use crate::Result;
 
 /// Longer than a model takes to read a file.
 const READING_MICROS: i64 = 3_600_000_000;
 
-#[async_trait]
-impl Fleet for Database {
-    fn is_shared(&self) -> bool {
+impl Store {
+    /// Whether servers on other machines may use this database. If not, the rest is not called.
+    pub fn is_shared(&self) -> bool {
         !matches!(self.0, Backend::Sqlite(_))
     }
 
-    async fn hold_channel(&self, channel: &str, holder: &str, ttl: Duration) -> Result<bool> {
+    /// Takes or extends the lease on a channel, unless another holder's has time left. A `ttl` of
+    /// zero gives it up.
+    pub async fn hold_channel(&self, channel: &str, holder: &str, ttl: Duration) -> Result<bool> {
         let (channel, holder) = (channel.to_owned(), holder.to_owned());
         let sql = "INSERT INTO holders VALUES (?1, ?2, ?3)
                    ON CONFLICT (channel) DO UPDATE SET holder = ?2, lease_until = ?3
@@ -39,7 +41,8 @@ impl Fleet for Database {
         .await
     }
 
-    async fn reading(
+    /// A file's transcript or description, as made in one `way`.
+    pub async fn derived_text(
         &self,
         owner: &OwnerId,
         file: ContentHash,
@@ -50,7 +53,8 @@ impl Fleet for Database {
         self.read(|db| rows::first(db, sql, values, |row| row.get(0))).await
     }
 
-    async fn keep_reading(
+    /// Keeps one until its file is deleted, unless there is one already.
+    pub async fn put_derived_text(
         &self,
         owner: &OwnerId,
         file: ContentHash,

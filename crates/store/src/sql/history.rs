@@ -1,19 +1,61 @@
-//! Windows, folds, import and deletion, in SQL.
+//! Windows, summaries, and changes to whole conversations.
 
 use std::collections::HashMap;
 
-use async_trait::async_trait;
 use damda_core::{ContentHash, Conversation, ConversationId, Message, OwnerId, Role, Status};
 
 use super::conversations::find_or_insert;
 use super::params::params;
 use super::rows::{self, MESSAGE};
-use super::{Database, Db, erasing, vectors};
-use crate::{Erasing, Fold, History, Imported, Result, StoreError, Window};
+use super::{Db, Store, erasing, vectors};
+use crate::{Result, StoreError};
 
-#[async_trait]
-impl History for Database {
-    async fn append(&self, conversation: &ConversationId, messages: Vec<Message>) -> Result<()> {
+/// The part of a conversation that prompts are made from.
+#[derive(Debug, Clone, Default)]
+pub struct Window {
+    /// Grows whenever a stored message changes; adding one leaves it as it is.
+    pub revision: u64,
+    /// The summary in force.
+    pub summary: Option<Message>,
+    /// The newest active messages, oldest first.
+    pub messages: Vec<Message>,
+    /// How many messages the summary covers.
+    pub summarized_messages: u64,
+    /// Their estimated tokens.
+    pub summarized_tokens: u64,
+}
+
+/// A new summary, and what it replaces.
+#[derive(Debug, Clone)]
+pub struct Fold {
+    /// The summary that it was built on.
+    pub previous: Option<MessageId>,
+    /// The messages that it adds.
+    pub covered: Vec<MessageId>,
+    /// Their estimated tokens.
+    pub covered_tokens: u64,
+    /// The new summary.
+    pub summary: Message,
+}
+
+/// A message from outside.
+#[derive(Debug, Clone)]
+pub struct Imported {
+    /// Its conversation's name or id.
+    pub conversation: String,
+    /// The title for a conversation that is new.
+    pub title: Option<String>,
+    /// The message.
+    pub message: Message,
+}
+
+impl Store {
+    /// Adds messages to the end of a conversation.
+    pub async fn append(
+        &self,
+        conversation: &ConversationId,
+        messages: Vec<Message>,
+    ) -> Result<()> {
         let id = conversation.clone();
         self.write(move |db| {
             rows::lock_conversation(db, &id)?;
@@ -22,7 +64,9 @@ impl History for Database {
         .await
     }
 
-    async fn window(
+    /// The window, with up to `limit` messages. If `known` is a revision and a sequence number,
+    /// and the revision still holds, only the messages after that number are read.
+    pub async fn window(
         &self,
         conversation: &ConversationId,
         known: Option<(u64, u64)>,
@@ -52,7 +96,8 @@ impl History for Database {
         .await
     }
 
-    async fn window_until(
+    /// The window as it would be if the conversation ended with the message `seq`.
+    pub async fn window_until(
         &self,
         conversation: &ConversationId,
         seq: u64,
@@ -91,7 +136,8 @@ impl History for Database {
         .await
     }
 
-    async fn oldest_active(
+    /// The oldest active messages, summaries aside.
+    pub async fn oldest_active(
         &self,
         conversation: &ConversationId,
         limit: u32,
@@ -100,7 +146,8 @@ impl History for Database {
         self.read(move |db| active(db, &id, 0, "ASC", limit)).await
     }
 
-    async fn fold(&self, conversation: &ConversationId, fold: Fold) -> Result<bool> {
+    /// Applies a fold. Gives `false`, and changes nothing, if what it was built on has changed.
+    pub async fn fold(&self, conversation: &ConversationId, fold: Fold) -> Result<bool> {
         let id = conversation.clone();
         let apply = move |db: &Db<'_>| {
             rows::lock_conversation(db, &id)?;
@@ -127,12 +174,19 @@ impl History for Database {
         self.write(apply).await
     }
 
-    async fn import(&self, owner: &OwnerId, messages: Vec<Imported>) -> Result<u64> {
+    /// Adds all the messages or none, and counts the new ones. One that is already there is
+    /// skipped.
+    pub async fn import(&self, owner: &OwnerId, messages: Vec<Imported>) -> Result<u64> {
         let owner = owner.clone();
         self.write(move |db| import(db, &owner, messages)).await
     }
 
-    async fn delete_conversation(&self, conversation: &Conversation) -> Result<Vec<ContentHash>> {
+    /// Erases a conversation from the database's files, and gives the originals that are now
+    /// unused. Those are also [due to be erased](Self::begin_erasing).
+    pub async fn delete_conversation(
+        &self,
+        conversation: &Conversation,
+    ) -> Result<Vec<ContentHash>> {
         let Conversation { id, owner, .. } = conversation.clone();
         let delete = move |db: &Db<'_>| {
             db.allow_time();
@@ -154,7 +208,8 @@ impl History for Database {
         Ok(unused)
     }
 
-    async fn token_ratio(&self, model: &str) -> Result<Option<f64>> {
+    /// A model's reported tokens for each estimated one.
+    pub async fn token_ratio(&self, model: &str) -> Result<Option<f64>> {
         let model = model.to_owned();
         self.read(|db| {
             rows::first(db, "SELECT ratio FROM token_ratios WHERE model = ?", [model], |row| {
@@ -164,7 +219,8 @@ impl History for Database {
         .await
     }
 
-    async fn set_token_ratio(&self, model: &str, ratio: f64) -> Result<()> {
+    /// Sets a model's token ratio.
+    pub async fn set_token_ratio(&self, model: &str, ratio: f64) -> Result<()> {
         let values = (model.to_owned(), ratio);
         self.write(|db| {
                 rows::execute(db, "INSERT INTO token_ratios VALUES (?1, ?2) ON CONFLICT (model) DO UPDATE SET ratio = ?2", values)

@@ -1,15 +1,26 @@
-//! API keys and secrets, in SQL.
+//! API keys, by their hashes, and the installation's own secrets.
 
-use async_trait::async_trait;
 use damda_core::{ContentHash, OwnerId};
 use jiff::Timestamp;
+use serde::Serialize;
 
-use super::{Database, Db, rows};
-use crate::{Key, Keys, Result};
+use super::{Db, Store, rows};
+use crate::Result;
 
-#[async_trait]
-impl Keys for Database {
-    async fn add_key(&self, name: &str, hash: ContentHash) -> Result<bool> {
+/// What is known of an API key. The key itself is never stored.
+#[derive(Debug, Clone, Serialize)]
+pub struct Key {
+    /// Its name, which its memory belongs to.
+    pub name: String,
+    /// When it was made.
+    pub created_at: Timestamp,
+    /// When it stopped working.
+    pub revoked_at: Option<Timestamp>,
+}
+
+impl Store {
+    /// Gives `false`, and changes nothing, if the name has a key that works.
+    pub async fn add_key(&self, name: &str, hash: ContentHash) -> Result<bool> {
         let values = (name.to_owned(), hash.to_string(), rows::now());
         let sql = "INSERT INTO keys VALUES (?1, ?2, ?3, NULL)
                    ON CONFLICT (name) DO UPDATE SET hash = ?2, created_at = ?3, revoked_at = NULL
@@ -17,13 +28,15 @@ impl Keys for Database {
         self.write(|db| Ok(rows::execute(db, sql, values)? > 0)).await
     }
 
-    async fn revoke_key(&self, name: &str) -> Result<bool> {
+    /// Gives `false` if the name never had a key.
+    pub async fn revoke_key(&self, name: &str) -> Result<bool> {
         let values = (rows::now(), name.to_owned());
         let sql = "UPDATE keys SET revoked_at = coalesce(revoked_at, ?) WHERE name = ?";
         self.write(|db| Ok(rows::execute(db, sql, values)? > 0)).await
     }
 
-    async fn keys(&self) -> Result<Vec<Key>> {
+    /// Every name's latest key, in order of name.
+    pub async fn keys(&self) -> Result<Vec<Key>> {
         let sql = "SELECT name, created_at, revoked_at FROM keys ORDER BY name";
         self.read(|db| {
             rows::all(db, sql, (), |row| {
@@ -37,19 +50,22 @@ impl Keys for Database {
         .await
     }
 
-    async fn key_name(&self, hash: ContentHash) -> Result<Option<String>> {
+    /// The name of the working key with this hash.
+    pub async fn key_name(&self, hash: ContentHash) -> Result<Option<String>> {
         let sql = "SELECT name FROM keys WHERE hash = ? AND revoked_at IS NULL";
         self.read(move |db| rows::first(db, sql, [hash.to_string()], |row| row.get(0))).await
     }
 
-    async fn is_revoked(&self, owner: &OwnerId) -> Result<bool> {
+    /// Whether the owner belongs to a key that has been revoked.
+    pub async fn is_revoked(&self, owner: &OwnerId) -> Result<bool> {
         let sql = "SELECT 1 FROM owners o JOIN keys k ON k.name = o.key_name
                    WHERE o.id = ? AND k.revoked_at IS NOT NULL";
         let owner = owner.to_string();
         self.read(|db| Ok(rows::first(db, sql, [owner], |_| Ok(()))?.is_some())).await
     }
 
-    async fn add_pass(&self, hash: ContentHash, expires_at: Timestamp) -> Result<()> {
+    /// Stores the hash of a one-time link or a session, and forgets those that have expired.
+    pub async fn add_pass(&self, hash: ContentHash, expires_at: Timestamp) -> Result<()> {
         let add = move |db: &Db<'_>| {
             rows::execute(db, "DELETE FROM passes WHERE expires_at <= ?", [rows::now()])?;
             let values = (hash.to_string(), expires_at.as_microsecond());
@@ -58,7 +74,8 @@ impl Keys for Database {
         self.write(add).await
     }
 
-    async fn has_pass(&self, hash: ContentHash) -> Result<bool> {
+    /// Whether it is stored, and has not expired.
+    pub async fn has_pass(&self, hash: ContentHash) -> Result<bool> {
         let (values, sql) = (
             (hash.to_string(), rows::now()),
             "SELECT 1 FROM passes WHERE hash = ? AND expires_at > ?",
@@ -66,7 +83,8 @@ impl Keys for Database {
         self.read(|db| Ok(rows::first(db, sql, values, |_| Ok(()))?.is_some())).await
     }
 
-    async fn take_pass(&self, hash: ContentHash) -> Result<bool> {
+    /// As [`has_pass`](Self::has_pass), and removes it: of several callers, one gets `true`.
+    pub async fn take_pass(&self, hash: ContentHash) -> Result<bool> {
         let (values, sql) = (
             (hash.to_string(), rows::now()),
             "DELETE FROM passes WHERE hash = ? AND expires_at > ?",
@@ -74,7 +92,8 @@ impl Keys for Database {
         self.write(|db| Ok(rows::execute(db, sql, values)? > 0)).await
     }
 
-    async fn secret(&self, name: &str, fresh: Vec<u8>) -> Result<Vec<u8>> {
+    /// The secret of this name, which becomes `fresh` if there is none yet.
+    pub async fn secret(&self, name: &str, fresh: Vec<u8>) -> Result<Vec<u8>> {
         let values = (name.to_owned(), fresh.clone());
         let sql = "INSERT INTO secrets VALUES (?, ?)
                    ON CONFLICT (name) DO UPDATE SET value = secrets.value RETURNING value";

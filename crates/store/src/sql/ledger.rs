@@ -1,17 +1,58 @@
-//! The record of calls, in SQL.
+//! The token counts of calls to models. They hold no text, and stay when a conversation is deleted.
 
-use async_trait::async_trait;
-use damda_core::Usage;
+use damda_core::{OwnerId, Usage};
 use jiff::Timestamp;
 
 use super::conversations::columns;
 use super::params::params;
-use super::{Database, Db, rows};
-use crate::{Call, Calls, Ledger, OwnerName, Result, Spender};
+use super::{Db, Store, rows};
+use crate::{OwnerName, Result};
 
-#[async_trait]
-impl Ledger for Database {
-    async fn record_calls(&self, calls: Vec<Call>) -> Result<()> {
+/// One call to a model.
+#[derive(Debug, Clone)]
+pub struct Call {
+    /// Whose it was.
+    pub owner: OwnerId,
+    /// As in [`Calls`].
+    pub purpose: &'static str,
+    /// `provider/model`.
+    pub model: String,
+    /// Its tokens.
+    pub usage: Usage,
+}
+
+/// Whose calls are wanted.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Spender {
+    /// Everyone's.
+    Everyone,
+    /// Those made with a key, for any of its end users; `None` is the administrator's.
+    Key(Option<String>),
+    /// One owner's.
+    Owner(OwnerName),
+}
+
+/// The calls that one owner made to one model, for one purpose, in one quarter of an hour.
+/// Every time zone's day is a whole number of those.
+#[derive(Debug, Clone)]
+pub struct Calls {
+    /// When that quarter began.
+    pub time: Timestamp,
+    /// Whose they were.
+    pub owner: OwnerName,
+    /// Such as `answer`, `summary` or `description`.
+    pub purpose: String,
+    /// `provider/model`.
+    pub model: String,
+    /// How many there were.
+    pub count: u64,
+    /// Their tokens.
+    pub usage: Usage,
+}
+
+impl Store {
+    /// Records calls whose replies are not a turn's answer; finishing a turn records that one.
+    pub async fn record_calls(&self, calls: Vec<Call>) -> Result<()> {
         let record_all = move |db: &Db<'_>| {
             calls.iter().try_for_each(|call| {
                 record(db, call.owner.as_str(), call.purpose, &call.model, call.usage)
@@ -20,7 +61,20 @@ impl Ledger for Database {
         self.write(record_all).await
     }
 
-    async fn calls(&self, spender: Spender, since: Timestamp) -> Result<Vec<Calls>> {
+    /// Records one such call.
+    pub async fn record_call(
+        &self,
+        owner: &OwnerId,
+        purpose: &'static str,
+        model: &str,
+        usage: Usage,
+    ) -> Result<()> {
+        self.record_calls(vec![Call { owner: owner.clone(), purpose, model: model.into(), usage }])
+            .await
+    }
+
+    /// The calls from `since` on, oldest first.
+    pub async fn calls(&self, spender: Spender, since: Timestamp) -> Result<Vec<Calls>> {
         let sql = "SELECT c.created_at / 900000000 * 900000000, key_name, end_user, purpose, model,
                           count(*), CAST(sum(prompt_tokens) AS BIGINT),
                           CAST(sum(completion_tokens) AS BIGINT), CAST(sum(cached_tokens) AS BIGINT),

@@ -1,33 +1,79 @@
-//! Inboxes and outboxes, in SQL.
+//! The durable inbox and outbox of each chat.
 
-use async_trait::async_trait;
 use damda_core::ConversationId;
 use damda_core::channel::{Incoming, Written};
 use jiff::Timestamp;
 use serde_json::Value;
 
 use super::params::params;
-use super::{Database, Db, rows};
-use crate::{Arrived, Lane, Mailboxes, Result, StoreError, Ticket, Unsent};
+use super::{Db, Store, rows};
+use crate::{Result, StoreError};
 
-#[async_trait]
-impl Mailboxes for Database {
-    async fn receive(
+/// One chat, or one thread of it.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct ChatKey {
+    /// The channel's name in the configuration.
+    pub channel: String,
+    /// Unique in that channel.
+    pub name: String,
+}
+
+/// A message that is still to be dealt with.
+#[derive(Debug, Clone)]
+pub struct Arrived {
+    /// Its place in the inbox.
+    pub position: i64,
+    /// The message.
+    pub message: Incoming,
+    /// How often work on it has begun.
+    pub attempts: u32,
+    /// When it was stored.
+    pub received_at: Timestamp,
+}
+
+impl Arrived {
+    /// The next attempt at it.
+    pub fn ticket(&self) -> Ticket {
+        Ticket { position: self.position, attempt: self.attempts + 1 }
+    }
+}
+
+/// One attempt at one message.
+#[derive(Debug, Clone, Copy)]
+pub struct Ticket {
+    pub(crate) position: i64,
+    pub(crate) attempt: u32,
+}
+
+/// A reply that is still to be sent.
+#[derive(Debug, Clone)]
+pub struct Unsent {
+    /// Its place in the outbox.
+    pub position: i64,
+    /// The reply, in the engine's form.
+    pub reply: Value,
+    /// When it was stored.
+    pub created_at: Timestamp,
+}
+
+impl Store {
+    /// Stores messages, but for those whose ids are known, with the channel's new place if it has one.
+    pub async fn receive(
         &self,
         channel: &str,
-        messages: Vec<(Lane, Incoming)>,
+        messages: Vec<(ChatKey, Incoming)>,
         place: Option<String>,
     ) -> Result<()> {
         let channel = channel.to_owned();
         let sql = "INSERT INTO inbox (channel, network_id, lane, message, received_at)
                    VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING";
         let receive = move |db: &Db<'_>| {
-            for (lane, message) in messages {
+            for (chat, message) in messages {
                 let stored = serde_json::to_string(&message)?;
                 rows::execute(
                     db,
                     sql,
-                    params![lane.channel, message.id, lane.name, stored, rows::now()],
+                    params![chat.channel, message.id, chat.name, stored, rows::now()],
                 )?;
             }
             if let Some(place) = place {
@@ -42,51 +88,61 @@ impl Mailboxes for Database {
         self.write(receive).await
     }
 
-    async fn place(&self, channel: &str) -> Result<Option<String>> {
+    /// How far a channel has read.
+    pub async fn place(&self, channel: &str) -> Result<Option<String>> {
         let (channel, sql) = (channel.to_owned(), "SELECT place FROM places WHERE channel = ?");
         self.read(|db| rows::first(db, sql, [channel], |row| row.get(0))).await
     }
 
-    async fn busy_lanes(&self, channel: &str) -> Result<Vec<Lane>> {
+    /// A channel's chats that have something waiting, either way.
+    pub async fn busy_chats(&self, channel: &str) -> Result<Vec<ChatKey>> {
         let channel = channel.to_owned();
         let sql = "SELECT lane FROM inbox WHERE channel = ?1 AND message IS NOT NULL
                    UNION SELECT lane FROM outbox WHERE channel = ?1 AND reply IS NOT NULL";
         self.read(move |db| {
             rows::all(db, sql, [&channel], |row| {
-                Ok(Lane { channel: channel.clone(), name: row.get(0)? })
+                Ok(ChatKey { channel: channel.clone(), name: row.get(0)? })
             })
         })
         .await
     }
 
-    async fn waiting(&self, lane: &Lane, limit: u32) -> Result<(Option<Unsent>, Vec<Arrived>)> {
+    /// A chat's first waiting reply, and its first `limit` waiting messages.
+    pub async fn waiting(
+        &self,
+        chat: &ChatKey,
+        limit: u32,
+    ) -> Result<(Option<Unsent>, Vec<Arrived>)> {
         loop {
-            let read = lane.clone();
+            let read = chat.clone();
             let (reply, rows) = self.read(move |db| waiting(db, &read, limit)).await?;
             let Some(&Err(position)) = rows.iter().find(|row| row.is_err()) else {
                 return Ok((reply, rows.into_iter().flatten().collect()));
             };
             // It would hold up its chat for good.
             let cause = "a stored message could not be read, and was not answered";
-            self.record_undelivered(lane, &format!("unreadable {position}"), cause).await?;
+            self.record_undelivered(chat, &format!("unreadable {position}"), cause).await?;
             let sql = "UPDATE inbox SET message = NULL WHERE position = ?";
             self.write(move |db| rows::execute(db, sql, [position])).await?;
         }
     }
 
-    async fn begin_messages(&self, tickets: Vec<Ticket>) -> Result<bool> {
+    /// Counts an attempt at these messages. Gives `false` if another has begun since they were read.
+    pub async fn begin_messages(&self, tickets: Vec<Ticket>) -> Result<bool> {
         let sql = "UPDATE inbox SET attempts = ?2
                    WHERE position = ?1 AND attempts = ?2 - 1 AND message IS NOT NULL";
         unless_overtaken(self.write(move |db| fenced(db, sql, &tickets)).await)
     }
 
-    async fn settle_messages(
+    /// Ends these messages and queues their replies, together. Gives `false`, and changes nothing, if
+    /// a later attempt has begun.
+    pub async fn settle_messages(
         &self,
-        lane: &Lane,
+        chat: &ChatKey,
         tickets: Vec<Ticket>,
         replies: Vec<Value>,
     ) -> Result<bool> {
-        let lane = lane.clone();
+        let chat = chat.clone();
         let settle = move |db: &Db<'_>| {
             let sql = "UPDATE inbox SET message = NULL
                        WHERE position = ? AND attempts = ? AND message IS NOT NULL";
@@ -96,7 +152,7 @@ impl Mailboxes for Database {
                 rows::execute(
                     db,
                     sql,
-                    params![lane.channel, lane.name, reply.to_string(), rows::now()],
+                    params![chat.channel, chat.name, reply.to_string(), rows::now()],
                 )?;
             }
             Ok(())
@@ -104,7 +160,8 @@ impl Mailboxes for Database {
         unless_overtaken(self.write(settle).await)
     }
 
-    async fn settle_reply(&self, position: i64, failure: Option<String>) -> Result<()> {
+    /// Ends a reply that was sent, or that `failure` made it give up.
+    pub async fn settle_reply(&self, position: i64, failure: Option<String>) -> Result<()> {
         let settle = move |db: &Db<'_>| match failure {
             None => rows::execute(db, "DELETE FROM outbox WHERE position = ?", [position]),
             Some(error) => {
@@ -115,9 +172,10 @@ impl Mailboxes for Database {
         self.write(settle).await.map(drop)
     }
 
-    async fn record_undelivered(&self, lane: &Lane, event: &str, cause: &str) -> Result<()> {
-        let (Lane { channel, name }, event, cause) =
-            (lane.clone(), event.to_owned(), cause.to_owned());
+    /// Records, once for each `event`, that a reply which was sent did not arrive.
+    pub async fn record_undelivered(&self, chat: &ChatKey, event: &str, cause: &str) -> Result<()> {
+        let (ChatKey { channel, name }, event, cause) =
+            (chat.clone(), event.to_owned(), cause.to_owned());
         let record = move |db: &Db<'_>| {
             let sql = "INSERT INTO inbox (channel, network_id, lane, received_at)
                        VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING";
@@ -131,13 +189,14 @@ impl Mailboxes for Database {
         self.write(record).await
     }
 
-    async fn keep_quotable(
+    /// Keeps messages under their network's ids, for no longer than their conversation.
+    pub async fn keep_quotable(
         &self,
-        lane: &Lane,
+        chat: &ChatKey,
         conversation: &ConversationId,
         messages: Vec<(String, Written)>,
     ) -> Result<()> {
-        let (Lane { channel, name }, conversation) = (lane.clone(), conversation.clone());
+        let (ChatKey { channel, name }, conversation) = (chat.clone(), conversation.clone());
         let sql = "INSERT INTO quotable SELECT ?, ?, ?, id, ?, ? FROM conversations WHERE id = ?
                    ON CONFLICT DO NOTHING";
         let keep = move |db: &Db<'_>| {
@@ -154,21 +213,24 @@ impl Mailboxes for Database {
         self.write(keep).await
     }
 
-    async fn quotable(&self, lane: &Lane, id: &str) -> Result<Option<Written>> {
-        let key = [lane.channel.clone(), lane.name.clone(), id.to_owned()];
+    /// A message of this chat that was kept.
+    pub async fn quotable(&self, chat: &ChatKey, id: &str) -> Result<Option<Written>> {
+        let key = [chat.channel.clone(), chat.name.clone(), id.to_owned()];
         let sql = "SELECT written FROM quotable WHERE channel = ? AND lane = ? AND network_id = ?";
         let found = self.read(|db| rows::first(db, sql, key, |row| Ok(rows::json(row, 0).ok())));
         Ok(found.await?.flatten())
     }
 
-    async fn failed_replies(&self, channel: &str) -> Result<Vec<(String, String)>> {
+    /// The chat and the cause of each of a channel's replies that was given up, newest first.
+    pub async fn failed_replies(&self, channel: &str) -> Result<Vec<(String, String)>> {
         let channel = channel.to_owned();
         let sql = "SELECT lane, error FROM outbox WHERE channel = ? AND reply IS NULL
                    ORDER BY position DESC";
         self.read(|db| rows::all(db, sql, [channel], |row| Ok((row.get(0)?, row.get(1)?)))).await
     }
 
-    async fn prune_mailboxes(&self, before: Timestamp) -> Result<()> {
+    /// Forgets what was ended and is older than this.
+    pub async fn prune_mailboxes(&self, before: Timestamp) -> Result<()> {
         let prune = move |db: &Db<'_>| {
             let before = [before.as_microsecond()];
             rows::execute(
@@ -187,10 +249,10 @@ impl Mailboxes for Database {
 type Decoded = Result<Arrived, i64>;
 
 /// A reply that is not JSON comes as null, for its sender to give up.
-fn waiting(db: &Db<'_>, lane: &Lane, limit: u32) -> Result<(Option<Unsent>, Vec<Decoded>)> {
+fn waiting(db: &Db<'_>, chat: &ChatKey, limit: u32) -> Result<(Option<Unsent>, Vec<Decoded>)> {
     let sql = "SELECT position, reply, created_at FROM outbox
                WHERE channel = ? AND lane = ? AND reply IS NOT NULL ORDER BY position LIMIT 1";
-    let reply = rows::first(db, sql, [&lane.channel, &lane.name], |row| {
+    let reply = rows::first(db, sql, [&chat.channel, &chat.name], |row| {
         Ok(Unsent {
             position: row.get(0)?,
             reply: rows::json(row, 1).unwrap_or_default(),
@@ -199,7 +261,7 @@ fn waiting(db: &Db<'_>, lane: &Lane, limit: u32) -> Result<(Option<Unsent>, Vec<
     })?;
     let sql = "SELECT position, message, attempts, received_at FROM inbox
                WHERE channel = ? AND lane = ? AND message IS NOT NULL ORDER BY position LIMIT ?";
-    let messages = rows::all(db, sql, params![lane.channel, lane.name, limit], |row| {
+    let messages = rows::all(db, sql, params![chat.channel, chat.name, limit], |row| {
         let position = row.get(0)?;
         let Ok(message) = rows::json(row, 1) else { return Ok(Err(position)) };
         let received_at = rows::time(row.get(3)?)?;

@@ -1,22 +1,22 @@
-//! The storage traits, in the SQL that SQLite and PostgreSQL share. Each operation is one blocking
+//! The store's operations, in the SQL that SQLite and PostgreSQL share. Each operation is one blocking
 //! closure, which its backend runs off the async threads.
 
-mod budgets;
-mod conversations;
+pub(crate) mod budgets;
+pub(crate) mod conversations;
 mod db;
-mod erasing;
+pub(crate) mod erasing;
 mod fleet;
-mod history;
-mod keys;
-mod ledger;
-mod mailboxes;
+pub(crate) mod history;
+pub(crate) mod keys;
+pub(crate) mod ledger;
+pub(crate) mod mailboxes;
 mod params;
-mod people;
-mod rewind;
+pub(crate) mod people;
+pub(crate) mod rewind;
 pub(crate) mod rows;
-mod search;
-mod turns;
-mod vectors;
+pub(crate) mod search;
+pub(crate) mod turns;
+pub(crate) mod vectors;
 
 use std::path::Path;
 
@@ -29,7 +29,7 @@ use crate::postgres::{Mode, Postgres};
 use crate::sqlite::Sqlite;
 
 /// A database of either kind.
-pub struct Database(pub(crate) Backend);
+pub struct Store(pub(crate) Backend);
 
 pub(crate) enum Backend {
     Sqlite(Sqlite),
@@ -37,7 +37,7 @@ pub(crate) enum Backend {
     Postgres(Postgres),
 }
 
-impl Database {
+impl Store {
     /// Opens a SQLite file, creating or migrating it as needed.
     pub fn sqlite(path: &Path) -> Result<Self> {
         Ok(Self(Backend::Sqlite(Sqlite::open(path)?)))

@@ -1,16 +1,47 @@
-//! Accounts and pairing codes, in SQL.
+//! The accounts and pairing codes of the people who write in chat apps.
 
-use async_trait::async_trait;
 use damda_core::channel::Incoming;
 use damda_core::{ContentHash, OwnerId};
+use jiff::Timestamp;
+use serde::Serialize;
 
 use super::params::params;
-use super::{Database, Db, erasing, rows, vectors};
-use crate::{Account, OwnerName, Pairing, People, Result};
+use super::{Db, Store, erasing, rows, vectors};
+use crate::{OwnerName, Result};
 
-#[async_trait]
-impl People for Database {
-    async fn accounts(&self, only: Option<&str>) -> Result<Vec<Account>> {
+/// A sender or a group that has been let in.
+#[derive(Debug, Clone, Serialize)]
+pub struct Account {
+    /// `CHANNEL:ID`.
+    pub account: String,
+    /// What it is called on its network.
+    pub name: String,
+    /// The account whose memory it uses.
+    pub person: String,
+    /// Whether it came in by a pairing code, and not by the configuration alone.
+    pub is_approved: bool,
+    /// Whether it is a group.
+    pub is_group: bool,
+}
+
+/// A stranger's request to talk.
+#[derive(Debug, Clone, Serialize)]
+pub struct Pairing {
+    /// `CHANNEL:ID`.
+    pub account: String,
+    /// What it is called on its network.
+    pub name: String,
+    /// What an administrator approves it by.
+    pub code: String,
+    /// When that stops working.
+    pub expires_at: Timestamp,
+    /// Whether it is a group.
+    pub is_group: bool,
+}
+
+impl Store {
+    /// One account, or all in order.
+    pub async fn accounts(&self, only: Option<&str>) -> Result<Vec<Account>> {
         let only = only.map(str::to_owned);
         let condition = if only.is_some() { "account = ?" } else { "CAST(? AS TEXT) IS NULL" };
         let sql = format!(
@@ -30,13 +61,15 @@ impl People for Database {
         .await
     }
 
-    async fn add_account(&self, account: &str, name: &str, is_group: bool) -> Result<()> {
+    /// Records an account that the configuration lets in.
+    pub async fn add_account(&self, account: &str, name: &str, is_group: bool) -> Result<()> {
         let values = (account.to_owned(), name.to_owned(), is_group);
         let sql = "INSERT INTO accounts VALUES (?1, ?2, ?1, 0, ?3) ON CONFLICT DO NOTHING";
         self.write(|db| rows::execute(db, sql, values).map(drop)).await
     }
 
-    async fn pairings(&self) -> Result<Vec<Pairing>> {
+    /// The codes that have not expired.
+    pub async fn pairings(&self) -> Result<Vec<Pairing>> {
         let sql = "SELECT account, name, code, expires_at, is_group FROM pairings
                    WHERE expires_at > ? ORDER BY expires_at";
         self.read(|db| {
@@ -53,7 +86,8 @@ impl People for Database {
         .await
     }
 
-    async fn pair(&self, fresh: Pairing, most: u32) -> Result<Option<String>> {
+    /// The account's code: one that it has, or else the fresh one, unless `most` are waiting.
+    pub async fn pair(&self, fresh: Pairing, most: u32) -> Result<Option<String>> {
         let pair = move |db: &Db<'_>| {
             rows::execute(db, "DELETE FROM pairings WHERE expires_at <= ?", [rows::now()])?;
             let sql = "INSERT INTO pairings
@@ -72,7 +106,8 @@ impl People for Database {
         self.write(pair).await
     }
 
-    async fn approve(&self, code: &str) -> Result<Option<String>> {
+    /// Lets in the account that has this code, and names it.
+    pub async fn approve(&self, code: &str) -> Result<Option<String>> {
         let code = code.trim().to_uppercase();
         let approve = move |db: &Db<'_>| {
             let sql = "INSERT INTO accounts
@@ -86,12 +121,15 @@ impl People for Database {
         self.write(approve).await
     }
 
-    async fn media_of(&self, owner: &OwnerId) -> Result<Vec<ContentHash>> {
+    /// The originals that an owner's messages have.
+    pub async fn media_of(&self, owner: &OwnerId) -> Result<Vec<ContentHash>> {
         let (owner, sql) = (owner.to_string(), "SELECT hash FROM media WHERE owner_id = ?");
         self.read(|db| rows::all(db, sql, [owner], |row| rows::named(row.get(0)?))).await
     }
 
-    async fn link(
+    /// Makes the accounts of the person `joining` the person `staying`'s, with all that is stored
+    /// for the first of `owners`, which goes to the second.
+    pub async fn link(
         &self,
         joining: &str,
         staying: &str,
@@ -130,7 +168,9 @@ impl People for Database {
         self.write(link).await
     }
 
-    async fn forget_person(&self, person: &str) -> Result<()> {
+    /// Erases a person's accounts and their unanswered messages, and takes their name off
+    /// their usage.
+    pub async fn forget_person(&self, person: &str) -> Result<()> {
         let person = person.to_owned();
         let forget = move |db: &Db<'_>| {
             let theirs = "IN (SELECT account FROM accounts WHERE person = ?1)";

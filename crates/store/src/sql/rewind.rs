@@ -1,7 +1,7 @@
 //! Works out what an edit, a regeneration or a repeated question replaces, and supersedes that.
 
 use std::collections::{HashMap, HashSet};
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 use damda_core::{ConversationId, Message, Part, Role, Status};
 
@@ -9,7 +9,16 @@ use super::history::active;
 use super::params::params;
 use super::rows::MESSAGE;
 use super::{Db, rows};
-use crate::{Result, Rewind};
+use crate::Result;
+
+/// The stored messages that a turn passes over.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Rewind {
+    /// Their sequence numbers, which end where the turn's own begin.
+    pub skipped: Range<u64>,
+    /// Those of them that the turn is to replace.
+    pub replaced: Vec<u64>,
+}
 
 pub(super) fn next_seq(db: &Db<'_>, conversation: &ConversationId) -> Result<u64> {
     let sql = "SELECT coalesce(max(seq), 0) + 1 FROM messages WHERE conversation_id = ?";

@@ -1,14 +1,13 @@
-//! Search entries and attachments' text, in SQL.
+//! Search entries, whose content is the caller's, and the text of attachments.
 
 use std::collections::{BTreeMap, HashMap};
 
-use async_trait::async_trait;
-use damda_core::{ContentHash, Conversation, ConversationId, MediaRef, OwnerId};
+use damda_core::{ContentHash, Conversation, ConversationId, MediaRef, Message, OwnerId};
 
 use super::params::params;
 use super::rows::{self, CONVERSATION, MESSAGE};
-use super::{Database, Db};
-use crate::{Entries, NewEntry, OwnerName, Result, SearchIndex, Searchable, Unindexed};
+use super::{Db, Store};
+use crate::{OwnerName, Result};
 
 /// An attachment is tried again at once this often, and then after longer and longer, up to a day.
 const PROMPT_RETRIES: i64 = 2;
@@ -20,9 +19,55 @@ const UNREAD: &str = "SELECT reference, hash, rowid AS place FROM media
                       UNION ALL SELECT reference, hash, rowid FROM media INDEXED BY media_to_retry
                       WHERE retry_at <= ?2 AND owner_id = ?1";
 
-#[async_trait]
-impl SearchIndex for Database {
-    async fn has_more_than(&self, owner: &OwnerId, count: u32) -> Result<bool> {
+/// A message with all that search needs to know of it.
+#[derive(Debug, Clone)]
+pub struct Searchable {
+    /// Names the message in the whole database.
+    pub serial: i64,
+    /// Its conversation.
+    pub conversation: Conversation,
+    /// The message.
+    pub message: Message,
+}
+
+/// A message whose entry is still to be made.
+#[derive(Debug, Clone)]
+pub struct Unindexed {
+    /// The message.
+    pub source: Searchable,
+    /// How often it, or an attachment's text, had changed when it was read.
+    pub changes: i64,
+}
+
+impl Unindexed {
+    /// Its entry, which is stored only if the message has not changed since.
+    pub fn entry(&self, bytes: Vec<u8>) -> NewEntry {
+        NewEntry { serial: self.source.serial, changes: self.changes, bytes }
+    }
+}
+
+/// A search entry to be stored. [`Unindexed::entry`] makes one.
+#[derive(Debug, Clone)]
+pub struct NewEntry {
+    pub(crate) serial: i64,
+    pub(crate) changes: i64,
+    pub(crate) bytes: Vec<u8>,
+}
+
+/// The search entries written since some version.
+#[derive(Debug, Default)]
+pub struct Entries {
+    /// Changes when entries are deleted.
+    pub epoch: u64,
+    /// The newest version.
+    pub version: u64,
+    /// Each message's serial, the method that made its entry, and the entry.
+    pub entries: Vec<(i64, String, Vec<u8>)>,
+}
+
+impl Store {
+    /// Whether the owner has more than `count` searchable messages.
+    pub async fn has_more_than(&self, owner: &OwnerId, count: u32) -> Result<bool> {
         let (values, sql) = (
             (owner.to_string(), count),
             "SELECT 1 FROM search_entries WHERE owner_id = ? LIMIT 1 OFFSET ?",
@@ -30,7 +75,8 @@ impl SearchIndex for Database {
         self.read(|db| Ok(rows::first(db, sql, values, |_| Ok(()))?.is_some())).await
     }
 
-    async fn unindexed(
+    /// How many messages have no entry made by any of `methods`, and up to `limit` of them.
+    pub async fn unindexed(
         &self,
         owner: &OwnerId,
         methods: &[String],
@@ -72,7 +118,9 @@ impl SearchIndex for Database {
         .await
     }
 
-    async fn put_entries(
+    /// Stores entries, and counts them. Those of messages that have changed or been deleted since they
+    /// were read are left out.
+    pub async fn put_entries(
         &self,
         owner: &OwnerId,
         method: &str,
@@ -97,7 +145,8 @@ impl SearchIndex for Database {
         self.write(put).await
     }
 
-    async fn entries(&self, owner: &OwnerId, known: (u64, u64)) -> Result<Entries> {
+    /// The entries after the `known` epoch and version; all of them if the epoch has changed.
+    pub async fn entries(&self, owner: &OwnerId, known: (u64, u64)) -> Result<Entries> {
         let owner = owner.clone();
         self.snapshot(move |db| {
             let sql = "SELECT index_epoch, index_version FROM owners WHERE id = ?";
@@ -120,12 +169,14 @@ impl SearchIndex for Database {
         .await
     }
 
-    async fn searchable(&self, owner: &OwnerId, serials: Vec<i64>) -> Result<Vec<Searchable>> {
+    /// The owner's messages with these serials, in that order.
+    pub async fn searchable(&self, owner: &OwnerId, serials: Vec<i64>) -> Result<Vec<Searchable>> {
         let owner = owner.clone();
         self.read(move |db| searchable(db, &owner, &serials)).await
     }
 
-    async fn media_text(
+    /// `None` if no message has the attachment; otherwise its text, if that is known.
+    pub async fn media_text(
         &self,
         owner: &OwnerId,
         hash: ContentHash,
@@ -137,13 +188,20 @@ impl SearchIndex for Database {
         self.read(|db| rows::first(db, sql, values, |row| row.get(0))).await
     }
 
-    async fn find_media(&self, owner: &OwnerId, hash: ContentHash) -> Result<Option<MediaRef>> {
+    /// An attachment that one of the owner's messages has.
+    pub async fn find_media(&self, owner: &OwnerId, hash: ContentHash) -> Result<Option<MediaRef>> {
         let values = [owner.to_string(), hash.to_string()];
         let sql = "SELECT reference FROM media WHERE owner_id = ? AND hash = ?";
         self.read(|db| rows::first(db, sql, values, |row| rows::json(row, 0))).await
     }
 
-    async fn set_media_text(&self, owner: &OwnerId, hash: ContentHash, text: &str) -> Result<()> {
+    /// Sets an attachment's text, and marks its messages as still to be indexed. It is not read again.
+    pub async fn set_media_text(
+        &self,
+        owner: &OwnerId,
+        hash: ContentHash,
+        text: &str,
+    ) -> Result<()> {
         let (owner, hash, text) = (owner.clone(), hash.to_string(), text.to_owned());
         let set = move |db: &Db<'_>| {
             // Or a message that is being added with the same file would not be marked.
@@ -165,14 +223,16 @@ impl SearchIndex for Database {
         self.write(set).await
     }
 
-    async fn unread_media(&self, owner: &OwnerId, limit: u32) -> Result<Vec<MediaRef>> {
+    /// Attachments whose text is not whole yet and whose next try is due, the newest first.
+    pub async fn unread_media(&self, owner: &OwnerId, limit: u32) -> Result<Vec<MediaRef>> {
         let values = (owner.to_string(), rows::now(), limit);
         let sql =
             format!("SELECT reference FROM ({UNREAD}) AS unread ORDER BY place DESC LIMIT ?3");
         self.read(move |db| rows::all(db, &sql, values, |row| rows::json(row, 0))).await
     }
 
-    async fn unread_media_in(&self, conversation: &Conversation) -> Result<Vec<MediaRef>> {
+    /// All of those that a conversation has.
+    pub async fn unread_media_in(&self, conversation: &Conversation) -> Result<Vec<MediaRef>> {
         let values = (conversation.owner.to_string(), rows::now(), conversation.id.to_string());
         let sql = format!(
             "SELECT reference FROM ({UNREAD}) AS unread WHERE EXISTS
@@ -183,7 +243,8 @@ impl SearchIndex for Database {
         self.read(move |db| rows::all(db, &sql, values, |row| rows::json(row, 0))).await
     }
 
-    async fn retry_media_later(&self, owner: &OwnerId, hash: ContentHash) -> Result<()> {
+    /// Notes that reading an attachment fell short. The wait for its next try grows each time.
+    pub async fn retry_media_later(&self, owner: &OwnerId, hash: ContentHash) -> Result<()> {
         let key = [owner.to_string(), hash.to_string()];
         let postpone = move |db: &Db<'_>| {
             let sql = "UPDATE media SET failures = failures + 1 WHERE owner_id = ? AND hash = ?
@@ -197,7 +258,8 @@ impl SearchIndex for Database {
         self.write(postpone).await.map(drop)
     }
 
-    async fn owners_with_retries(&self) -> Result<Vec<(OwnerId, OwnerName)>> {
+    /// The owners who have an attachment that failed before, and is due for another try.
+    pub async fn owners_with_retries(&self) -> Result<Vec<(OwnerId, OwnerName)>> {
         let sql = "SELECT id, key_name, end_user FROM owners
                    WHERE id IN (SELECT owner_id FROM media WHERE retry_at <= ? AND failures > 0)";
         let owner = |row: &super::Row<'_>| {
@@ -208,7 +270,8 @@ impl SearchIndex for Database {
         self.read(move |db| rows::all(db, sql, [rows::now()], owner)).await
     }
 
-    async fn hidden_from(&self, conversation: &Conversation) -> Result<Vec<ConversationId>> {
+    /// The owner's conversations that have an audience, and another one than this conversation.
+    pub async fn hidden_from(&self, conversation: &Conversation) -> Result<Vec<ConversationId>> {
         let values = [conversation.owner.to_string(), conversation.id.to_string()];
         let sql = "SELECT id FROM conversations WHERE owner_id = ? AND audience IS NOT NULL
                    AND audience IS DISTINCT FROM (SELECT audience FROM conversations WHERE id = ?)";

@@ -1,14 +1,14 @@
-//! Durable turns and their leases, in SQL.
+//! Durable turns and their leases. Those of one conversation run in the order accepted, across
+//! processes.
 
 use std::time::Duration;
 
-use async_trait::async_trait;
-use damda_core::{ConversationId, Message, MessageId, Part, Role, Status, TurnId};
+use damda_core::{ContentHash, ConversationId, Message, MessageId, Part, Role, Status, TurnId};
 use serde::{Deserialize, Serialize};
 
 use super::params::params;
-use super::{Database, Db, Row, ledger, rewind, rows};
-use crate::{Claim, Earlier, Interruption, Lease, NewTurn, Result, Rewind, StoreError, Turns};
+use super::{Db, Row, Store, ledger, rewind, rows};
+use crate::{Result, Rewind, StoreError};
 
 const LAPSED: &str = "its process stopped";
 /// No process takes a longer lease on a turn.
@@ -27,9 +27,91 @@ struct Waiting {
     is_interrupted: bool,
 }
 
-#[async_trait]
-impl Turns for Database {
-    async fn accept_turn(
+/// What a turn adds to its conversation before it is answered.
+#[derive(Debug, Clone, Default)]
+pub struct NewTurn {
+    /// The question, after any messages that come with it.
+    pub messages: Vec<Message>,
+    /// The stored message that they follow; `None` appends. The messages that went on from it become
+    /// superseded once the reply is stored.
+    pub follows_seq: Option<u64>,
+    /// Whether all that is after that message does, whatever it went on from.
+    pub is_edit: bool,
+    /// Set if the caller may send the turn again.
+    pub retry_key: Option<RetryKey>,
+}
+
+impl From<Message> for NewTurn {
+    fn from(question: Message) -> Self {
+        Self { messages: vec![question], ..Self::default() }
+    }
+}
+
+/// An idempotency key.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct RetryKey {
+    /// The caller's name for the turn, unique in its conversation.
+    pub key: String,
+    /// The hash of the request.
+    pub fingerprint: ContentHash,
+}
+
+/// What became of the turn that has some idempotency key.
+#[derive(Debug, Clone)]
+pub struct Earlier {
+    /// The turn.
+    pub turn: TurnId,
+    /// The hash of its request.
+    pub fingerprint: ContentHash,
+    /// Whether a process is still working on it.
+    pub is_alive: bool,
+    /// Its reply and its report, once it is finished.
+    pub outcome: Option<(Message, serde_json::Value)>,
+}
+
+/// The right to work on a turn, until it lapses.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Lease {
+    /// The turn.
+    pub turn: TurnId,
+    /// Which attempt this is; 0 while the turn waits. A stale attempt can change nothing.
+    pub attempt: u32,
+    /// Set if the turn has started, and does not go on from the conversation's newest message.
+    pub rewind: Option<Rewind>,
+}
+
+/// Why a turn has no whole reply, and what it leaves.
+#[derive(Debug, Clone, Default)]
+pub struct Interruption {
+    /// The cause.
+    pub reason: String,
+    /// Whether the question itself was refused, so that it would fail later prompts too.
+    pub is_refused: bool,
+    /// Whether the person stopped it, and so took a partial reply for the answer.
+    pub is_stopped: bool,
+    /// As much of the reply as was shown.
+    pub partial_reply: Option<Message>,
+}
+
+impl From<&str> for Interruption {
+    fn from(reason: &str) -> Self {
+        Self { reason: reason.to_owned(), ..Self::default() }
+    }
+}
+
+/// The outcome of asking to start a turn.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Claim {
+    /// The turn is running, and its question is now the conversation's newest message.
+    Started(Lease),
+    /// An earlier turn of the conversation is still alive. The waiting turn's lease was renewed.
+    Waiting,
+}
+
+impl Store {
+    /// Puts a turn on disk, at the end of its conversation's queue, and starts it if none is ahead.
+    /// It takes over the idempotency key of a turn that failed or lapsed.
+    pub async fn accept_turn(
         &self,
         conversation: &ConversationId,
         turn: NewTurn,
@@ -46,17 +128,20 @@ impl Turns for Database {
         self.write(accepting).await
     }
 
-    async fn claim_turn(&self, lease: &Lease, ttl: Duration) -> Result<Claim> {
+    /// Starts the turn unless one is ahead of it. Turns ahead whose leases lapsed are failed.
+    pub async fn claim_turn(&self, lease: &Lease, ttl: Duration) -> Result<Claim> {
         let lease = lease.clone();
         self.write(move |db| claim(db, lease, ttl)).await
     }
 
-    async fn renew_turn(&self, lease: &Lease, ttl: Duration) -> Result<()> {
+    /// Extends a lease.
+    pub async fn renew_turn(&self, lease: &Lease, ttl: Duration) -> Result<()> {
         let lease = lease.clone();
         self.write(move |db| renew(db, &lease, ttl).map(drop)).await
     }
 
-    async fn finish_turn(
+    /// Stores the reply with its usage and report, supersedes what it replaces, and ends the turn.
+    pub async fn finish_turn(
         &self,
         lease: &Lease,
         reply: &Message,
@@ -80,12 +165,15 @@ impl Turns for Database {
         self.write(finish).await
     }
 
-    async fn fail_turn(&self, turn: &TurnId, interruption: Interruption) -> Result<()> {
+    /// Ends the turn without a whole reply. Its messages stay in the prompts, marked as interrupted,
+    /// unless they were refused or would replace others.
+    pub async fn fail_turn(&self, turn: &TurnId, interruption: Interruption) -> Result<()> {
         let turn = turn.clone();
         self.write(move |db| fail(db, turn.as_str(), interruption)).await
     }
 
-    async fn fail_lapsed_turns(&self, grace: Duration) -> Result<()> {
+    /// Fails every turn whose lease lapsed more than `grace` ago.
+    pub async fn fail_lapsed_turns(&self, grace: Duration) -> Result<()> {
         let sweep = move |db: &Db<'_>| {
             let sql = format!(
                 "SELECT id FROM turns INDEXED BY open_turns WHERE {OPEN} AND lease_until < ?
@@ -101,7 +189,8 @@ impl Turns for Database {
         self.write(sweep).await
     }
 
-    async fn earlier_turn(
+    /// The turn that has this idempotency key.
+    pub async fn earlier_turn(
         &self,
         conversation: &ConversationId,
         key: &str,
@@ -128,7 +217,8 @@ impl Turns for Database {
         .await
     }
 
-    async fn report(
+    /// The report of the turn with this question or reply; with `None`, of the last finished one.
+    pub async fn report(
         &self,
         conversation: &ConversationId,
         message: Option<&MessageId>,
@@ -141,7 +231,9 @@ impl Turns for Database {
         self.read(|db| rows::first(db, sql, values, |row| rows::json(row, 0))).await
     }
 
-    async fn turn_tokens(
+    /// The `tokens` in the reports of the last `limit` finished turns, newest first, but for those
+    /// that an edit has superseded.
+    pub async fn turn_tokens(
         &self,
         conversation: &ConversationId,
         limit: u32,

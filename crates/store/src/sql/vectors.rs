@@ -1,11 +1,10 @@
 //! pgvector: a table with an HNSW index for each large owner. In one shared index, a search would
 //! wade through other owners' vectors, and a small owner's could be missed altogether.
 
-use async_trait::async_trait;
 use damda_core::{ContentHash, ConversationId, OwnerId};
 
-use super::{Database, Db, rows};
-use crate::{Fleet, Result, VectorBatch, VectorIndex};
+use super::{Db, Store, rows};
+use crate::Result;
 
 /// A version holds up to 256 entries.
 const VERSIONS_A_BATCH: i64 = 8;
@@ -47,13 +46,23 @@ fn written(vector: &[i8]) -> String {
     format!("{vector:?}").replace(' ', "")
 }
 
-#[async_trait]
-impl VectorIndex for Database {
-    fn indexes_vectors(&self) -> bool {
+/// Search entries whose vectors are still to be copied to the database's own index.
+#[derive(Debug, Clone)]
+pub struct VectorBatch {
+    /// The versions that it spans: after the first, and up to the second.
+    pub versions: (u64, u64),
+    /// Each message's serial, and its entry.
+    pub entries: Vec<(i64, Vec<u8>)>,
+}
+
+impl Store {
+    /// Whether it can. If not, the rest is not called.
+    pub fn indexes_vectors(&self) -> bool {
         self.is_shared()
     }
 
-    async fn unindexed_vectors(
+    /// The next entries made by `method`, or `None` when the index has them all.
+    pub async fn unindexed_vectors(
         &self,
         owner: &OwnerId,
         method: &str,
@@ -74,7 +83,8 @@ impl VectorIndex for Database {
         .await
     }
 
-    async fn put_vectors(
+    /// Stores the vectors of a batch by serial, unless another server has. Another method's are dropped.
+    pub async fn put_vectors(
         &self,
         owner: &OwnerId,
         method: &str,
@@ -112,7 +122,8 @@ impl VectorIndex for Database {
         .await
     }
 
-    async fn build_vector_index(&self, owner: &OwnerId) -> Result<()> {
+    /// Makes the stored vectors searchable, if they are not yet. For many, that takes minutes.
+    pub async fn build_vector_index(&self, owner: &OwnerId) -> Result<()> {
         let (table, owner) = (table(owner), owner.clone());
         self.write(move |db| {
             let state = state(db, &owner, "AND is_indexed = 0 FOR UPDATE SKIP LOCKED")?;
@@ -138,7 +149,9 @@ impl VectorIndex for Database {
         .await
     }
 
-    async fn nearest(
+    /// The messages of about the `count` nearest vectors, with those whose vectors are not stored
+    /// yet. `None` if there is no index that is near enough to being whole.
+    pub async fn nearest(
         &self,
         owner: &OwnerId,
         method: &str,

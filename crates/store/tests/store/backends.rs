@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use damda_store::{Database, Store};
+use damda_store::Store;
 
-pub type Handle = Arc<dyn Store>;
+pub type Handle = Arc<Store>;
 
 pub fn sqlite(folder: &tempfile::TempDir) -> Handle {
-    Arc::new(Database::sqlite(&folder.path().join("damda.db")).unwrap())
+    Arc::new(Store::sqlite(&folder.path().join("damda.db")).unwrap())
 }
 
 /// The URL of a new database.
@@ -46,7 +46,7 @@ macro_rules! on_every_backend {
             $(#[tokio::test(flavor = "multi_thread")]
             async fn $test() {
                 let Some(url) = crate::backends::postgres_url().await else { return };
-                let open = || std::sync::Arc::new(damda_store::Database::postgres(&url).unwrap());
+                let open = || std::sync::Arc::new(damda_store::Store::postgres(&url).unwrap());
                 super::$test(open(), open()).await;
             })+
         }

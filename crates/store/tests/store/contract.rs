@@ -15,12 +15,12 @@ pub fn said(role: Role, text: &str) -> Message {
     Message::new(role, vec![Part::text(text)])
 }
 
-pub async fn conversation(store: &dyn Store) -> ConversationId {
+pub async fn conversation(store: &Store) -> ConversationId {
     let owner = store.ensure_owner(&OwnerName::default()).await.unwrap();
     store.ensure_conversation(&owner, Some("trip")).await.unwrap().id
 }
 
-async fn start(store: &dyn Store, lease: &Lease, ttl: Duration) -> Lease {
+async fn start(store: &Store, lease: &Lease, ttl: Duration) -> Lease {
     if lease.attempt > 0 {
         store.renew_turn(lease, ttl).await.unwrap();
         return lease.clone();
@@ -31,16 +31,16 @@ async fn start(store: &dyn Store, lease: &Lease, ttl: Duration) -> Lease {
     }
 }
 
-async fn history(store: &dyn Store, id: &ConversationId) -> Vec<(String, Status)> {
+async fn history(store: &Store, id: &ConversationId) -> Vec<(String, Status)> {
     let messages = store.messages(id, Page::after(0, 1000)).await.unwrap();
     messages.iter().map(|message| (message.text(), message.status)).collect()
 }
 
 async fn a_finished_turn_is_read_back_whole(one: Handle, two: Handle) {
-    let id = conversation(&*one).await;
+    let id = conversation(&one).await;
     let queued =
         one.accept_turn(&id, said(Role::User, "Where\n to  go?").into(), LONG).await.unwrap();
-    let lease = start(&*one, &queued, LONG).await;
+    let lease = start(&one, &queued, LONG).await;
     let mut reply = said(Role::Assistant, "부산");
     reply.usage = Some(Usage::new(12, 3, 8));
     reply.model = Some("example/small".into());
@@ -56,7 +56,7 @@ async fn a_finished_turn_is_read_back_whole(one: Handle, two: Handle) {
 }
 
 async fn owners_share_neither_names_nor_ids(store: Handle, _: Handle) {
-    let mine = conversation(&*store).await;
+    let mine = conversation(&store).await;
     let guest = OwnerName { key: None, user: Some("guest".into()) };
     assert_eq!(store.find_owner(&guest).await.unwrap(), None);
     let guest = store.ensure_owner(&guest).await.unwrap();
@@ -67,63 +67,63 @@ async fn owners_share_neither_names_nor_ids(store: Handle, _: Handle) {
 }
 
 async fn a_second_turn_waits_and_lands_after_the_first_answer(one: Handle, two: Handle) {
-    let id = conversation(&*one).await;
+    let id = conversation(&one).await;
     let first = one.accept_turn(&id, said(Role::User, "q1").into(), LONG).await.unwrap();
     let second = two.accept_turn(&id, said(Role::User, "q2").into(), LONG).await.unwrap();
     assert_eq!(two.claim_turn(&second, LONG).await.unwrap(), Claim::Waiting);
-    let first = start(&*one, &first, LONG).await;
+    let first = start(&one, &first, LONG).await;
     assert_eq!(two.claim_turn(&second, LONG).await.unwrap(), Claim::Waiting);
     one.finish_turn(&first, &said(Role::Assistant, "a1"), json!({})).await.unwrap();
-    start(&*two, &second, LONG).await;
-    let texts: Vec<_> = history(&*two, &id).await.into_iter().map(|(text, _)| text).collect();
+    start(&two, &second, LONG).await;
+    let texts: Vec<_> = history(&two, &id).await.into_iter().map(|(text, _)| text).collect();
     assert_eq!(texts, ["q1", "a1", "q2"]);
 }
 
 async fn lapsed_turns_are_failed_kept_and_fenced_out(one: Handle, two: Handle) {
-    let id = conversation(&*one).await;
+    let id = conversation(&one).await;
     let stalled = one.accept_turn(&id, said(Role::User, "running").into(), LONG).await.unwrap();
-    let stalled = start(&*one, &stalled, Duration::ZERO).await;
+    let stalled = start(&one, &stalled, Duration::ZERO).await;
     one.accept_turn(&id, said(Role::User, "queued").into(), Duration::ZERO).await.unwrap();
     let next = two.accept_turn(&id, said(Role::User, "next").into(), LONG).await.unwrap();
-    start(&*two, &next, LONG).await;
+    start(&two, &next, LONG).await;
 
     let late = one.finish_turn(&stalled, &said(Role::Assistant, "late"), json!({})).await;
     assert!(matches!(late, Err(StoreError::LeaseLost)));
     let expected =
         [("running", Status::Failed), ("queued", Status::Failed), ("next", Status::Active)];
-    assert_eq!(history(&*two, &id).await, expected.map(|(text, status)| (text.to_owned(), status)));
+    assert_eq!(history(&two, &id).await, expected.map(|(text, status)| (text.to_owned(), status)));
     assert_eq!(two.window(&id, None, 10).await.unwrap().messages.len(), 1);
 }
 
 async fn fifty_messages_with_one_timestamp_keep_their_order(one: Handle, two: Handle) {
-    let id = conversation(&*one).await;
+    let id = conversation(&one).await;
     let instant = jiff::Timestamp::now();
     for turn in 0..25 {
         let mut question = said(Role::User, &(2 * turn).to_string());
         let mut reply = said(Role::Assistant, &(2 * turn + 1).to_string());
         (question.created_at, reply.created_at) = (instant, instant);
         let queued = one.accept_turn(&id, question.clone().into(), LONG).await.unwrap();
-        one.finish_turn(&start(&*one, &queued, LONG).await, &reply, json!({})).await.unwrap();
+        one.finish_turn(&start(&one, &queued, LONG).await, &reply, json!({})).await.unwrap();
     }
     let order: Vec<u32> =
-        history(&*two, &id).await.iter().map(|(text, _)| text.parse().unwrap()).collect();
+        history(&two, &id).await.iter().map(|(text, _)| text.parse().unwrap()).collect();
     assert_eq!(order, (0..50).collect::<Vec<_>>());
 }
 
 async fn a_failing_change_does_not_spoil_those_committed_with_it(store: Handle, _: Handle) {
-    let (id, unknown) = (conversation(&*store).await, ConversationId::generate());
+    let (id, unknown) = (conversation(&store).await, ConversationId::generate());
     let question = said(Role::User, "q");
     let (bad, good) = tokio::join!(
         store.accept_turn(&unknown, question.clone().into(), LONG),
         store.accept_turn(&id, question.clone().into(), LONG)
     );
     assert!(matches!(bad, Err(StoreError::LeaseLost)));
-    start(&*store, &good.unwrap(), LONG).await;
-    assert_eq!(history(&*store, &id).await.len(), 1);
+    start(&store, &good.unwrap(), LONG).await;
+    assert_eq!(history(&store, &id).await.len(), 1);
 }
 
 async fn an_edit_that_waits_changes_nothing_until_it_starts(one: Handle, two: Handle) {
-    let id = conversation(&*one).await;
+    let id = conversation(&one).await;
     one.append(&id, vec![said(Role::User, "q1"), said(Role::Assistant, "a1")]).await.unwrap();
     let running = one.accept_turn(&id, said(Role::User, "q2").into(), LONG).await.unwrap();
     let edit = |text| NewTurn {
@@ -135,18 +135,17 @@ async fn an_edit_that_waits_changes_nothing_until_it_starts(one: Handle, two: Ha
     let given_up = two.accept_turn(&id, edit("given up"), LONG).await.unwrap();
     let kept = two.accept_turn(&id, edit("kept"), LONG).await.unwrap();
     two.fail_turn(&given_up.turn, "cancelled".into()).await.unwrap();
-    assert_eq!(history(&*two, &id).await[2], ("q2".into(), Status::Active));
+    assert_eq!(history(&two, &id).await[2], ("q2".into(), Status::Active));
     one.finish_turn(&running, &said(Role::Assistant, "a2"), json!({})).await.unwrap();
-    start(&*two, &kept, LONG).await;
+    start(&two, &kept, LONG).await;
 
-    let statuses: Vec<_> =
-        history(&*two, &id).await.into_iter().map(|(_, status)| status).collect();
+    let statuses: Vec<_> = history(&two, &id).await.into_iter().map(|(_, status)| status).collect();
     let (active, failed, superseded) = (Status::Active, Status::Failed, Status::Superseded);
     assert_eq!(statuses, [active, active, superseded, failed, failed, superseded, active, active]);
 }
 
 async fn an_idempotency_key_passes_only_from_a_turn_that_has_no_answer(one: Handle, two: Handle) {
-    let id = conversation(&*one).await;
+    let id = conversation(&one).await;
     let turn = || NewTurn {
         retry_key: Some(RetryKey { key: "k".into(), fingerprint: ContentHash::of("body") }),
         ..said(Role::User, "q").into()
@@ -165,7 +164,7 @@ async fn writers_on_two_servers_make_one_owner_and_one_order(one: Handle, two: H
     let writers = (0..16).map(|number| {
         let store = [&one, &two][number % 2].clone();
         tokio::spawn(async move {
-            let id = conversation(&*store).await;
+            let id = conversation(&store).await;
             let mut lease = store
                 .accept_turn(&id, said(Role::User, &number.to_string()).into(), LONG)
                 .await
@@ -185,7 +184,7 @@ async fn writers_on_two_servers_make_one_owner_and_one_order(one: Handle, two: H
     for writer in writers.collect::<Vec<_>>() {
         writer.await.unwrap();
     }
-    let history = history(&*one, &conversation(&*one).await).await;
+    let history = history(&one, &conversation(&one).await).await;
     assert_eq!(history.len(), 32);
     assert!(history.chunks(2).all(|turn| turn[0] == turn[1]), "{history:?}");
 }

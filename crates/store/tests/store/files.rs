@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use damda_core::{ContentHash, OwnerId, Status};
-use damda_store::{Conversations, Database, MediaFiles, MediaFolder, Page, SearchIndex, Turns};
+use damda_store::{MediaFiles, MediaFolder, Page, Store};
 
 #[test]
 fn many_first_runs_at_once_all_open_the_database() {
@@ -11,7 +11,7 @@ fn many_first_runs_at_once_all_open_the_database() {
     let path = folder.path().join("new/damda.db");
     std::thread::scope(|scope| {
         let opens: Vec<_> =
-            (0..8).map(|_| scope.spawn(|| Database::sqlite(&path).map(drop))).collect();
+            (0..8).map(|_| scope.spawn(|| Store::sqlite(&path).map(drop))).collect();
         for open in opens {
             assert_eq!(open.join().unwrap().map_err(|error| error.to_string()), Ok(()));
         }
@@ -23,7 +23,7 @@ fn a_database_from_a_later_release_is_refused() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("damda.db");
     rusqlite::Connection::open(&path).unwrap().pragma_update(None, "user_version", 999).unwrap();
-    let error = Database::sqlite(&path).err().unwrap().to_string();
+    let error = Store::sqlite(&path).err().unwrap().to_string();
     assert!(error.contains("format 999") && error.contains("upgrade"), "{error}");
 }
 
@@ -32,7 +32,7 @@ fn another_kind_of_file_is_named_and_left_alone() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("damda.db");
     std::fs::write(&path, "shopping list\n".repeat(100)).unwrap();
-    let error = Database::sqlite(&path).err().unwrap().to_string();
+    let error = Store::sqlite(&path).err().unwrap().to_string();
     assert!(error.contains("damda.db") && error.contains("not a database"), "{error}");
     assert_eq!(std::fs::read(&path).unwrap().len(), 1400);
 }
@@ -75,7 +75,7 @@ async fn the_open_turns_of_the_first_format_are_not_lost() {
     .unwrap();
     drop(old);
 
-    let store = Database::sqlite(&path).unwrap();
+    let store = Store::sqlite(&path).unwrap();
     store.fail_lapsed_turns(Duration::ZERO).await.unwrap();
     let messages = store.messages(&"c".into(), Page::after(0, 9)).await.unwrap();
     let found: Vec<_> = messages.iter().map(|message| (message.text(), message.status)).collect();
@@ -103,7 +103,7 @@ async fn the_first_formats_entries_with_attachments_are_made_again() {
     .unwrap();
     drop(old);
 
-    let store = Database::sqlite(&path).unwrap();
+    let store = Store::sqlite(&path).unwrap();
     let (count, found) = store.unindexed(&"o".into(), &["m".into()], 9).await.unwrap();
     assert_eq!((count, found[0].source.serial), (1, 2));
 }

@@ -3,7 +3,7 @@
 use damda_core::channel::{Incoming, Written};
 use damda_core::{ContentHash, MediaRef, Message, Part, Role, Status, Usage};
 use damda_store::{
-    Fold, Imported, Lane, NewTurn, OwnerName, Page, Pairing, Spender, StoreError, Unindexed,
+    ChatKey, Fold, Imported, NewTurn, OwnerName, Page, Pairing, Spender, StoreError, Unindexed,
 };
 use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
@@ -20,7 +20,7 @@ fn photo(content: &str) -> Message {
 }
 
 async fn a_fold_applies_once_and_an_edit_before_it_undoes_it(one: Handle, two: Handle) {
-    let id = conversation(&*one).await;
+    let id = conversation(&one).await;
     let messages: Vec<_> = ["q1", "a1", "q2", "a2"].map(|text| said(Role::User, text)).into();
     one.append(&id, messages.clone()).await.unwrap();
     let covered = messages[..2].iter().map(|message| message.id.clone()).collect();
@@ -184,21 +184,21 @@ async fn keys_passes_and_usage_are_the_same_for_both(one: Handle, two: Handle) {
 }
 
 async fn an_overtaken_attempt_at_a_message_queues_no_reply(one: Handle, two: Handle) {
-    let lane = Lane { channel: "chat".into(), name: "7".into() };
+    let chat = ChatKey { channel: "chat".into(), name: "7".into() };
     let message = Incoming {
         id: "1".into(),
         content: Written { text: ODD.into(), files: Vec::new() },
         ..Incoming::default()
     };
     for place in ["a", "b"] {
-        one.receive("chat", vec![(lane.clone(), message.clone())], Some(place.into()))
+        one.receive("chat", vec![(chat.clone(), message.clone())], Some(place.into()))
             .await
             .unwrap();
     }
     assert_eq!(two.place("chat").await.unwrap().as_deref(), Some("b"));
-    assert_eq!(two.busy_lanes("chat").await.unwrap(), std::slice::from_ref(&lane));
+    assert_eq!(two.busy_chats("chat").await.unwrap(), std::slice::from_ref(&chat));
     let tickets = async || {
-        two.waiting(&lane, 9).await.unwrap().1.iter().map(|one| one.ticket()).collect::<Vec<_>>()
+        two.waiting(&chat, 9).await.unwrap().1.iter().map(|one| one.ticket()).collect::<Vec<_>>()
     };
     let paused = tickets().await;
     assert!(
@@ -207,23 +207,23 @@ async fn an_overtaken_attempt_at_a_message_queues_no_reply(one: Handle, two: Han
     );
     let successor = tickets().await;
     assert!(two.begin_messages(successor.clone()).await.unwrap());
-    assert!(!one.settle_messages(&lane, paused, vec![json!("stale")]).await.unwrap());
-    assert!(two.settle_messages(&lane, successor, vec![json!("fresh")]).await.unwrap());
-    let reply = one.waiting(&lane, 9).await.unwrap().0.unwrap();
+    assert!(!one.settle_messages(&chat, paused, vec![json!("stale")]).await.unwrap());
+    assert!(two.settle_messages(&chat, successor, vec![json!("fresh")]).await.unwrap());
+    let reply = one.waiting(&chat, 9).await.unwrap().0.unwrap();
     assert_eq!(reply.reply, "fresh");
     one.settle_reply(reply.position, Some("blocked".into())).await.unwrap();
     for _ in 0..2 {
-        one.record_undelivered(&lane, "receipt", "expired").await.unwrap();
+        one.record_undelivered(&chat, "receipt", "expired").await.unwrap();
     }
     assert_eq!(two.failed_replies("chat").await.unwrap().len(), 2);
-    one.keep_quotable(&lane, &conversation(&*one).await, vec![("1".into(), message.content)])
+    one.keep_quotable(&chat, &conversation(&one).await, vec![("1".into(), message.content)])
         .await
         .unwrap();
-    assert_eq!(two.quotable(&lane, "1").await.unwrap().unwrap().text, ODD);
+    assert_eq!(two.quotable(&chat, "1").await.unwrap().unwrap().text, ODD);
     one.prune_mailboxes(Timestamp::now()).await.unwrap();
     assert!(
         two.failed_replies("chat").await.unwrap().is_empty()
-            && two.quotable(&lane, "1").await.unwrap().is_none()
+            && two.quotable(&chat, "1").await.unwrap().is_none()
     );
 }
 
@@ -264,15 +264,15 @@ async fn people_are_approved_linked_and_forgotten(one: Handle, two: Handle) {
     assert_eq!(text.flatten().as_deref(), Some("chat:1"), "its entries were made from this");
     assert_eq!(one.accounts(Some("chat:2")).await.unwrap()[0].person, "chat:1");
 
-    let lane = Lane { channel: "chat".into(), name: "7".into() };
+    let chat = ChatKey { channel: "chat".into(), name: "7".into() };
     let waiting = ["2", "3"].map(|id| {
-        (lane.clone(), Incoming { id: id.into(), sender: id.into(), ..Incoming::default() })
+        (chat.clone(), Incoming { id: id.into(), sender: id.into(), ..Incoming::default() })
     });
     one.receive("chat", waiting.into(), None).await.unwrap();
     two.forget_person("chat:1").await.unwrap();
     assert!(one.accounts(None).await.unwrap().is_empty());
     assert_eq!(
-        one.waiting(&lane, 9)
+        one.waiting(&chat, 9)
             .await
             .unwrap()
             .1
