@@ -10,6 +10,7 @@ use crate::Usage;
 pub struct ModelError {
     kind: ModelErrorKind,
     message: String,
+    summary: Option<String>,
     response: Option<(u16, Option<Duration>)>,
     broken_calls: Vec<Usage>,
 }
@@ -37,7 +38,26 @@ pub enum ModelErrorKind {
 impl ModelError {
     /// A failure of the given kind.
     pub fn new(kind: ModelErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), response: None, broken_calls: Vec::new() }
+        Self {
+            kind,
+            message: message.into(),
+            summary: None,
+            response: None,
+            broken_calls: Vec::new(),
+        }
+    }
+
+    /// For Damda's own crates, as is [`summary`](Self::summary).
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_summary(self, summary: impl Into<String>) -> Self {
+        Self { summary: Some(summary.into()), ..self }
+    }
+
+    /// What happened, without the provider's own words, which may quote a message.
+    #[doc(hidden)]
+    pub fn summary(&self) -> &str {
+        self.summary.as_ref().unwrap_or(&self.message)
     }
 
     /// For Damda's own crates, as is [`response`](Self::response); not part of the stable API.

@@ -14,7 +14,8 @@ pub fn holds_results(message: &Message) -> bool {
 /// gets an error result, and a stray result becomes text.
 pub fn pair_tool_calls(messages: &[Message]) -> Vec<Message> {
     // Each open call's id, with its place among the calls.
-    let (mut paired, mut open) = (Vec::new(), BTreeSet::<(String, usize)>::new());
+    let mut paired = Vec::new();
+    let mut open = BTreeSet::<(String, usize)>::new();
     let close = |open: &mut BTreeSet<(String, usize)>| {
         let mut calls = Vec::from_iter(std::mem::take(open));
         calls.sort_by_key(|(_, place)| *place);

@@ -33,10 +33,13 @@ pub fn from_pcm(pcm: &[u8], rate: u32) -> Bytes {
 
 /// The samples of a file of that form, if it has this rate.
 pub fn pcm(wav: &Bytes, rate: u32) -> Option<Bytes> {
-    let (expected, mut is_expected, mut at) = (from_pcm(&[], rate), false, 12);
+    let expected = from_pcm(&[], rate);
+    let mut is_expected = false;
+    let mut at = 12;
     loop {
         let (name, size) = wav.get(at..at + 8)?.split_at(4);
-        let (start, size) = (at + 8, u32::from_le_bytes(size.try_into().ok()?) as usize);
+        let start = at + 8;
+        let size = u32::from_le_bytes(size.try_into().ok()?) as usize;
         match name {
             b"fmt " => is_expected = wav.get(start..start + 16) == expected.get(20..36),
             // A streamed file gives the largest size that there is.

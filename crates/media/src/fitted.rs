@@ -83,6 +83,9 @@ pub struct Note {
     pub text: String,
     /// Whether content is missing, so that the person should be told.
     pub is_loss: bool,
+    /// Whether that is because the file itself is cut off or damaged.
+    #[serde(default)]
+    pub is_damage: bool,
 }
 
 impl FittedPart {
@@ -97,11 +100,15 @@ impl FittedPart {
 
 impl Note {
     pub(crate) fn change(text: impl Into<String>) -> Self {
-        Self { text: text.into(), is_loss: false }
+        Self { text: text.into(), is_loss: false, is_damage: false }
     }
 
     pub(crate) fn loss(text: impl Into<String>) -> Self {
-        Self { text: text.into(), is_loss: true }
+        Self { text: text.into(), is_loss: true, is_damage: false }
+    }
+
+    pub(crate) fn damage(text: impl Into<String>) -> Self {
+        Self { is_damage: true, ..Self::loss(text) }
     }
 }
 

@@ -69,7 +69,7 @@ pub(crate) fn fit(format: Format, bytes: &[u8], plan: &ImagePlan) -> Result<Pict
 
 /// Makes the planned files from decoded pixels.
 pub(crate) fn finish(mut pixels: Pixels, plan: &ImagePlan) -> Result<Pictures> {
-    let notes = pixels.loss.take().map(Note::loss).into_iter().collect();
+    let notes = pixels.loss.take().map(Note::damage).into_iter().collect();
     let pictures = pixels.strips(plan.strips).into_iter().map(|strip| encode(strip, &plan.recipe));
     Ok(Pictures { pictures: pictures.collect::<Result<_>>()?, untouched: false, notes })
 }

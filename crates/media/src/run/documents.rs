@@ -92,7 +92,10 @@ impl Runner<'_> {
                      pictures fit"
                 )),
             ),
-            (u32::from(cut_off), Note::loss("the file is cut off; only its readable part is used")),
+            (
+                u32::from(cut_off),
+                Note::damage("the file is cut off; only its readable part is used"),
+            ),
         ];
         self.notes
             .extend(counted.into_iter().filter(|(count, _)| *count > 0).map(|(_, note)| note));

@@ -29,7 +29,9 @@ impl Runner<'_> {
             let mut notes = Vec::from_iter(damage_note(&sound));
             notes.push(match words.is_empty() {
                 // A silent film has lost nothing, but a silent voice note has.
-                true => Note { text: NO_SPEECH.into(), is_loss: self.format.kind() == Kind::Audio },
+                true => {
+                    Note { is_loss: self.format.kind() == Kind::Audio, ..Note::change(NO_SPEECH) }
+                }
                 false => Note::change(format!(
                     "transcribed {length} of sound with {}",
                     transcriber.name()
@@ -108,7 +110,7 @@ impl Runner<'_> {
 }
 
 fn damage_note(sound: &Sound) -> Option<Note> {
-    sound
-        .damaged
-        .then(|| Note::loss("the recording is cut off or damaged; only its readable part is used"))
+    sound.damaged.then(|| {
+        Note::damage("the recording is cut off or damaged; only its readable part is used")
+    })
 }

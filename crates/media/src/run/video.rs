@@ -102,7 +102,7 @@ impl Runner<'_> {
 
     fn note_cut_off(&mut self, video: &VideoFacts) {
         if video.cut_off {
-            self.notes.push(Note::loss(format!(
+            self.notes.push(Note::damage(format!(
                 "the file is cut off; only its first {} is used",
                 units::clock(video.secs)
             )));
