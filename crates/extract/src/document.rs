@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use damda_core::{Bounds, PageText, TextLine};
 
-use crate::label::{Label, is_cjk};
+use crate::label::Label;
+use crate::text::is_cjk;
 
 /// Text from which values may come.
 #[derive(Debug, Clone, Default)]

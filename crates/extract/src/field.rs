@@ -187,9 +187,8 @@ impl Reader<'_> {
         is_nullable: &mut bool,
         steps: &mut u32,
     ) {
-        let (Some(keywords), Some(left)) = (schema.as_object(), steps.checked_sub(1)) else {
-            return;
-        };
+        let Some(keywords) = schema.as_object() else { return };
+        let Some(left) = steps.checked_sub(1) else { return };
         *steps = left;
         let mut inner = Vec::new();
         for (keyword, value) in keywords {

@@ -81,7 +81,8 @@ pub fn listed(missing: &[Missing]) -> String {
     const MOST: usize = 12;
     let groups =
         missing[..missing.len().min(MOST)].chunk_by(|a, b| a.reason == b.reason).map(|group| {
-            let (last, others) = (&group[group.len() - 1], &group[..group.len() - 1]);
+            let last = &group[group.len() - 1];
+            let others = &group[..group.len() - 1];
             let names = others.iter().map(|one| format!("{}, ", one.path.trim_start_matches('/')));
             format!("{}{last}", names.collect::<String>())
         });
@@ -133,11 +134,14 @@ impl Filler {
                 let mut object = Map::new();
                 for (name, is_required, inner) in properties {
                     let path = child_path(path, name);
-                    let before = (self.found.missing.len(), self.found.evidence.len());
+                    let missing_before = self.found.missing.len();
+                    let evidence_before = self.found.evidence.len();
                     let mut value = self.node(inner, &path, documents, next);
-                    if self.found.missing.len() > before.0 && (inner.is_nullable || !is_required) {
-                        self.optional.extend(self.found.missing.drain(before.0..));
-                        self.found.evidence.truncate(before.1);
+                    if self.found.missing.len() > missing_before
+                        && (inner.is_nullable || !is_required)
+                    {
+                        self.optional.extend(self.found.missing.drain(missing_before..));
+                        self.found.evidence.truncate(evidence_before);
                         value = inner.is_nullable.then_some(Value::Null);
                         self.found
                             .evidence

@@ -12,6 +12,7 @@ mod find;
 mod label;
 mod question;
 mod schema;
+mod text;
 mod value;
 mod verify;
 

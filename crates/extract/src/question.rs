@@ -2,8 +2,9 @@
 
 use crate::field::{Field, Kind};
 use crate::find::{self, Concept, Miss, Parsed};
+use crate::label::Label;
 use crate::label::Term::*;
-use crate::label::{Label, compact};
+use crate::text::compact;
 use crate::value::pattern;
 use crate::{Evidence, Locale, Source};
 

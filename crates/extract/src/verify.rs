@@ -9,7 +9,7 @@ use crate::document::Span;
 use crate::evidence::{Evidence, child_path};
 use crate::field::{Kind, Node, Shape};
 use crate::find::{self, Parsed};
-use crate::label::{compact, folded};
+use crate::text::{compact, folded};
 use crate::value::amount::{Notation, amounts};
 use crate::value::{currency, date, time};
 use crate::{Locale, Schema, Source};

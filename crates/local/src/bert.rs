@@ -126,10 +126,11 @@ impl Load for Model {
 impl Model {
     /// The texts' tokens are laid end to end, without padding; only attention keeps them apart.
     fn embed(&self, texts: &[String], stop: &Stop) -> Result<Vec<Vec<f32>>> {
-        let (mut hidden, mut spans) = (Vec::new(), Vec::new());
+        let mut hidden = Vec::new();
+        let mut spans = Vec::new();
         for text in texts {
-            let (start, encoding) =
-                (hidden.len(), self.tokenizer.encode_fast(text.as_str(), true).map_err(rejected)?);
+            let start = hidden.len();
+            let encoding = self.tokenizer.encode_fast(text.as_str(), true).map_err(rejected)?;
             for (position, &token) in encoding.get_ids().iter().enumerate() {
                 let mut row = self.words.row(token as usize);
                 add(&mut row, &self.positions.row(position));
@@ -142,8 +143,8 @@ impl Model {
         for layer in &self.layers {
             stop.check()?;
             let attention = &layer.attention;
-            let (queries, seen) =
-                (attention.query.forward(&hidden), attention.keys_values(&hidden));
+            let queries = attention.query.forward(&hidden);
+            let seen = attention.keys_values(&hidden);
             let attend = |span: &std::ops::Range<usize>| {
                 attention.heads.attend(
                     &queries[span.clone()],
@@ -165,7 +166,8 @@ impl Model {
         }
         let width = self.words.columns;
         let mean = |span: std::ops::Range<usize>| {
-            let (mut sum, count) = (vec![0.0; width], (span.len() / width) as f32);
+            let mut sum = vec![0.0; width];
+            let count = (span.len() / width) as f32;
             hidden[span].chunks(width).for_each(|row| add(&mut sum, row));
             sum.iter().map(|total| total / count).collect()
         };

@@ -85,7 +85,8 @@ impl<M: Load> Resident<M> {
     async fn check_architecture(&self) -> Result<()> {
         let found = architecture(&self.hub.fetch(&self.repo, &[CONFIG], false).await?)?;
         if !M::ARCHITECTURES.contains(&found.as_str()) {
-            let (repo, family) = (&self.repo, M::FAMILY);
+            let repo = &self.repo;
+            let family = M::FAMILY;
             return Err(rejected(format!(
                 "{repo} has the architecture `{found}`, and only {family} models run in process for this job"
             )));

@@ -26,11 +26,12 @@ impl Media {
     ///
     /// It takes the pipeline because it runs it with default limits and without the cache.
     pub async fn check(mut self) -> Vec<Check> {
-        let enabled = self.settings.enabled;
-        let language = std::mem::take(&mut self.settings.audio.stt_language);
-        self.settings = Settings { enabled, ocr: self.settings.ocr, ..Settings::default() };
-        self.cache = Cache::in_memory(0);
-        let version = match &self.ffmpeg {
+        let enabled = self.resources.settings.enabled;
+        let language = std::mem::take(&mut self.resources.settings.audio.stt_language);
+        self.resources.settings =
+            Settings { enabled, ocr: self.resources.settings.ocr, ..Settings::default() };
+        self.resources.cache = Cache::in_memory(0);
+        let version = match &self.resources.ffmpeg {
             Some(ffmpeg) => ffmpeg.version().await.map(|version| format!("FFmpeg {version}")),
             None => Err(MediaError::NeedsFfmpeg("video".into())),
         };
@@ -92,21 +93,21 @@ impl Media {
     async fn check_sound(&self) -> Result<()> {
         let sample =
             self.convert(&Input::from_bytes("", SPOKEN), Format::Wav, Audience::Channel).await?;
-        if self.ffmpeg.is_some() {
+        if self.resources.ffmpeg.is_some() {
             self.convert(&sample, Format::Ogg, Audience::Channel).await?;
         }
         Ok(())
     }
 
     async fn check_video(&self) -> Result<()> {
-        let sample = self.ffmpeg(Format::Mp4)?.sample_video().await?;
+        let sample = self.resources.ffmpeg(Format::Mp4)?.sample_video().await?;
         self.convert(&Input::new(String::new(), sample), Format::Jpeg, Audience::Model)
             .await
             .map(drop)
     }
 
     async fn check_ocr(&self) -> Result<String> {
-        let name = self.recognizer()?.name().await;
+        let name = self.resources.recognizer()?.name().await;
         let drawing = format!(
             r#"<svg xmlns="http://www.w3.org/2000/svg" width="320" height="96">
             <text x="24" y="60" font-size="36" font-family="sans-serif">{PRINTED}</text></svg>"#
@@ -120,7 +121,8 @@ impl Media {
     }
 
     async fn check_speech(&self, language: Option<&str>) -> Result<String> {
-        let transcriber = self.transcriber.as_deref().filter(|_| self.settings.enabled);
+        let transcriber =
+            self.resources.transcriber.as_deref().filter(|_| self.resources.settings.enabled);
         let transcriber =
             transcriber.ok_or_else(|| MediaError::Model("there is no speech model".into()))?;
         let job = crate::decode::Job::Sound {
@@ -128,7 +130,7 @@ impl Media {
             source: bytes::Bytes::from_static(SPOKEN).into(),
             max_secs: 10,
         };
-        let sound: audio::Sound = self.decoders.run(job).await?;
+        let sound: audio::Sound = self.resources.decoders.run(job).await?;
         match transcriber.transcribe(sound.samples(), language).await? {
             heard if heard.is_empty() => Err(MediaError::Model(format!(
                 "{} heard nothing in a spoken sample",

@@ -67,6 +67,10 @@ impl MediaError {
         Self::Damaged { format, cause: cause.to_string() }
     }
 
+    pub(crate) fn decoder_failed(cause: impl std::fmt::Display) -> Self {
+        Self::Decoder(format!("failed: {cause}"))
+    }
+
     pub(crate) fn does_not_fit(reason: impl Into<String>) -> Self {
         Self::DoesNotFit { reason: reason.into() }
     }

@@ -37,10 +37,12 @@ mod input;
 mod layout;
 mod media;
 mod plan;
+mod resources;
 mod run;
 mod settings;
 mod source;
 pub mod targets;
+mod threads;
 
 pub use async_trait::async_trait;
 pub use bytes::Bytes;

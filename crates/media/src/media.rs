@@ -10,7 +10,9 @@ use crate::decode::{Decoders, Job};
 use crate::error::Result;
 use crate::facts::Facts;
 use crate::plan::{self, Plan, Situation};
+use crate::resources::Resources;
 use crate::run::Runner;
+use crate::threads::blocking;
 use crate::{
     Cache, Ffmpeg, FileText, Fitted, Format, Input, MediaError, Settings, Workers, detect,
 };
@@ -22,48 +24,43 @@ const MAX_TOKENS_OF_FILE_TEXT: u32 = 300_000;
 /// Clones share their decoders and their cache.
 #[derive(Clone)]
 pub struct Media {
-    pub(crate) settings: Settings,
-    pub(crate) ffmpeg: Option<Ffmpeg>,
-    pub(crate) transcriber: Option<Arc<dyn Transcriber>>,
-    pub(crate) cache: Cache,
-    pub(crate) decoders: Decoders,
+    pub(crate) resources: Resources,
     describer: Option<Arc<dyn Describer>>,
-    recognizer: Option<Arc<dyn TextRecognizer>>,
 }
 
 impl Media {
     /// Uses the FFmpeg on the `PATH` if there is one, decodes in process, and keeps 64 MB of
     /// results in memory. It has no speech, vision or OCR model until it is given one.
     pub fn new(settings: Settings) -> Self {
-        Self {
+        let resources = Resources {
             settings,
             ffmpeg: Ffmpeg::find(),
             transcriber: None,
-            describer: None,
             recognizer: None,
             cache: Cache::in_memory(64 << 20),
             decoders: Decoders::new(),
-        }
+        };
+        Self { resources, describer: None }
     }
 
     /// Uses other settings.
     #[must_use]
     pub fn with_settings(mut self, settings: Settings) -> Self {
-        self.settings = settings;
+        self.resources.settings = settings;
         self
     }
 
     /// Uses this FFmpeg, or none.
     #[must_use]
     pub fn with_ffmpeg(mut self, ffmpeg: Option<Ffmpeg>) -> Self {
-        self.ffmpeg = ffmpeg;
+        self.resources.ffmpeg = ffmpeg;
         self
     }
 
     /// Transcribes speech with this model.
     #[must_use]
     pub fn with_transcriber(mut self, transcriber: Arc<dyn Transcriber>) -> Self {
-        self.transcriber = Some(transcriber);
+        self.resources.transcriber = Some(transcriber);
         self
     }
 
@@ -77,42 +74,42 @@ impl Media {
     /// Reads the print in pictures and scanned pages with this, for a model that cannot see.
     #[must_use]
     pub fn with_recognizer(mut self, recognizer: Arc<dyn TextRecognizer>) -> Self {
-        self.recognizer = Some(recognizer);
+        self.resources.recognizer = Some(recognizer);
         self
     }
 
     /// Keeps results here.
     #[must_use]
     pub fn with_cache(mut self, cache: Cache) -> Self {
-        self.cache = cache;
+        self.resources.cache = cache;
         self
     }
 
     /// Decodes in child processes. Do this when files come from strangers.
     #[must_use]
     pub fn with_workers(mut self, workers: Workers) -> Self {
-        self.decoders.workers = Some(Arc::new(workers));
+        self.resources.decoders.workers = Some(Arc::new(workers));
         self
     }
 
     /// The settings in force.
     pub fn settings(&self) -> &Settings {
-        &self.settings
+        &self.resources.settings
     }
 
     /// Where results are kept.
     pub fn cache(&self) -> &Cache {
-        &self.cache
+        &self.resources.cache
     }
 
     /// What the file is, if it may be taken in by its size. This reads only its ends.
     pub async fn detect(&self, input: &Input) -> Result<Format> {
-        if !self.settings.enabled {
+        if !self.resources.settings.enabled {
             return Err(MediaError::Disabled);
         }
         let file = input.clone();
         let format = blocking(move || detect::detect(&file)).await?;
-        plan::check_size(&self.settings, format, input.source.size())?;
+        plan::check_size(&self.resources.settings, format, input.source.size())?;
         Ok(format)
     }
 
@@ -146,32 +143,33 @@ impl Media {
         let situation = self.situation(format, input, accepts, describer);
         let describer = describer.filter(|_| situation.describes());
         let content = content_hash(input).await?;
-        let recognizer = match self.recognizer().ok().filter(|_| situation.reads_print()) {
+        let recognizer = match self.resources.recognizer().ok().filter(|_| situation.reads_print())
+        {
             Some(recognizer) => Some(recognizer.name().await),
             None => None,
         };
         let models = (
-            self.transcriber.as_deref().map(Transcriber::name),
+            self.resources.transcriber.as_deref().map(Transcriber::name),
             describer.map(Describer::name),
             recognizer,
         );
         let key = Key::new(
             &input.owner,
             content,
-            &(format, accepts, &self.settings, models, situation.has_ffmpeg),
+            &(format, accepts, &self.resources.settings, models, situation.has_ffmpeg),
         );
-        if let Some(kept) = self.cache.get(&key).await {
+        if let Some(kept) = self.resources.cache.get(&key).await {
             return Ok(Fitted { cached: true, ..kept });
         }
 
         let facts = self.probe(format, input, accepts).await?;
-        plan::check_facts(&self.settings, format, &facts)?;
+        plan::check_facts(&self.resources.settings, format, &facts)?;
         let plan = plan::plan(&situation, &facts)?;
         let is_original = matches!(plan, Plan::Original(_));
-        let runner = Runner::new(self, input, content, &situation, describer);
+        let runner = Runner::new(&self.resources, input, content, &situation, describer);
         let (fitted, is_final) = runner.run(plan, &facts).await?;
         if is_final && !is_original {
-            self.cache.put(key, &fitted).await;
+            self.resources.cache.put(key, &fitted).await;
         }
         Ok(fitted)
     }
@@ -184,8 +182,9 @@ impl Media {
         accepts.max_text_tokens = Some(MAX_TOKENS_OF_FILE_TEXT);
         let situation = self.situation(format, input, &accepts, None);
         let facts = self.probe(format, input, &accepts).await?;
-        plan::check_facts(&self.settings, format, &facts)?;
-        let runner = Runner::new(self, input, content_hash(input).await?, &situation, None);
+        plan::check_facts(&self.resources.settings, format, &facts)?;
+        let runner =
+            Runner::new(&self.resources, input, content_hash(input).await?, &situation, None);
         runner.file_text(&facts, plan::plan(&situation, &facts)).await
     }
 
@@ -200,23 +199,16 @@ impl Media {
             format,
             bytes: input.source.size(),
             accepts,
-            settings: &self.settings,
+            settings: &self.resources.settings,
             describer: describer.map(Describer::limits),
-            has_ffmpeg: self.ffmpeg.is_some(),
-            has_ocr: self.recognizer().is_ok(),
+            has_ffmpeg: self.resources.ffmpeg.is_some(),
+            has_ocr: self.resources.recognizer().is_ok(),
         }
-    }
-
-    pub(crate) fn recognizer(&self) -> Result<&dyn TextRecognizer> {
-        if !self.settings.ocr.enabled {
-            return Err(MediaError::Model("OCR is turned off (multimodal.ocr.enabled)".into()));
-        }
-        self.recognizer.as_deref().ok_or_else(|| MediaError::Model("there is no OCR model".into()))
     }
 
     async fn probe(&self, format: Format, input: &Input, accepts: &Accepts) -> Result<Facts> {
         let source = &input.source;
-        let natively = || self.decoders.run::<Facts>(Job::Probe(format, source.clone()));
+        let natively = || self.resources.decoders.run::<Facts>(Job::Probe(format, source.clone()));
         match format.kind() {
             _ if format == Format::Silk => Err(MediaError::Unsupported(
                 "SILK voice messages (from WeChat and QQ) are not read; send the recording as \
@@ -224,21 +216,25 @@ impl Media {
                     .into(),
             )),
             Kind::Video => {
-                self.ffmpeg(format)?
-                    .probe(format, source, self.settings.video.max_duration_secs)
+                self.resources
+                    .ffmpeg(format)?
+                    .probe(format, source, self.resources.settings.video.max_duration_secs)
                     .await
             }
             Kind::Audio => {
                 let by_ffmpeg = async || {
-                    self.ffmpeg(format)?
-                        .probe(format, source, self.settings.audio.max_duration_secs)
+                    self.resources
+                        .ffmpeg(format)?
+                        .probe(format, source, self.resources.settings.audio.max_duration_secs)
                         .await
                 };
                 if matches!(format, Format::Amr | Format::AmrWb) {
                     return by_ffmpeg().await;
                 }
                 match natively().await {
-                    Err(MediaError::NeedsFfmpeg(_)) if self.ffmpeg.is_some() => by_ffmpeg().await,
+                    Err(MediaError::NeedsFfmpeg(_)) if self.resources.ffmpeg.is_some() => {
+                        by_ffmpeg().await
+                    }
                     Err(native) => by_ffmpeg().await.map_err(|_| native),
                     facts => facts,
                 }
@@ -250,12 +246,6 @@ impl Media {
             _ => natively().await,
         }
     }
-
-    pub(crate) fn ffmpeg(&self, format: Format) -> Result<&Ffmpeg> {
-        let what =
-            || if format.kind() == Kind::Video { "video".to_owned() } else { format.to_string() };
-        self.ffmpeg.as_ref().ok_or_else(|| MediaError::NeedsFfmpeg(what()))
-    }
 }
 
 async fn content_hash(input: &Input) -> Result<ContentHash> {
@@ -264,12 +254,4 @@ async fn content_hash(input: &Input) -> Result<ContentHash> {
         Some(known) => Ok(known),
         None => blocking(move || Ok(ContentHash::of_reader(source.reader()?)?)).await,
     }
-}
-
-async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T> + Send + 'static,
-) -> Result<T> {
-    tokio::task::spawn_blocking(work)
-        .await
-        .map_err(|error| MediaError::Decoder(format!("failed: {error}")))?
 }

@@ -7,7 +7,7 @@ use super::{Found, Miss, Outcome, Parsed};
 use crate::document::Span;
 use crate::field::Field;
 use crate::label::Term::*;
-use crate::label::{compact, is_cjk};
+use crate::text::{compact, is_cjk};
 use crate::value::{date, pattern};
 
 const HEADING_ROWS: usize = 10;

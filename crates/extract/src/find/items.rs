@@ -3,15 +3,13 @@
 use std::ops::Range;
 
 use super::matching::{self, SORTS};
-use super::money::{Role, Sum};
+use super::money::{self, Role, Sum};
 use super::read::{allowed, checked, number, read};
 use super::{Found, Miss, Outcome, Parsed};
 use crate::document::Span;
 use crate::field::{Field, Kind};
 use crate::label::Term::*;
-use crate::value::amount::{Amount, Suffix, amounts, same};
-
-const MAX_ITEMS: usize = 2000;
+use crate::value::amount::{Amount, Suffix, amounts};
 
 /// One line of a bill.
 pub(super) struct Line<'a> {
@@ -22,37 +20,17 @@ pub(super) struct Line<'a> {
     unit_price: Option<(Span, f64)>,
 }
 
-/// The sums at the ends of the rows above `total` that add up to it, in order.
-pub(super) fn addends<'a>(parsed: &'a Parsed, total: &Sum) -> Option<Vec<&'a Sum>> {
-    let above = &parsed.sums[..parsed.sums.partition_point(|sum| sum.row < total.row)];
-    let last_of_rows = above.chunk_by(|a, b| a.row == b.row).filter_map(|row| row.last());
-    let is_summary =
-        |sum: &&Sum| !matches!(sum.role, Role::Other | Role::Charge) && sum.label.words.len() < 2;
-    let mut addends = Vec::new();
-    let mut added = 0.0;
-    for sum in last_of_rows.rev().skip_while(is_summary).take(MAX_ITEMS) {
-        added +=
-            if sum.role == Role::Discount { -sum.amount.value.abs() } else { sum.amount.value };
-        addends.push(sum);
-        if same(added, total.amount.value) && added > 0.0 {
-            addends.reverse();
-            return Some(addends);
-        }
-    }
-    None
-}
-
 pub(super) fn lines(parsed: &Parsed) -> Result<Vec<Line<'_>>, Miss> {
     let is_total =
         |sum: &&Sum| matches!(sum.role, Role::Subtotal | Role::Total | Role::Due | Role::Price);
     let mut totals = parsed.sums.iter().filter(is_total).take(20).peekable();
     totals.peek().ok_or(Miss::Absent)?;
     let unclear = |why: &str| Miss::Unclear(why.to_owned());
-    let addends = totals.find_map(|total| addends(parsed, total));
+    let addends = totals.find_map(|total| money::addends(&parsed.sums, total));
     let mut addends =
         addends.ok_or_else(|| unclear("the lines that were read do not add up to a total"))?;
     // A line that the lines above it add up to is a subtotal, whatever it is called.
-    if let Some(above) = self::addends(parsed, addends[0]).filter(|above| above.len() > 1) {
+    if let Some(above) = money::addends(&parsed.sums, addends[0]).filter(|above| above.len() > 1) {
         addends.splice(..1, above);
     }
     let mut lines = Vec::new();

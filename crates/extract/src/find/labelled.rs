@@ -3,10 +3,11 @@
 use super::matching::{self, SPECIFIC};
 use super::pairs::Pair;
 use super::read::read;
-use super::{Found, Miss, Outcome, Parsed};
+use super::{Found, Miss, Outcome, Parsed, agreed};
 use crate::document::{Document, Span};
 use crate::field::{Field, Kind};
-use crate::label::{Term, is_cjk};
+use crate::label::Term;
+use crate::text::is_cjk;
 
 pub(super) fn labelled(parsed: &Parsed, field: &Field) -> Outcome {
     let mut best = 0;
@@ -30,21 +31,6 @@ pub(super) fn labelled(parsed: &Parsed, field: &Field) -> Outcome {
         }));
     }
     agreed(outcomes)
-}
-
-/// The one value that all of these give.
-pub(crate) fn agreed(outcomes: impl IntoIterator<Item = Outcome>) -> Outcome {
-    let mut agreed = Err(Miss::Absent);
-    for outcome in outcomes {
-        match (&agreed, outcome) {
-            (Ok(Found { value, .. }), Ok(other)) if *value != other.value => {
-                return Err(Miss::Unclear(format!("it may be {value} or {}", other.value)));
-            }
-            (Ok(_), _) | (_, Err(Miss::Absent)) => {}
-            (Err(_), outcome) => agreed = outcome,
-        }
-    }
-    agreed
 }
 
 fn value_of(parsed: &Parsed, field: &Field, pair: &Pair) -> Outcome {

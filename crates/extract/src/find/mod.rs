@@ -8,6 +8,7 @@ mod items;
 mod labelled;
 mod matching;
 mod money;
+mod outcome;
 mod pairs;
 mod parsed;
 mod read;
@@ -15,38 +16,15 @@ mod summary;
 mod total;
 mod unlabelled;
 
-use serde_json::Value;
-
-pub(crate) use labelled::agreed;
+pub(crate) use outcome::{Found, Miss, Outcome, agreed};
 pub(crate) use parsed::Parsed;
 
-use crate::document::Span;
 use crate::field::{Field, Kind};
 use crate::label::Label;
 use crate::label::Term::*;
 use labelled::labelled;
 use matching::{PAPERS, SORTS};
-
-pub(crate) type Outcome = Result<Found, Miss>;
-
-/// A value, and where it is printed.
-#[derive(Debug, Clone)]
-pub(crate) struct Found {
-    pub(crate) value: Value,
-    pub(crate) span: Span,
-    pub(crate) label: Option<Span>,
-    /// Whether its label names it as only the expected kind of paper would.
-    pub(crate) is_specific: bool,
-    /// A choice that was made in reading it.
-    pub(crate) note: Option<String>,
-}
-
-/// Why there is no value.
-#[derive(Debug, Clone)]
-pub(crate) enum Miss {
-    Absent,
-    Unclear(String),
-}
+use outcome::first_of;
 
 /// What a bill gives even without a label of the field's own words.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -55,18 +33,6 @@ pub(crate) enum Concept {
     Issuer,
     IssuersDetail,
     Other,
-}
-
-impl Found {
-    fn new(value: Value, span: Span) -> Self {
-        Self { value, span, label: None, is_specific: false, note: None }
-    }
-}
-
-impl Miss {
-    fn illegible(text: &str) -> Self {
-        Self::Unclear(format!("the print is unclear, and may say \"{text}\""))
-    }
 }
 
 pub(crate) fn concept(field: &Field) -> Concept {
@@ -129,12 +95,6 @@ pub(crate) fn find(parsed: &Parsed, field: &Field) -> Outcome {
             summary::part(parsed, field).unwrap_or_else(|| first_of(&[&by_label, &alone]))
         }
     }
-}
-
-/// A way that finds something unclear is not overruled by a weaker one.
-fn first_of(ways: &[&dyn Fn() -> Outcome]) -> Outcome {
-    let mut outcomes = ways.iter().map(|way| way());
-    outcomes.find(|outcome| !matches!(outcome, Err(Miss::Absent))).unwrap_or(Err(Miss::Absent))
 }
 
 /// For each line of a bill, the outcome of each field.

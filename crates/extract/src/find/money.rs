@@ -3,7 +3,7 @@
 use crate::document::{Document, Span};
 use crate::label::Term::*;
 use crate::label::{Label, Term};
-use crate::value::amount::{Amount, Notation, amounts};
+use crate::value::amount::{Amount, Notation, amounts, same};
 
 /// Words that may stand beside `Total` without making it another total.
 pub(super) const BESIDE_TOTAL: &[Term] = &[
@@ -13,6 +13,7 @@ pub(super) const BESIDE_TOTAL: &[Term] = &[
 
 /// In line heights.
 const BLOCKS_APART: f32 = 12.0;
+const MAX_ITEMS: usize = 2000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Role {
@@ -140,4 +141,24 @@ fn role(label: &Label) -> Role {
     } else {
         Role::Other
     }
+}
+
+/// The sums at the ends of the rows above `total` that add up to it, in order.
+pub(super) fn addends<'a>(sums: &'a [Sum], total: &Sum) -> Option<Vec<&'a Sum>> {
+    let above = &sums[..sums.partition_point(|sum| sum.row < total.row)];
+    let last_of_rows = above.chunk_by(|a, b| a.row == b.row).filter_map(|row| row.last());
+    let is_summary =
+        |sum: &&Sum| !matches!(sum.role, Role::Other | Role::Charge) && sum.label.words.len() < 2;
+    let mut addends = Vec::new();
+    let mut added = 0.0;
+    for sum in last_of_rows.rev().skip_while(is_summary).take(MAX_ITEMS) {
+        added +=
+            if sum.role == Role::Discount { -sum.amount.value.abs() } else { sum.amount.value };
+        addends.push(sum);
+        if same(added, total.amount.value) && added > 0.0 {
+            addends.reverse();
+            return Some(addends);
+        }
+    }
+    None
 }

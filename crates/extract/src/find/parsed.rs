@@ -2,8 +2,7 @@
 
 use jiff::civil;
 
-use super::items;
-use super::money::{Role, Sum, sums};
+use super::money::{Role, Sum, addends, sums};
 use super::pairs::{Pair, pairs};
 use crate::Locale;
 use crate::document::{Document, Source, Span};
@@ -112,7 +111,7 @@ impl Parsed {
     }
 
     pub(super) fn items_add_up_to(&self, total: &Sum) -> bool {
-        items::addends(self, total).is_some()
+        addends(&self.sums, total).is_some()
     }
 
     pub(super) fn is_column_heading(&self, cell: usize) -> bool {

@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 use super::{Found, Miss, Outcome, Parsed};
 use crate::document::Span;
 use crate::field::{Field, Kind};
-use crate::label::{Label, Term, compact};
+use crate::label::{Label, Term};
+use crate::text::compact;
 use crate::value::amount::{Amount, Suffix, amounts};
 use crate::value::{currency, date, pattern, time};
 

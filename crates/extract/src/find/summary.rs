@@ -1,10 +1,11 @@
 //! Finds the figures at the foot of a bill by the parts that they play, whatever their labels.
 
-use super::labelled::{agreed, labelled};
+use super::labelled::labelled;
 use super::matching::PAPERS;
 use super::money::{Role, Sum};
+use super::outcome::first_of;
 use super::read::{allowed, number, read};
-use super::{Miss, Outcome, Parsed, first_of};
+use super::{Miss, Outcome, Parsed, agreed};
 use crate::document::Span;
 use crate::field::{Field, Kind};
 use crate::label::Term::*;

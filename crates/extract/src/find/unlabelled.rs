@@ -2,11 +2,10 @@
 
 use serde_json::json;
 
-use super::labelled::agreed;
 use super::matching::{ISSUING, OCCASIONS, PAPERS, SORTS, is_occasion};
 use super::money::Role;
 use super::read::{self, allowed, checked, read};
-use super::{Found, Miss, Outcome, Parsed};
+use super::{Found, Miss, Outcome, Parsed, agreed};
 use crate::document::Span;
 use crate::field::{Field, Kind};
 use crate::label::Term::{self, *};

@@ -9,8 +9,8 @@ use std::sync::LazyLock;
 use unicode_normalization::UnicodeNormalization;
 
 pub(crate) use lexicon::Term;
-pub(crate) use words::{compact, folded, is_cjk};
 
+use crate::text::is_cjk;
 use crate::value::currency;
 
 /// The most words, or syllables, in one of the lexicon's spellings.

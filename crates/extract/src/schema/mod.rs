@@ -104,7 +104,8 @@ fn null_places(error: &ValidationError<'_>, places: &mut Vec<String>) {
 }
 
 fn describe(error: &ValidationError<'_>) -> String {
-    let (place, mut problem) = (error.instance_path().to_string(), error.to_string());
+    let place = error.instance_path().to_string();
+    let mut problem = error.to_string();
     if problem.chars().count() > MAX_ERROR_CHARS {
         problem = error.masked().to_string().chars().take(MAX_ERROR_CHARS).collect();
     }
@@ -122,7 +123,8 @@ fn candidates(reply: &str) -> Vec<Result<Value, String>> {
     {
         return vec![Ok(whole)];
     }
-    let (mut found, mut rest) = (Vec::new(), reply);
+    let mut found = Vec::new();
+    let mut rest = reply;
     while let Some(start) = rest.find(['{', '[']) {
         let (group, after) = rest[start..].split_at(bracketed_length(&rest[start..]));
         let value = Deserializer::from_str(group).into_iter().next();
@@ -136,7 +138,9 @@ fn candidates(reply: &str) -> Vec<Result<Value, String>> {
 
 /// Up to the bracket that closes the first one, or else all of the text.
 fn bracketed_length(text: &str) -> usize {
-    let (mut depth, mut in_string, mut escaped) = (0usize, false, false);
+    let mut depth = 0usize;
+    let mut in_string = false;
+    let mut escaped = false;
     for (at, byte) in text.bytes().enumerate() {
         match byte {
             _ if escaped => escaped = false,

@@ -151,7 +151,8 @@ fn parse(figures: &str, notation: Notation) -> Option<(f64, usize, bool)> {
         figures.replace(". ", ".").replace(", ", ",").replace(" .", ".").replace(" ,", ",");
     let groups: Vec<&str> = figures.split(|c: char| !c.is_ascii_digit()).collect();
     let marks: Vec<char> = figures.chars().filter(|c| !c.is_ascii_digit()).collect();
-    let (first, last) = (groups[0], groups[groups.len() - 1]);
+    let first = groups[0];
+    let last = groups[groups.len() - 1];
     let has_fraction = match marks[..] {
         [] => false,
         [.., mark] if !matches!(mark, '.' | ',') => false,

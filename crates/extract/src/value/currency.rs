@@ -56,7 +56,7 @@ pub(super) fn before(text: &str) -> Option<usize> {
         let mark = &trimmed[at..];
         // OCR reads the won sign as a W. The Korean and Chinese marks follow their amounts.
         (is_mark(mark) || (mark == "W" && trimmed.len() == text.len()))
-            && !mark.starts_with(crate::label::is_cjk)
+            && !mark.starts_with(crate::text::is_cjk)
             && !(mark.starts_with(joins) && trimmed[..at].ends_with(joins))
     };
     starts.filter(is_whole).last().map(|at| text.len() - at)

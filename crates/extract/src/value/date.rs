@@ -5,7 +5,7 @@ use std::ops::Range;
 use jiff::civil::Date;
 
 use super::pattern;
-use crate::label::folded;
+use crate::text::folded;
 
 /// In English, German, French, Spanish, Italian, Dutch, Malay and Indonesian.
 const MONTHS: [&str; 12] = [
@@ -106,7 +106,9 @@ fn date_in(text: &str, found: &regex::Captures<'_>, start: usize) -> Option<Prin
     } else if let Some(month) = part("month_first") {
         vec![(Order::MonthFirst, named(last_number("year_last")?, month, part("day_second")?))]
     } else {
-        let (first, second, third) = (part("first")?, part("second")?, last_number("third")?);
+        let first = part("first")?;
+        let second = part("second")?;
+        let third = last_number("third")?;
         let goes_on =
             text[end..].strip_prefix(part("mark")?).is_some_and(|rest| rest.starts_with(is_digit));
         let is_version = part("mark")? == "." && first.len() + second.len() + third.len() < 6;

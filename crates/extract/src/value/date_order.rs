@@ -4,7 +4,7 @@ use jiff::civil::{Date, Weekday};
 
 use super::date::{Order, PrintedDate};
 use super::pattern;
-use crate::label::is_cjk;
+use crate::text::is_cjk;
 
 /// A printed date is seldom further ahead than this, so `25/12/38` is no day of 2038.
 const YEARS_AHEAD: i16 = 5;

@@ -35,7 +35,8 @@ fn no_text_causes_a_panic_and_a_value_always_has_its_evidence() {
     let mut found_values = 0;
     for _ in 0..3000 {
         let page = format!("{}\nTotal  $9.00\n{}", text(60), text(20));
-        let (sources, locale) = ([source(&page)], locale("Asia/Seoul"));
+        let sources = [source(&page)];
+        let locale = locale("Asia/Seoul");
         let found = fill(&schema, &sources, &locale);
         for evidence in found.evidence.iter().filter(|evidence| evidence.found) {
             assert!(found.value.pointer(&evidence.path).is_some(), "{page}");

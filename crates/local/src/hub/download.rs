@@ -54,13 +54,15 @@ async fn download_all(
             attempt.previous().first().is_some_and(|first| first.host() == attempt.url().host());
         if stays && attempt.previous().len() < 5 { attempt.follow() } else { attempt.stop() }
     });
-    let (asker, fetcher) = (client(same_host)?, client(redirect::Policy::default())?);
+    let asker = client(same_host)?;
+    let fetcher = client(redirect::Policy::default())?;
     let mut remotes = Vec::new();
     for file in files {
         remotes.push(describe(&asker, &url(file), repo, file).await?);
     }
     let commit = &remotes.first().ok_or("no files were asked for")?.commit;
-    let (blobs, snapshot) = (root.join("blobs"), root.join("snapshots").join(commit));
+    let blobs = root.join("blobs");
+    let snapshot = root.join("snapshots").join(commit);
     for folder in [&blobs, &snapshot, &root.join("refs")] {
         fs::create_dir_all(folder)?;
     }
@@ -72,7 +74,8 @@ async fn download_all(
         |done: u64| hub.progress.iter().for_each(|progress| progress.update(repo, done, total));
     let mut finished = 0;
     for (file, remote) in files.iter().zip(&remotes) {
-        let (blob, entry) = (blobs.join(&remote.etag), snapshot.join(file));
+        let blob = blobs.join(&remote.etag);
+        let entry = snapshot.join(file);
         if !entry.is_file() {
             if !blob.is_file() {
                 let on_bytes = |done: u64| report((finished + done).min(total - 1));
@@ -136,7 +139,8 @@ async fn download_blob(
         attempt += 1;
     }
     // Large files are tagged with their SHA-256; small ones with a Git id, and only sized.
-    let (expected, file) = (ContentHash::try_from(remote.etag.clone()), File::open(&partial)?);
+    let expected = ContentHash::try_from(remote.etag.clone());
+    let file = File::open(&partial)?;
     let size = file.metadata()?.len();
     let actual = tokio::task::spawn_blocking(|| ContentHash::of_reader(file)).await??;
     if size != remote.size || expected.is_ok_and(|expected| expected != actual) {

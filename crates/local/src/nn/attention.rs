@@ -52,7 +52,8 @@ impl Attention {
     ) -> Result<Self> {
         let [query, key, value, output] =
             names.map(|name| Linear::load(weights, &format!("{prefix}.{name}")));
-        let (query, key) = (query?, key?);
+        let query = query?;
+        let key = key?;
         let width = query.outputs() / query_heads;
         let heads = Heads { query: query_heads, key_value: key.outputs() / width, width };
         Ok(Self { query, key, value: value?, output: output?, heads })
@@ -87,8 +88,10 @@ impl Heads {
         values: &[f32],
         causal: bool,
     ) -> Vec<f32> {
-        let (stride, seen_stride) = (self.query * self.width, self.key_value * self.width);
-        let (count, seen) = (queries.len() / stride, keys.len() / seen_stride);
+        let stride = self.query * self.width;
+        let seen_stride = self.key_value * self.width;
+        let count = queries.len() / stride;
+        let seen = keys.len() / seen_stride;
         let by_head: Vec<Vec<f32>> = (0..self.query)
             .into_par_iter()
             .map(|head| {
@@ -138,7 +141,8 @@ impl Head<'_> {
 
     #[inline(always)]
     fn attend_one(&self, seen: usize) -> Vec<f32> {
-        let (query, scale) = (&self.queries[..self.width], self.scale());
+        let query = &self.queries[..self.width];
+        let scale = self.scale();
         let mut scores = vec![0.0; seen];
         for (score, key) in scores.iter_mut().zip(self.keys.chunks(self.seen_stride)) {
             *score = dot(query, &key[..self.width]) * scale;
@@ -155,7 +159,8 @@ impl Head<'_> {
         let mut output = vec![0.0; count * self.width];
         let mut buffer = vec![0.0; QUERY_BLOCK.min(count) * seen];
         for (block, output) in output.chunks_mut(QUERY_BLOCK * self.width).enumerate() {
-            let (first, rows) = (block * QUERY_BLOCK, output.len() / self.width);
+            let first = block * QUERY_BLOCK;
+            let rows = output.len() / self.width;
             let visible_to =
                 |row: usize| if causal { seen - count + first + row + 1 } else { seen };
             let columns = visible_to(rows - 1);

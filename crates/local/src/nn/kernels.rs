@@ -28,8 +28,8 @@ pub(super) fn vectorized<T>(work: impl FnOnce() -> T) -> T {
 
 #[inline(always)]
 pub(super) fn dot(left: &[f32], right: &[f32]) -> f32 {
-    let ((left, left_rest), (right, right_rest)) =
-        (left.as_chunks::<LANES>(), right.as_chunks::<LANES>());
+    let (left, left_rest) = left.as_chunks::<LANES>();
+    let (right, right_rest) = right.as_chunks::<LANES>();
     let mut sums = [0.0; LANES];
     for (left, right) in left.iter().zip(right) {
         for lane in 0..LANES {
@@ -87,7 +87,8 @@ impl SimdOp for Dots<'_> {
     #[inline(always)]
     fn eval<I: Isa>(self, isa: I) {
         let Self { weights, input, width, output } = self;
-        let (ops, count) = (isa.f32(), input.len() / width);
+        let ops = isa.f32();
+        let count = input.len() / width;
         // A tile that overhangs the end repeats the last row.
         fn row(matrix: &[f32], width: usize, at: usize) -> &[f32] {
             &matrix[(at * width).min(matrix.len() - width)..][..width]
@@ -96,7 +97,8 @@ impl SimdOp for Dots<'_> {
         for first in (0..count).step_by(INPUT_ROWS) {
             let inputs: [_; INPUT_ROWS] = [0, 1, 2, 3].map(|at| row(input, width, first + at));
             let mut sums = [[ops.zero(); INPUT_ROWS]; WEIGHT_ROWS];
-            let (mut at, step) = (0, ops.len());
+            let mut at = 0;
+            let step = ops.len();
             while at + step <= width {
                 let loaded = [
                     ops.load(&weights[0][..width][at..at + step]),

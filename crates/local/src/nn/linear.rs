@@ -44,9 +44,10 @@ impl Linear {
     }
 
     pub(crate) fn forward(&self, input: &[f32]) -> Vec<f32> {
-        let (rows, width) = (input.len() / self.inputs(), self.inputs());
-        let (mut output, is_even) =
-            (vec![0.0; rows * self.outputs()], width.is_multiple_of(2 * LANES));
+        let rows = input.len() / self.inputs();
+        let width = self.inputs();
+        let mut output = vec![0.0; rows * self.outputs()];
+        let is_even = width.is_multiple_of(2 * LANES);
         match (&self.quantized, rows) {
             (Some(quantized), _) => {
                 for (row, sums) in input.chunks(width).zip(output.chunks_mut(self.outputs())) {
@@ -77,7 +78,8 @@ impl Linear {
 
     /// Writing a token is limited by memory bandwidth, so the weights are read as they are stored.
     fn forward_one(&self, input: &[f32], output: &mut [f32]) {
-        let (width, tasks) = (input.len(), output.par_chunks_mut(ROWS_A_TASK));
+        let width = input.len();
+        let tasks = output.par_chunks_mut(ROWS_A_TASK);
         match self.weight.stored() {
             Stored::F32(weight) => {
                 tasks.zip(weight.par_chunks(ROWS_A_TASK * width)).for_each(|(sums, rows)| {
@@ -110,7 +112,8 @@ impl Linear {
     }
 
     fn forward_few(&self, input: &[f32], output: &mut [f32]) {
-        let (width, rows) = (self.inputs(), input.len() / self.inputs());
+        let width = self.inputs();
+        let rows = input.len() / self.inputs();
         let mut transposed = vec![0.0; output.len()];
         transposed.par_chunks_mut(WEIGHT_ROWS * rows).enumerate().with_min_len(16).for_each(
             |(tile, output)| {

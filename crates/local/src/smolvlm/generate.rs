@@ -48,7 +48,8 @@ impl Load for Model {
     const FILES: &'static [&'static str] = &["config.json", "tokenizer.json", "model.safetensors"];
 
     fn load(folder: &Path) -> Result<Self> {
-        let (config, weights) = (folder.join("config.json"), Weights::open(folder)?);
+        let config = folder.join("config.json");
+        let weights = Weights::open(folder)?;
         let (vision, llama) = if weights.has("model.embed_tokens.weight") {
             (None, Llama::load(&weights, "model", read_json(&config)?)?)
         } else {
@@ -85,8 +86,11 @@ impl Model {
             .map(|schema| Constraint::new(schema, &self.tokenizer, end_of_turn));
         let mut constraint = constraint.transpose()?;
 
-        let (mut past, mut decoder) = (Past::default(), self.tokenizer.decode_stream(true));
-        let (mut tokens, mut text, mut finish) = (Vec::new(), String::new(), Finish::Length);
+        let mut past = Past::default();
+        let mut decoder = self.tokenizer.decode_stream(true);
+        let mut tokens = Vec::new();
+        let mut text = String::new();
+        let mut finish = Finish::Length;
         while tokens.len() < room && loop_length(&tokens).is_none() {
             let logits = self.llama.forward(input, &mut past, stop)?;
             let token = constraint

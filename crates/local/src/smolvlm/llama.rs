@@ -102,8 +102,8 @@ impl Llama {
         for (layer, seen) in self.layers.iter().zip(&mut past.layers) {
             stop.check()?;
             let input = layer.attention_norm.forward(&hidden);
-            let (mut queries, mut new) =
-                (layer.attention.query.forward(&input), layer.attention.keys_values(&input));
+            let mut queries = layer.attention.query.forward(&input);
+            let mut new = layer.attention.keys_values(&input);
             rotate(&mut queries, &angles);
             rotate(&mut new.keys, &angles);
             seen.extend(new);

@@ -56,7 +56,8 @@ pub(super) fn render(request: &ChatRequest, format: Format) -> Vec<Span> {
         push_turn(&mut spans, format, "System", Vec::new(), &system);
     }
     for message in &request.messages {
-        let (mut images, mut texts) = (Vec::new(), Vec::new());
+        let mut images = Vec::new();
+        let mut texts = Vec::new();
         for content in &message.content {
             match content {
                 Content::Image { data, .. } => images.push(data.clone()),

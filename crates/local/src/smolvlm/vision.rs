@@ -124,8 +124,8 @@ impl Vision {
     /// Joins each square of neighbouring patches into one row.
     fn shuffle(&self, hidden: &[f32]) -> Vec<f32> {
         let width = self.positions.columns;
-        let (side, factor) =
-            (self.positions.rows.isqrt(), (self.projection.inputs() / width).isqrt());
+        let side = self.positions.rows.isqrt();
+        let factor = (self.projection.inputs() / width).isqrt();
         let mut rows = Vec::with_capacity(hidden.len());
         for top in (0..side).step_by(factor) {
             for left in (0..side).step_by(factor) {

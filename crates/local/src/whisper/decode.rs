@@ -95,7 +95,9 @@ impl Model {
             self.decoder.read(token, &mut progress);
         }
 
-        let (mut tokens, mut confidence, mut steps) = (Vec::new(), 0.0, 0.0);
+        let mut tokens = Vec::new();
+        let mut confidence = 0.0;
+        let mut steps = 0.0;
         let mut last = ids.no_timestamps_token_id;
         while tokens.len() + 4 < self.decoder.max_tokens() {
             stop.check()?;

@@ -14,7 +14,8 @@ pub(super) fn spectrogram(samples: &[f32], filters: &[Vec<f32>]) -> Vec<f32> {
     let fft = RealFftPlanner::<f32>::new().plan_fft_forward(FFT);
     let hann: Vec<f32> =
         (0..FFT).map(|at| (std::f32::consts::PI * at as f32 / FFT as f32).sin().powi(2)).collect();
-    let (mut frame, mut spectrum) = (fft.make_input_vec(), fft.make_output_vec());
+    let mut frame = fft.make_input_vec();
+    let mut spectrum = fft.make_output_vec();
     // Each filter is zero but for a few bins.
     let band = |filter: &Vec<f32>| {
         let start = filter.iter().position(|&weight| weight != 0.0).unwrap_or(0);

@@ -78,10 +78,8 @@ impl Progress for Seen {
 
 #[tokio::test]
 async fn a_broken_download_resumes_where_it_stopped_and_then_works_offline() {
-    let (cache, faults) = (
-        tempfile::tempdir().unwrap(),
-        Arc::new(Faults { allowance: 30_000.into(), ..Faults::default() }),
-    );
+    let cache = tempfile::tempdir().unwrap();
+    let faults = Arc::new(Faults { allowance: 30_000.into(), ..Faults::default() });
     let seen = Arc::new(Seen::default());
     let hub =
         Hub::new(cache.path()).with_endpoint(&serve(faults.clone())).with_progress(seen.clone());
@@ -105,10 +103,8 @@ async fn a_broken_download_resumes_where_it_stopped_and_then_works_offline() {
 
 #[tokio::test]
 async fn damaged_weights_are_not_kept() {
-    let (cache, faults) = (
-        tempfile::tempdir().unwrap(),
-        Faults { allowance: usize::MAX.into(), corrupt: true, ..Faults::default() },
-    );
+    let cache = tempfile::tempdir().unwrap();
+    let faults = Faults { allowance: usize::MAX.into(), corrupt: true, ..Faults::default() };
     let model =
         Whisper::new(Hub::new(cache.path()).with_endpoint(&serve(Arc::new(faults))), "maker/model");
     assert!(model.download().await.unwrap_err().to_string().contains("damaged"));
@@ -129,10 +125,8 @@ async fn a_wrong_name_is_told_from_a_failed_download() {
 
 #[tokio::test]
 async fn another_architecture_is_refused_by_name_before_its_weights_are_fetched() {
-    let (faults, cache) = (
-        Arc::new(Faults { allowance: SIZE.into(), ..Faults::default() }),
-        tempfile::tempdir().unwrap(),
-    );
+    let faults = Arc::new(Faults { allowance: SIZE.into(), ..Faults::default() });
+    let cache = tempfile::tempdir().unwrap();
     let hub = Hub::new(cache.path()).with_endpoint(&serve(faults.clone()));
     let error = SentenceModel::new(hub, "maker/model").download().await.unwrap_err().to_string();
     assert!(error.contains("`whisper`") && error.contains("BERT"), "{error}");

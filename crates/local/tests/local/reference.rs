@@ -123,10 +123,9 @@ async fn a_prompt_beyond_the_window_is_an_overflow() {
 
 #[tokio::test]
 async fn minilm_matches_transformers_for_texts_batched_together() {
-    let (model, cases) = (
-        SentenceModel::new(hub(), "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"),
-        cases("embedding"),
-    );
+    let model =
+        SentenceModel::new(hub(), "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2");
+    let cases = cases("embedding");
     let vectors = model
         .embed(cases.iter().map(|case| case["text"].as_str().unwrap().into()).collect())
         .await

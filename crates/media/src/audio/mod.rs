@@ -1,30 +1,8 @@
 //! Sound: decoding without FFmpeg, and preparing it for a speech model.
 
+mod decoded;
 mod native;
 pub(crate) mod pauses;
 
-use bytes::Bytes;
-
-use serde::{Deserialize, Serialize};
-
+pub(crate) use decoded::Sound;
 pub(crate) use native::{decode, probe};
-
-/// Mono sound at the speech models' rate.
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Sound {
-    /// Little-endian `f32`s.
-    pub(crate) raw: Bytes,
-    /// Some of the file could not be decoded.
-    pub(crate) damaged: bool,
-}
-
-impl Sound {
-    pub(crate) fn samples(&self) -> Vec<f32> {
-        let sample = |bytes: &[u8; 4]| {
-            Some(f32::from_le_bytes(*bytes))
-                .filter(|sample| sample.is_finite())
-                .map_or(0.0, |sample| sample.clamp(-1.0, 1.0))
-        };
-        self.raw.as_chunks().0.iter().map(sample).collect()
-    }
-}

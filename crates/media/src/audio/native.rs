@@ -82,7 +82,8 @@ impl Stream {
 
 pub(crate) fn probe(format: Format, bytes: Bytes) -> Result<AudioFacts> {
     let mut stream = Stream::open(format, bytes)?;
-    let (mut first, mut end) = (None, 0);
+    let mut first = None;
+    let mut end = 0;
     while let Some(packet) = stream.next_packet() {
         let start = packet.pts.get().max(0).cast_unsigned();
         first.get_or_insert(start);
@@ -142,7 +143,9 @@ pub(crate) fn decode(format: Format, bytes: Bytes, max_secs: u32) -> Result<Soun
                 .map_err(|_| unread(format))?,
         )
     };
-    let (mut mono, mut rate, mut skipped) = (Vec::new(), 0, 0);
+    let mut mono = Vec::new();
+    let mut rate = 0;
+    let mut skipped = 0;
     while let Some(packet) = stream.next_packet() {
         match codec.decode(&packet, &mut mono) {
             Some(decoded @ 1_000..=384_000) => rate = decoded,

@@ -17,7 +17,8 @@ const STEADY: f32 = 3.0;
 pub(crate) fn split(samples: &[f32], max_secs: u32) -> Vec<Range<usize>> {
     let power: Vec<f32> = samples.chunks(STEP).map(variance).collect();
     let longest = max_secs.max(2) as usize * 50;
-    let (mut pieces, mut start) = (Vec::new(), 0);
+    let mut pieces = Vec::new();
+    let mut start = 0;
     while start < power.len() {
         let mut end = power.len();
         if end - start > longest {

@@ -5,6 +5,7 @@
 use std::io::{self, Read, Write};
 
 use super::Job;
+use crate::threads::cores;
 
 /// Enough for a 200-megapixel photo, with little to spare.
 #[cfg(target_os = "linux")]
@@ -23,9 +24,10 @@ pub fn serve_decoder() -> io::Result<()> {
         rlimit::Resource::DATA.set(limit, limit)?;
         rlimit::Resource::CORE.set(0, 0)?;
     }
-    let threads = rayon::ThreadPoolBuilder::new().num_threads(super::cores().min(MAX_THREADS));
+    let threads = rayon::ThreadPoolBuilder::new().num_threads(cores().min(MAX_THREADS));
     threads.build_global().map_err(io::Error::other)?;
-    let (mut jobs, mut answers) = (io::stdin().lock(), io::stdout().lock());
+    let mut jobs = io::stdin().lock();
+    let mut answers = io::stdout().lock();
     let mut length = [0; 8];
     while jobs.read_exact(&mut length).is_ok() {
         let mut message = Vec::new();

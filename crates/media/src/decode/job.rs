@@ -47,7 +47,7 @@ impl Job {
             Ok(Err(_panic)) => {
                 MediaError::Decoder("failed on this file, which is probably damaged".into())
             }
-            Err(error) => super::failed(error),
+            Err(error) => MediaError::decoder_failed(error),
         };
         encode(&Err::<(), _>(error))
     }

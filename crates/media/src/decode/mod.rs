@@ -15,6 +15,7 @@ pub use workers::Workers;
 
 use crate::MediaError;
 use crate::error::Result;
+use crate::threads::{blocking, cores};
 
 /// A bounded pool of decoders.
 #[derive(Clone)]
@@ -33,16 +34,8 @@ impl Decoders {
         let _slot = self.slots.acquire().await;
         let answer = match &self.workers {
             Some(workers) => workers.ask(&encode(&job)).await?,
-            None => tokio::task::spawn_blocking(move || job.answer()).await.map_err(failed)?,
+            None => blocking(move || Ok(job.answer())).await?,
         };
-        rmp_serde::from_slice(&answer).map_err(failed)?
+        rmp_serde::from_slice(&answer).map_err(MediaError::decoder_failed)?
     }
-}
-
-pub(crate) fn cores() -> usize {
-    std::thread::available_parallelism().map_or(2, usize::from)
-}
-
-fn failed(cause: impl std::fmt::Display) -> MediaError {
-    MediaError::Decoder(format!("failed: {cause}"))
 }

@@ -94,7 +94,8 @@ async fn exchange(child: &mut Child, job: &[u8]) -> io::Result<Vec<u8>> {
     jobs.write_u64(job.len() as u64).await?;
     jobs.write_all(job).await?;
     jobs.flush().await?;
-    let (length, mut answer) = (answers.read_u64().await?, Vec::new());
+    let length = answers.read_u64().await?;
+    let mut answer = Vec::new();
     if answers.take(length).read_to_end(&mut answer).await? as u64 != length {
         return Err(io::ErrorKind::UnexpectedEof.into());
     }

@@ -50,7 +50,8 @@ fn collect_handlers(
     while span.start < span.end && *seen < MAX_BOXES {
         *seen += 1;
         file.seek(SeekFrom::Start(span.start)).ok()?;
-        let (size, name) = (u32::from_be_bytes(read(file)?), read::<4>(file)?);
+        let size = u32::from_be_bytes(read(file)?);
+        let name = read::<4>(file)?;
         let (header, size) = match size {
             0 => (8, span.end - span.start),
             1 => (16, u64::from_be_bytes(read(file)?)),
@@ -79,7 +80,10 @@ pub(super) fn matroska(head: &[u8]) -> Format {
     const DOC_TYPE: u64 = 0x4282;
     const TRACK_TYPE: u64 = 0x83;
     const CLUSTER: u64 = 0x1f43_b675;
-    let (mut rest, mut video, mut audio, mut webm) = (head, false, false, false);
+    let mut rest = head;
+    let mut video = false;
+    let mut audio = false;
+    let mut webm = false;
     while let Some((id, size)) = element(&mut rest).filter(|&(id, _)| id != CLUSTER) {
         if PARENTS.contains(&id) {
             continue;
@@ -104,6 +108,7 @@ fn element(rest: &mut &[u8]) -> Option<(u64, usize)> {
             rest.split_off(..length)?.iter().fold(0, |value, &byte| value << 8 | u64::from(byte));
         Some((value, length))
     };
-    let ((id, _), (size, length)) = (number()?, number()?);
+    let (id, _) = number()?;
+    let (size, length) = number()?;
     Some((id, usize::try_from(size & ((1 << (7 * length)) - 1)).unwrap_or(usize::MAX)))
 }

@@ -38,8 +38,10 @@ pub(super) fn read(bytes: &[u8], excerpt: &mut Excerpt) -> Result<()> {
 /// Writes a paragraph or a table row as one line. Entities are never expanded from a DTD.
 fn read_part(xml: impl BufRead, excerpt: &mut Excerpt) -> quick_xml::Result<()> {
     let mut reader = quick_xml::Reader::from_reader(xml);
-    let (mut buffer, mut line) = (Vec::new(), String::new());
-    let (mut in_text, mut cells_deep) = (false, 0u32);
+    let mut buffer = Vec::new();
+    let mut line = String::new();
+    let mut in_text = false;
+    let mut cells_deep = 0u32;
     while !excerpt.cut {
         buffer.clear();
         match reader.read_event_into(&mut buffer)? {

@@ -82,7 +82,8 @@ pub(crate) fn read(
     max_images: u32,
 ) -> Result<Reading> {
     let pdf = open(bytes)?;
-    let (mut reading, cache) = (Reading::default(), InterpreterCache::new());
+    let mut reading = Reading::default();
+    let cache = InterpreterCache::new();
     for (number, page) in (1..).zip(pdf.pages().iter()) {
         match pdf_text::extract(page, &cache) {
             PageContent::Blank => {}

@@ -90,7 +90,8 @@ impl Collector {
     fn place(&mut self, next: Placed) {
         let start = self.text.len();
         if let Some(last) = &self.last {
-            let (gap, size) = (next.origin - last.end, last.size.max(next.size));
+            let gap = next.origin - last.end;
+            let size = last.size.max(next.size);
             // Bold is sometimes faked by drawing a glyph twice.
             if next.letters == last.letters && (next.origin - last.origin).length() < 0.1 * size {
                 return;
@@ -167,7 +168,8 @@ impl<'a> Device<'a> for Collector {
                 WritingMode::Vertical => Point::new(0.0, -EM),
             };
             let to_page = props.transform * glyph.transform();
-            let (origin, end) = (to_page * Point::ZERO, to_page * step);
+            let origin = to_page * Point::ZERO;
+            let end = to_page * step;
             let size = (to_page * Point::new(0.0, EM) - origin).length();
             self.place(Placed {
                 origin,

@@ -21,10 +21,11 @@ fn read_sheets(bytes: &[u8], excerpt: &mut Excerpt) -> Result<(), XlsxError> {
     let sheets = workbook.sheets_metadata().to_vec();
     for sheet in sheets.iter().filter(|sheet| sheet.typ == SheetType::WorkSheet) {
         let mut cells = workbook.worksheet_cells_reader(&sheet.name)?;
-        let (mut line, mut last) = (format!("\n## {}", sheet.name), None);
+        let mut line = format!("\n## {}", sheet.name);
+        let mut last = None;
         while let Some(cell) = cells.next_cell()?.filter(|_| !excerpt.cut) {
-            let ((row, column), value) =
-                (cell.get_position(), shown(cell.get_value().clone().into()));
+            let (row, column) = cell.get_position();
+            let value = shown(cell.get_value().clone().into());
             if value.is_empty() {
                 continue;
             }

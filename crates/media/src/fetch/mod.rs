@@ -83,7 +83,8 @@ impl Fetcher {
             .get(header::CONTENT_TYPE)
             .and_then(|value| value.to_str().ok())
             .map(str::to_owned);
-        let (mut file, mut size) = (tempfile::NamedTempFile::new()?, 0);
+        let mut file = tempfile::NamedTempFile::new()?;
+        let mut size = 0;
         while let Some(chunk) = response.chunk().await.map_err(|error| self.explain(error))? {
             size += chunk.len() as u64;
             if size > self.max_bytes {
@@ -168,14 +169,10 @@ mod tests {
     /// Stands one loopback address in for the public internet, so that a redirect can leave it.
     #[tokio::test]
     async fn the_rule_applies_again_after_a_redirect() {
-        let (outside, inside) = (
-            tiny_http::Server::http("127.0.0.2:0").unwrap(),
-            tiny_http::Server::http("127.0.0.1:0").unwrap(),
-        );
-        let (url, port) = (
-            format!("http://{}/a", outside.server_addr()),
-            inside.server_addr().to_ip().unwrap().port(),
-        );
+        let outside = tiny_http::Server::http("127.0.0.2:0").unwrap();
+        let inside = tiny_http::Server::http("127.0.0.1:0").unwrap();
+        let url = format!("http://{}/a", outside.server_addr());
+        let port = inside.server_addr().to_ip().unwrap().port();
         std::thread::spawn(move || {
             for (request, host) in outside.incoming_requests().zip(["127.0.0.1", "localhost"]) {
                 let location =

@@ -28,8 +28,8 @@ impl Ffmpeg {
         source: &Source,
         max_secs: u32,
     ) -> Result<Sound> {
-        let (rate, length) =
-            (SPEECH_SAMPLE_RATE.to_string(), (u64::from(max_secs) + 1).to_string());
+        let rate = SPEECH_SAMPLE_RATE.to_string();
+        let length = (u64::from(max_secs) + 1).to_string();
         let run = self.without_metadata(format, source)?.with([
             "-map", "0:a:0", "-ac", "1", "-ar", &rate, "-t", &length, "-f", "f32le", "pipe:1",
         ]);

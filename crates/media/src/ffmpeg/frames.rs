@@ -28,7 +28,8 @@ impl Ffmpeg {
         source: &Source,
         plan: &FramePlan,
     ) -> Result<RawFrames> {
-        let (source, folder) = (source.on_disk()?, TempDir::new()?);
+        let source = source.on_disk()?;
+        let folder = TempDir::new()?;
         let mut failure = self.decode_together(format, &source, plan, folder.path()).await.err();
         let written = written_frames(folder.path())?;
         let mut frames = Vec::new();

@@ -14,6 +14,7 @@ use tokio::process::Command;
 use tokio::sync::Semaphore;
 
 use crate::error::Result;
+use crate::threads::cores;
 use crate::{Format, MediaError, Source};
 
 /// A decoder's guard against a stream larger than its header said.
@@ -45,7 +46,7 @@ impl Ffmpeg {
 
     /// The `ffmpeg` and `ffprobe` in `folder`, if both are there.
     pub fn in_folder(folder: impl Into<PathBuf>) -> Option<Self> {
-        let slots = Arc::new(Semaphore::new(crate::decode::cores()));
+        let slots = Arc::new(Semaphore::new(cores()));
         let found = Self { folder: folder.into(), deadline: Duration::from_secs(300), slots };
         (found.program("ffmpeg").is_file() && found.program("ffprobe").is_file()).then_some(found)
     }

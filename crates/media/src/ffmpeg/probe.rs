@@ -102,8 +102,8 @@ impl Ffmpeg {
                 .iter()
                 .find(|stream| stream.codec_type == kind && stream.disposition.attached_pic == 0)
         };
-        let (video, audio) =
-            (first("video").filter(|_| format.kind() == damda_core::Kind::Video), first("audio"));
+        let video = first("video").filter(|_| format.kind() == damda_core::Kind::Video);
+        let audio = first("audio");
         let declared = secs(report.format.duration.as_ref()).unwrap_or(0.0);
         let mut measured =
             video.iter().chain(&audio).map(|stream| report.length_of(stream)).fold(0.0, f64::max);

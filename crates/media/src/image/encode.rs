@@ -6,9 +6,8 @@ use image::codecs::png::{CompressionType, FilterType, PngEncoder};
 use image::codecs::webp::WebPEncoder;
 use image::{ExtendedColorType, ImageEncoder, Rgba, RgbaImage, imageops};
 use libjpeg_turbo_rs::{PixelFormat, Subsampling};
-use serde::{Deserialize, Serialize};
 
-use super::{Pixels, exif};
+use super::{Picture, Pixels, exif};
 use crate::error::Result;
 use crate::plan::Recipe;
 use crate::{Format, MediaError, Resolution};
@@ -17,14 +16,6 @@ use crate::{Format, MediaError, Resolution};
 const LOWEST_QUALITY: u8 = 60;
 /// A picture is not shrunk to less than this along its longer side just to save bytes.
 const SMALLEST_SIDE: u32 = 96;
-
-/// An encoded picture.
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Picture {
-    pub(crate) format: Format,
-    pub(crate) size: Resolution,
-    pub(crate) data: Bytes,
-}
 
 pub(crate) fn encode(mut pixels: Pixels, recipe: &Recipe) -> Result<Picture> {
     pixels.alpha = pixels.alpha && pixels.rgba.pixels().any(|pixel| pixel[3] < 255);
@@ -131,7 +122,8 @@ fn lossless(format: Format, image: &RgbaImage, alpha: bool) -> Result<Bytes> {
             image.pixels().flat_map(|pixel| [pixel[0], pixel[1], pixel[2]]).collect(),
         )
     };
-    let (mut data, (width, height)) = (Vec::new(), image.dimensions());
+    let mut data = Vec::new();
+    let (width, height) = image.dimensions();
     let written = match format {
         Format::WebP => {
             WebPEncoder::new_lossless(&mut data).write_image(&samples, width, height, colour)

@@ -3,7 +3,7 @@
 use hayro_ccitt::{DecodeSettings, DecoderContext, EncodingMode};
 use tiff::tags::Tag;
 
-use super::tiff::{Decoder, damaged, number};
+use super::tiff_decoder::{Decoder, damaged, number};
 use crate::Resolution;
 use crate::error::Result;
 
@@ -44,8 +44,8 @@ pub(super) fn decode(
     else {
         return Ok(None);
     };
-    let (low_bit_first, strip_rows) =
-        (number(decoder, Tag::FillOrder, 1) == 2, decoder.chunk_dimensions().1);
+    let low_bit_first = number(decoder, Tag::FillOrder, 1) == 2;
+    let strip_rows = decoder.chunk_dimensions().1;
     let mut page = Page {
         rgba: Vec::new(),
         width: size.width as usize,

@@ -38,7 +38,8 @@ pub(super) fn probe(bytes: &[u8]) -> Result<ImageFacts> {
         ..DecodeLimits::default()
     };
     let decoder = Decoder::new_header_only(bytes, unlimited).map_err(damaged)?;
-    let (header, size) = (decoder.header(), upright_size(&decoder));
+    let header = decoder.header();
+    let size = upright_size(&decoder);
     crate::plan::check_pixels(Format::Jpeg, size)?;
     // No encoder spends less than a bit on a block of 64 pixels.
     if size.pixels() / 512 > bytes.len() as u64 && size.pixels() > 4_000_000 {
@@ -61,7 +62,8 @@ pub(super) fn probe(bytes: &[u8]) -> Result<ImageFacts> {
 /// `needed` gives, for the upright size, the least that the caller wants.
 pub(super) fn decode(bytes: &[u8], needed: impl Fn(Resolution) -> Resolution) -> Result<Pixels> {
     let header = Decoder::new(bytes).map_err(damaged)?;
-    let (full, is_cmyk) = (upright_size(&header), header.header().components.len() == 4);
+    let full = upright_size(&header);
+    let is_cmyk = header.header().components.len() == 4;
     let least = needed(full);
     let enough = |divisor: &u32| {
         full.width / divisor >= least.width && full.height / divisor >= least.height
@@ -147,8 +149,8 @@ impl Method {
         );
         // A multiple of the tallest block of pixels that is coded together.
         let top_rows = frame.height / 10 * 7 / 32 * 32;
-        let (split, row_bytes) =
-            (usize::from(top_rows) / self.divisor as usize, size.width as usize * 4);
+        let split = usize::from(top_rows) / self.divisor as usize;
+        let row_bytes = size.width as usize * 4;
         let mut samples = vec![0; row_bytes * size.height as usize];
         let (top, bottom) = samples.split_at_mut(split * row_bytes);
         let (top, bottom) = rayon::join(
@@ -209,10 +211,8 @@ mod tests {
             .unwrap();
             for divisor in [1, 2, 4, 8] {
                 let method = Method { divisor, is_cmyk: false, lenient: false };
-                let (one, two) = (
-                    method.whole(&file).unwrap(),
-                    method.in_two_bands(&file, &Decoder::new(&file).unwrap()).unwrap(),
-                );
+                let one = method.whole(&file).unwrap();
+                let two = method.in_two_bands(&file, &Decoder::new(&file).unwrap()).unwrap();
                 assert!(one.size == two.size && !two.broken);
                 // The row at the seam has no neighbour below to smooth its colour with.
                 assert!(

@@ -7,31 +7,24 @@ mod fax;
 pub(crate) mod frames;
 pub(crate) mod heif;
 mod jpeg;
+mod picture;
 mod pixels;
 mod raster;
 mod strip;
 mod svg;
 mod tiff;
+mod tiff_decoder;
 
 use bytes::Bytes;
-use serde::{Deserialize, Serialize};
 
-pub(crate) use encode::{Picture, encode};
+pub(crate) use encode::encode;
+pub(crate) use picture::{Picture, Pictures};
 pub(crate) use pixels::Pixels;
 
 use crate::error::Result;
 use crate::facts::ImageFacts;
 use crate::plan::{ImagePlan, Recipe};
 use crate::{Format, Note, Resolution};
-
-/// The files that one original became.
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Pictures {
-    pub(crate) pictures: Vec<Picture>,
-    /// The original coding was kept.
-    pub(crate) untouched: bool,
-    pub(crate) notes: Vec<Note>,
-}
 
 pub(crate) fn probe(format: Format, bytes: &[u8]) -> Result<ImageFacts> {
     match format {

@@ -28,7 +28,8 @@ fn open(format: Format, bytes: &[u8], max_alloc: Option<u64>) -> ImageResult<imp
 pub(super) fn probe(format: Format, bytes: &[u8]) -> Result<ImageFacts> {
     let read = || -> ImageResult<ImageFacts> {
         let mut decoder = open(format, bytes, Some(MAX_HEADER_BYTES))?;
-        let ((width, height), colour) = (decoder.dimensions(), decoder.color_type());
+        let (width, height) = decoder.dimensions();
+        let colour = decoder.color_type();
         let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
         let foreign = colour::foreign_profile(decoder.icc_profile().ok().flatten().as_deref());
         let animated = match format {

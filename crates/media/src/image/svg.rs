@@ -57,7 +57,8 @@ fn parse(bytes: &[u8]) -> Result<Tree> {
 /// The parser recurses, and a stack overflow cannot be caught.
 fn check_depth(text: &str) -> Result<()> {
     use quick_xml::events::Event;
-    let (mut reader, mut depth) = (quick_xml::Reader::from_str(text), 0usize);
+    let mut reader = quick_xml::Reader::from_str(text);
+    let mut depth = 0usize;
     loop {
         match reader.read_event().map_err(damaged)? {
             Event::Start(_) if depth == MAX_DEPTH => {

@@ -1,43 +1,24 @@
 //! TIFF, page by page.
 
 use std::borrow::Cow;
-use std::io::Cursor;
 
 use image::metadata::Orientation;
 use rayon::prelude::*;
-use tiff::decoder::{DecodingResult, Limits};
+use tiff::ColorType;
+use tiff::decoder::DecodingResult;
 use tiff::tags::{ByteOrder, Tag};
-use tiff::{ColorType, TiffResult};
 
 use super::pixels::{is_sideways, resize};
+use super::tiff_decoder::{Decoder, damaged, number, open};
 use super::{Pictures, Pixels, colour, encode, fax};
 use crate::error::Result;
 use crate::facts::ImageFacts;
 use crate::plan::ImagePlan;
-use crate::{Format, MediaError, Note, Resolution};
-
-pub(super) type Decoder<'a> = tiff::decoder::Decoder<Cursor<&'a [u8]>>;
+use crate::{MediaError, Note, Resolution};
 
 /// Counting stops here, far above any page limit.
 const MAX_COUNTED_PAGES: u32 = 20_000;
 const PALETTE: u16 = 3;
-
-pub(super) fn damaged(cause: impl std::fmt::Display) -> MediaError {
-    MediaError::damaged(Format::Tiff, cause)
-}
-
-fn open(bytes: &[u8], page: u32) -> TiffResult<Decoder<'_>> {
-    let mut limits = Limits::default();
-    limits.decoding_buffer_size = 1 << 30;
-    let mut decoder = Decoder::new(Cursor::new(bytes))?.with_limits(limits);
-    decoder.seek_to_image(page as usize)?;
-    Ok(decoder)
-}
-
-/// A tag's value, or `default` if it is absent or odd.
-pub(super) fn number(decoder: &mut Decoder<'_>, tag: Tag, default: u16) -> u16 {
-    decoder.find_tag_unsigned(tag).ok().flatten().unwrap_or(default)
-}
 
 fn orientation(decoder: &mut Decoder<'_>) -> Orientation {
     Orientation::from_exif(number(decoder, Tag::Orientation, 1) as u8)
@@ -142,7 +123,8 @@ fn samples_as_rgba(
     let mut raw = DecodingResult::U8(Vec::new());
     decoder.read_image_to_buffer(&mut raw).map_err(damaged)?;
 
-    let (bits, channels) = (colour.bit_depth(), usize::from(colour.num_samples()));
+    let bits = colour.bit_depth();
+    let channels = usize::from(colour.num_samples());
     let samples = match raw {
         DecodingResult::U8(packed) if bits < 8 && channels == 1 => {
             unpack(&packed, bits, size.width as usize)
@@ -228,8 +210,9 @@ fn unpack(packed: &[u8], bits: u8, width: usize) -> Vec<u8> {
 }
 
 fn from_ycbcr(luma: u8, blue: u8, red: u8) -> [u8; 4] {
-    let (luma, blue, red) =
-        (f32::from(luma) + 0.5, f32::from(blue) - 128.0, f32::from(red) - 128.0);
+    let luma = f32::from(luma) + 0.5;
+    let blue = f32::from(blue) - 128.0;
+    let red = f32::from(red) - 128.0;
     [luma + 1.402 * red, luma - 0.344_136 * blue - 0.714_136 * red, luma + 1.772 * blue, 255.0]
         .map(|value| value as u8)
 }

@@ -2,31 +2,13 @@
 
 use damda_core::{Kind, Limits, SPEECH_SAMPLE_RATE, units};
 
-use super::{Plan, Situation};
+use super::{AudioTarget, Plan, Situation, VideoTarget};
 use crate::error::Result;
 use crate::facts::{AudioFacts, VideoFacts};
 use crate::{Format, MediaError, Resolution};
 
 /// The lowest rate at which a small video is still worth watching, sound included.
 const MIN_VIDEO_BITS_A_SEC: u64 = 80_000;
-
-#[derive(Debug, Clone, PartialEq)]
-pub(crate) struct AudioTarget {
-    pub(crate) format: Format,
-    pub(crate) bits_a_sec: u64,
-    pub(crate) channels: u32,
-    pub(crate) max_bytes: u64,
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub(crate) struct VideoTarget {
-    pub(crate) format: Format,
-    /// Try copying the streams first, which loses nothing but the metadata.
-    pub(crate) may_copy: bool,
-    pub(crate) bits_a_sec: u64,
-    pub(crate) max_side: u32,
-    pub(crate) max_bytes: u64,
-}
 
 pub(super) fn document(situation: &Situation<'_>) -> Result<Plan> {
     let format = situation.format;
@@ -135,7 +117,8 @@ fn affordable_rate(limits: &Limits, secs: f64) -> u64 {
 }
 
 fn too_large(situation: &Situation<'_>, limits: &Limits) -> MediaError {
-    let (actual, allowed) = (units::bytes(situation.bytes), units::bytes(limits.byte_limit()));
+    let actual = units::bytes(situation.bytes);
+    let allowed = units::bytes(limits.byte_limit());
     MediaError::does_not_fit(format!(
         "{actual} cannot be brought under its {allowed} in a format that it takes"
     ))

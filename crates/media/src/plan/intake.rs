@@ -46,8 +46,8 @@ pub(crate) fn check_facts(settings: &Settings, format: Format, facts: &Facts) ->
                 return Ok(());
             }
             check_pixels(format, image.size)?;
-            let (total, limit) =
-                (image.size.pixels() * u64::from(image.pages), settings.images.max_resolution);
+            let total = image.size.pixels() * u64::from(image.pages);
+            let limit = settings.images.max_resolution;
             if total > MAX_TOTAL_PIXELS {
                 let allowed = format!("{} megapixels in one file", MAX_TOTAL_PIXELS / 1_000_000);
                 return Err(MediaError::over(

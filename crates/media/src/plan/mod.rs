@@ -1,121 +1,24 @@
 //! Chooses what to do with a file. Pure: it sees facts and limits, never bytes.
 
+mod context;
 mod delivery;
 mod frames;
 mod intake;
+mod kinds;
 mod picture;
 
-use damda_core::{Accepts, Audience, Kind, Limits};
+use damda_core::Kind;
 
-pub(crate) use delivery::{AudioTarget, VideoTarget};
+pub(crate) use context::Situation;
 pub(crate) use frames::{FramePlan, Pick};
 pub(crate) use intake::{check_facts, check_pixels, check_size};
+pub(crate) use kinds::{AudioTarget, Plan, VideoTarget};
 pub(crate) use picture::{ImagePlan, Recipe};
 
 use crate::error::Result;
 use crate::facts::Facts;
-use crate::{Format, MediaError, Settings};
-
-/// What a page costs a model that is given the PDF itself, picture and text together.
-const TOKENS_A_PDF_PAGE: u32 = 2000;
-/// As Gemini counts; the others publish no formula.
-const TOKENS_A_SEC_OF_SOUND: f64 = 32.0;
-const TOKENS_A_SEC_OF_VIDEO: f64 = 102.0;
-/// Each description is a call to a model, so a long scan or video gets only some.
-const MAX_DESCRIBED: u32 = 8;
-
-#[derive(Debug, PartialEq)]
-pub(crate) enum Plan {
-    /// Send the original's bytes as this kind.
-    Original(Kind),
-    Image(ImagePlan),
-    /// Only a picture's print, since nobody can look at it.
-    ReadPrint,
-    Transcribe,
-    ConvertAudio(AudioTarget),
-    /// Frames, if they can be seen or described, and the sound's transcript.
-    Watch {
-        frames: Option<FramePlan>,
-        transcribe: bool,
-    },
-    ConvertVideo(VideoTarget),
-    /// A PDF's text, and up to `max_images` of the pages that have none.
-    ReadPdf {
-        pages: Option<Recipe>,
-        max_images: u32,
-    },
-    ReadText,
-}
-
-impl Plan {
-    pub(crate) fn file_tokens(&self, facts: &Facts) -> u32 {
-        match self {
-            Self::Original(_) | Self::ConvertAudio(_) | Self::ConvertVideo(_) => {
-                native_tokens(facts)
-            }
-            _ => 0,
-        }
-    }
-}
-
-fn native_tokens(facts: &Facts) -> u32 {
-    match facts {
-        Facts::Audio(audio) => (audio.secs * TOKENS_A_SEC_OF_SOUND).ceil() as u32,
-        Facts::Video(video) => (video.secs * TOKENS_A_SEC_OF_VIDEO).ceil() as u32,
-        Facts::Pdf { pages, .. } => pages.saturating_mul(TOKENS_A_PDF_PAGE),
-        Facts::Image(_) | Facts::Document => 0,
-    }
-}
-
-/// Everything that a plan depends on, besides the file's facts.
-pub(crate) struct Situation<'a> {
-    pub(crate) format: Format,
-    pub(crate) bytes: u64,
-    pub(crate) accepts: &'a Accepts,
-    pub(crate) settings: &'a Settings,
-    /// What the describer takes, if there is one.
-    pub(crate) describer: Option<Limits>,
-    pub(crate) has_ffmpeg: bool,
-    pub(crate) has_ocr: bool,
-}
-
-impl Situation<'_> {
-    fn for_channel(&self) -> bool {
-        self.accepts.audience == Audience::Channel
-    }
-
-    /// Whether pictures reach the receiver only as descriptions.
-    pub(crate) fn describes(&self) -> bool {
-        !self.for_channel() && self.limits(Kind::Image).is_none()
-    }
-
-    /// Whether the receiver is given the print in this file, by OCR.
-    pub(crate) fn reads_print(&self) -> bool {
-        self.has_ocr
-            && !self.for_channel()
-            && (self.format.kind() == Kind::Image || self.format == Format::Pdf)
-            && self.accepts.ocr.unwrap_or_else(|| self.describes())
-    }
-
-    /// The receiver's limits on one kind, tightened by its limit on a whole request.
-    fn limits(&self, kind: Kind) -> Option<Limits> {
-        let mut limits =
-            self.accepts.limits(kind).filter(|limits| limits.max_count != Some(0))?.clone();
-        limits.max_bytes =
-            Some(limits.byte_limit().min(self.accepts.max_request_bytes.unwrap_or(u64::MAX)));
-        Some(limits)
-    }
-
-    /// The limits of whoever will look at pictures.
-    fn viewer(&self) -> Option<Limits> {
-        if self.describes() {
-            let mut limits = self.describer.clone()?;
-            limits.max_count = Some(MAX_DESCRIBED);
-            return Some(limits);
-        }
-        self.limits(Kind::Image)
-    }
-}
+use crate::{Format, MediaError};
+use kinds::native_tokens;
 
 pub(crate) fn nobody_sees() -> MediaError {
     MediaError::Model(
@@ -124,7 +27,8 @@ pub(crate) fn nobody_sees() -> MediaError {
 }
 
 pub(crate) fn plan(situation: &Situation<'_>, facts: &Facts) -> Result<Plan> {
-    let (settings, channel) = (situation.settings, situation.for_channel());
+    let settings = situation.settings;
+    let channel = situation.for_channel();
     let is_affordable =
         situation.accepts.max_text_tokens.is_none_or(|most| native_tokens(facts) <= most);
     match facts {

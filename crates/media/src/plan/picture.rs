@@ -139,7 +139,8 @@ pub(super) fn plan(
     limits: &Limits,
     image: &ImageFacts,
 ) -> Result<ImagePlan> {
-    let (format, channel) = (situation.format, situation.for_channel());
+    let format = situation.format;
+    let channel = situation.for_channel();
     let prefer_lossless =
         !matches!(format, Format::Jpeg | Format::Heic | Format::Avif | Format::WebP);
     let whole = Recipe::new(situation, limits, 1, prefer_lossless)?;

@@ -1,6 +1,8 @@
+use damda_core::Accepts;
+
 use super::*;
 use crate::facts::{AudioFacts, Frame, ImageFacts, VideoFacts};
-use crate::{Resolution, targets};
+use crate::{Resolution, Settings, targets};
 
 fn plan_for(accepts: &Accepts, settings: &Settings, format: Format, facts: &Facts) -> Result<Plan> {
     plan(
@@ -101,7 +103,8 @@ fn one_keyframe_still_gives_a_frame_for_each_interval() {
 
 #[test]
 fn a_model_that_hears_gets_sound_only_when_native_input_is_on() {
-    let (gemini, mut settings) = (targets::provider("gemini").unwrap(), Settings::default());
+    let gemini = targets::provider("gemini").unwrap();
+    let mut settings = Settings::default();
     let facts = Facts::Audio(AudioFacts { secs: 9.0, channels: 1, usual_codec: true });
     assert_eq!(plan_for(&gemini, &settings, Format::Mp3, &facts), Ok(Plan::Transcribe));
     settings.audio.native_input = true;
@@ -114,7 +117,8 @@ fn a_model_that_hears_gets_sound_only_when_native_input_is_on() {
 
 #[test]
 fn a_pdf_goes_whole_only_where_it_is_taken_and_affordable() {
-    let (mut accepts, settings) = (targets::provider("anthropic").unwrap(), Settings::default());
+    let mut accepts = targets::provider("anthropic").unwrap();
+    let settings = Settings::default();
     accepts.max_text_tokens = Some(20_000);
     let whole = |pages, encrypted| {
         plan_for(&accepts, &settings, Format::Pdf, &Facts::Pdf { pages, encrypted })

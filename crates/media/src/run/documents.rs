@@ -17,7 +17,7 @@ impl Runner<'_> {
             source: self.input.source.clone(),
             max_tokens: self.max_tokens,
         };
-        let excerpt: Excerpt = self.media.decoders.run(job).await?;
+        let excerpt: Excerpt = self.resources.decoders.run(job).await?;
         if !self.format.is_text() {
             self.notes.push(Note::change("text extracted"));
         }
@@ -41,7 +41,7 @@ impl Runner<'_> {
             recipe,
             max_images,
         };
-        let (reading, cut_off): (Reading, bool) = self.media.decoders.run(job).await?;
+        let (reading, cut_off): (Reading, bool) = self.resources.decoders.run(job).await?;
         let mut read = 0;
         let mut drawn = 0;
         let mut unread = 0;
@@ -75,7 +75,7 @@ impl Runner<'_> {
             print.iter().for_each(|page| self.push_ocr(page, pages > 1));
         }
         if self.reads_print {
-            self.note_ocr_limit(scans.saturating_sub(self.media.settings.ocr.max_pages));
+            self.note_ocr_limit(scans.saturating_sub(self.resources.settings.ocr.max_pages));
         }
         let counted = [
             (read, Note::change(format!("text extracted from {read} of {pages} pages"))),
@@ -113,7 +113,7 @@ impl Runner<'_> {
             FittedPart::File { .. } => 0,
         });
         let is_wanted = self.reads_print
-            && nth <= self.media.settings.ocr.max_pages
+            && nth <= self.resources.settings.ocr.max_pages
             && used.sum::<u32>() <= self.max_tokens;
         if !is_wanted {
             return None;

@@ -14,14 +14,15 @@ use crate::cache::Key;
 use crate::error::Result;
 use crate::facts::Facts;
 use crate::plan::{Plan, Situation};
-use crate::{Fitted, FittedPart, Format, Input, Media, MediaError, Note, TextRole};
+use crate::resources::Resources;
+use crate::{Fitted, FittedPart, Format, Input, MediaError, Note, TextRole};
 
 /// Stands in for a limit where the receiver states none: about eight megabytes of English.
 const MAX_TEXT_TOKENS: u32 = 2_000_000;
 
 /// One file on its way to one receiver.
 pub(crate) struct Runner<'a> {
-    media: &'a Media,
+    resources: &'a Resources,
     input: &'a Input,
     content: ContentHash,
     format: Format,
@@ -38,7 +39,7 @@ pub(crate) struct Runner<'a> {
 
 impl<'a> Runner<'a> {
     pub(crate) fn new(
-        media: &'a Media,
+        resources: &'a Resources,
         input: &'a Input,
         content: ContentHash,
         situation: &Situation<'_>,
@@ -46,7 +47,7 @@ impl<'a> Runner<'a> {
     ) -> Self {
         let max_tokens = situation.accepts.max_text_tokens.unwrap_or(MAX_TEXT_TOKENS);
         Self {
-            media,
+            resources,
             input,
             content,
             format: situation.format,
@@ -76,7 +77,7 @@ impl<'a> Runner<'a> {
             (Plan::Image(plan), Facts::Image(image)) => self.picture(Some(plan), image).await?,
             (Plan::ReadPrint, Facts::Image(image)) => self.picture(None, image).await?,
             (Plan::Transcribe, _) => {
-                self.transcribe(self.media.settings.audio.max_duration_secs).await?
+                self.transcribe(self.resources.settings.audio.max_duration_secs).await?
             }
             (Plan::ConvertAudio(target), _) => self.convert_audio(&target).await?,
             (Plan::Watch { frames, transcribe }, Facts::Video(video)) => {
@@ -130,7 +131,7 @@ impl<'a> Runner<'a> {
     }
 
     async fn kept_reading(&self, key: &Key) -> Option<(String, Vec<Note>)> {
-        let Fitted { mut parts, notes, .. } = self.media.cache.get(key).await?;
+        let Fitted { mut parts, notes, .. } = self.resources.cache.get(key).await?;
         let FittedPart::Text { text, .. } = parts.pop()? else { return None };
         Some((text, notes))
     }
@@ -145,7 +146,7 @@ impl<'a> Runner<'a> {
             cached: false,
             is_partial: false,
         };
-        self.media.cache.put(key, &reading).await;
+        self.resources.cache.put(key, &reading).await;
     }
 
     fn note_once(&mut self, note: Note) {
@@ -156,7 +157,8 @@ impl<'a> Runner<'a> {
 
     /// The last guard on the text limit, labels included. Documents stop reading earlier.
     fn keep_text_in_budget(&mut self) {
-        let (mut left, mut cut) = (self.max_tokens, false);
+        let mut left = self.max_tokens;
+        let mut cut = false;
         self.parts.retain_mut(|part| {
             let FittedPart::Text { text, .. } = part else { return true };
             let kept = tokens::prefix(text, left).len();

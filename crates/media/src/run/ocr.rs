@@ -22,11 +22,12 @@ pub(super) fn is_mostly_text(page: &PageText) -> bool {
 impl Runner<'_> {
     /// The text of each page of a picture, up to the limit on pages.
     pub(super) async fn ocr_picture(&mut self, facts: &ImageFacts) -> Result<Vec<PageText>> {
-        let count = facts.pages.min(self.media.settings.ocr.max_pages);
+        let count = facts.pages.min(self.resources.settings.ocr.max_pages);
         let plan =
             ImagePlan { pages: count, strips: 1, keep_coding: false, recipe: Recipe::for_ocr() };
         let decoding = async {
-            let decoded: Pictures = self.media.decoders.run(self.image_job(plan).await?).await?;
+            let decoded: Pictures =
+                self.resources.decoders.run(self.image_job(plan).await?).await?;
             Ok(decoded.pictures)
         };
         let pages = self.recognized(1, count, decoding).await?;
@@ -37,7 +38,7 @@ impl Runner<'_> {
     /// The text of one page of a PDF, from its picture.
     pub(super) async fn ocr_pdf_page(&self, number: u32) -> Result<PageText> {
         let job = Job::PdfPage { source: self.input.source.clone(), number };
-        let drawing = async { Ok(vec![self.media.decoders.run(job).await?]) };
+        let drawing = async { Ok(vec![self.resources.decoders.run(job).await?]) };
         Ok(self.recognized(number, 1, drawing).await?.pop().unwrap_or_default())
     }
 
@@ -47,7 +48,7 @@ impl Runner<'_> {
         count: u32,
         pictures: impl Future<Output = Result<Vec<Picture>>>,
     ) -> Result<Vec<PageText>> {
-        let recognizer = self.media.recognizer()?;
+        let recognizer = self.resources.recognizer()?;
         let key = async |recognizer: &dyn TextRecognizer| {
             let way = ("ocr", recognizer.name().await, first_page, count);
             Key::of_reading(&self.input.owner, self.content, &way)
@@ -96,7 +97,7 @@ impl Runner<'_> {
 
     pub(super) fn note_ocr_limit(&mut self, pages_left: u32) {
         if pages_left > 0 {
-            let limit = self.media.settings.ocr.max_pages;
+            let limit = self.resources.settings.ocr.max_pages;
             self.notes.push(Note::loss(format!(
                 "OCR read {limit} pages and left {pages_left} (multimodal.ocr.max_pages)"
             )));

@@ -68,9 +68,11 @@ impl Runner<'_> {
     }
 
     async fn image(&mut self, plan: ImagePlan, facts: &ImageFacts) -> Result<()> {
-        let (pages, strips, keeps_exif) = (plan.pages, plan.strips, plan.recipe.keep_exif);
+        let pages = plan.pages;
+        let strips = plan.strips;
+        let keeps_exif = plan.recipe.keep_exif;
         let job = self.image_job(plan).await?;
-        let Pictures { pictures, untouched, notes } = self.media.decoders.run(job).await?;
+        let Pictures { pictures, untouched, notes } = self.resources.decoders.run(job).await?;
 
         if let Some(first) = pictures.first().filter(|_| !untouched) {
             if first.format != self.format {
@@ -113,9 +115,10 @@ impl Runner<'_> {
     }
 
     async fn avif_job(&self, plan: ImagePlan) -> Result<Job> {
-        let (ffmpeg, file) = (self.media.ffmpeg(Format::Avif)?, self.input.source.clone());
+        let ffmpeg = self.resources.ffmpeg(Format::Avif)?;
+        let file = self.input.source.clone();
         let (colour, alpha): (Av1Layer, Option<Av1Layer>) =
-            self.media.decoders.run(Job::AvifLayers(file.clone())).await?;
+            self.resources.decoders.run(Job::AvifLayers(file.clone())).await?;
         let colour = ffmpeg.av1_layer(colour).await?;
         let alpha = match alpha {
             Some(alpha) => Some(ffmpeg.av1_layer(alpha).await?),

@@ -14,12 +14,13 @@ const NO_SPEECH: &str = "no speech found";
 impl Runner<'_> {
     pub(super) async fn transcribe(&mut self, max_secs: u32) -> Result<()> {
         let missing = || MediaError::Model("there is no speech model to transcribe it".into());
-        let transcriber = self.media.transcriber.as_deref().ok_or_else(missing)?;
-        let language = Some(self.media.settings.audio.stt_language.as_str())
+        let transcriber = self.resources.transcriber.as_deref().ok_or_else(missing)?;
+        let language = Some(self.resources.settings.audio.stt_language.as_str())
             .filter(|&language| language != "auto");
         let make = async {
             let sound = self.sound(max_secs).await?;
-            let (samples, mut words) = (sound.samples(), Vec::new());
+            let samples = sound.samples();
+            let mut words = Vec::new();
             for piece in pauses::split(&samples, transcriber.max_secs()) {
                 let heard = transcriber.transcribe(samples[piece].to_vec(), language).await?;
                 words
@@ -52,11 +53,11 @@ impl Runner<'_> {
 
     pub(super) async fn convert_audio(&mut self, target: &AudioTarget) -> Result<()> {
         let converted = if target.format == Format::Wav {
-            let sound = self.sound(self.media.settings.audio.max_duration_secs).await?;
+            let sound = self.sound(self.resources.settings.audio.max_duration_secs).await?;
             self.notes.extend(damage_note(&sound));
             wav::from_speech(&sound.samples()).into()
         } else {
-            self.media
+            self.resources
                 .ffmpeg(self.format)?
                 .convert_audio(self.format, &self.input.source, target)
                 .await?
@@ -79,13 +80,15 @@ impl Runner<'_> {
 
     /// Decodes in Rust where that works, and otherwise with FFmpeg.
     async fn sound(&self, max_secs: u32) -> Result<Sound> {
-        let (format, source) = (self.format, &self.input.source);
-        let by_ffmpeg = async || self.media.ffmpeg(format)?.sound(format, source, max_secs).await;
+        let format = self.format;
+        let source = &self.input.source;
+        let by_ffmpeg =
+            async || self.resources.ffmpeg(format)?.sound(format, source, max_secs).await;
         if format.kind() == Kind::Video || matches!(format, Format::Amr | Format::AmrWb) {
             return by_ffmpeg().await;
         }
         match self
-            .media
+            .resources
             .decoders
             .run::<Sound>(Job::Sound { format, source: source.clone(), max_secs })
             .await
@@ -99,7 +102,7 @@ impl Runner<'_> {
                 Ok(fuller.unwrap_or(native))
             }
             Err(error)
-                if self.media.ffmpeg.is_some()
+                if self.resources.ffmpeg.is_some()
                     && !matches!(error, MediaError::OverLimit { .. }) =>
             {
                 by_ffmpeg().await

@@ -32,14 +32,14 @@ impl Runner<'_> {
 
     async fn pdf_pages(&mut self) -> Result<Vec<PageText>> {
         let job = Job::PdfLines { source: self.input.source.clone(), max_tokens: self.max_tokens };
-        let typed: Typed = self.media.decoders.run(job).await?;
+        let typed: Typed = self.resources.decoders.run(job).await?;
         let mut pages = Vec::new();
         let mut scans: u32 = 0;
         for PageLines { number, lines } in typed.pages {
             scans += u32::from(lines.is_none());
             let mut page = match lines {
                 Some(lines) => PageText::new(lines),
-                None if scans > self.media.settings.ocr.max_pages => continue,
+                None if scans > self.resources.settings.ocr.max_pages => continue,
                 None => match self.ocr_pdf_page(number).await {
                     Ok(page) => page,
                     Err(error) if pages.is_empty() => return Err(error),
@@ -52,7 +52,7 @@ impl Runner<'_> {
             page.number = Some(number);
             pages.push(page);
         }
-        self.note_ocr_limit(scans.saturating_sub(self.media.settings.ocr.max_pages));
+        self.note_ocr_limit(scans.saturating_sub(self.resources.settings.ocr.max_pages));
         if let Some(number) = typed.cut_at {
             self.notes.push(Note::loss(format!("its text was read up to page {number}")));
         }

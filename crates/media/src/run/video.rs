@@ -31,23 +31,27 @@ impl Runner<'_> {
             self.notes
                 .push(Note::change("its sound was left out (multimodal.video.extract_audio)"));
         } else if let Err(error) =
-            self.transcribe(self.media.settings.video.max_duration_secs).await
+            self.transcribe(self.resources.settings.video.max_duration_secs).await
         {
             self.notes.push(Note::loss(format!("its sound was left out: {error}")));
-            self.is_final = self.media.transcriber.is_none();
+            self.is_final = self.resources.transcriber.is_none();
         }
         Ok(())
     }
 
     async fn frames(&mut self, plan: FramePlan, video: &VideoFacts) -> Result<()> {
-        let raw =
-            self.media.ffmpeg(self.format)?.frames(self.format, &self.input.source, &plan).await?;
+        let raw = self
+            .resources
+            .ffmpeg(self.format)?
+            .frames(self.format, &self.input.source, &plan)
+            .await?;
         let (times, frames): (Vec<f64>, Vec<_>) = raw.frames.iter().cloned().unzip();
         let job = Job::Frames { frames, size: plan.size, turns: video.turns, recipe: plan.recipe };
-        let pictures: Vec<Option<Picture>> = self.media.decoders.run(job).await?;
+        let pictures: Vec<Option<Picture>> = self.resources.decoders.run(job).await?;
 
-        let (planned, decoded, kept) =
-            (plan.picks.len(), times.len(), pictures.iter().flatten().count());
+        let planned = plan.picks.len();
+        let decoded = times.len();
+        let kept = pictures.iter().flatten().count();
         let frames = |count: usize| {
             if count == 1 { "1 frame".to_owned() } else { format!("{count} frames") }
         };
@@ -82,7 +86,7 @@ impl Runner<'_> {
         video: &VideoFacts,
     ) -> Result<()> {
         let (converted, copied) = self
-            .media
+            .resources
             .ffmpeg(self.format)?
             .convert_video(self.format, &self.input.source, target)
             .await?;

@@ -27,7 +27,8 @@ async fn the_same_file_for_the_same_target_is_not_decoded_again() {
 async fn a_transcript_serves_every_target_until_it_is_forgotten() {
     let folder = tempfile::tempdir().unwrap();
     for cache in [Cache::in_memory(1 << 20), Cache::in_folder(folder.path())] {
-        let (service, owner) = (Arc::new(Service::default()), OwnerId::from("owner"));
+        let service = Arc::new(Service::default());
+        let owner = OwnerId::from("owner");
         let media = media().with_cache(cache).with_transcriber(service.clone());
         let voice = generated("a.wav", &speechlike(2)).with_owner(owner.clone());
         for accepts in [model(), Accepts::default()] {

@@ -9,7 +9,8 @@ use crate::support::*;
 
 /// Gives the server's port, and how many requests it has had.
 fn serve() -> (u16, Arc<AtomicU32>) {
-    let (server, requests) = (Server::http("127.0.0.1:0").unwrap(), Arc::new(AtomicU32::new(0)));
+    let server = Server::http("127.0.0.1:0").unwrap();
+    let requests = Arc::new(AtomicU32::new(0));
     let answer = (server.server_addr().to_ip().unwrap().port(), requests.clone());
     std::thread::spawn(move || {
         let mut unanswered = Vec::new();

@@ -38,7 +38,9 @@ fn any_accepts(random: &mut Rng) -> Accepts {
 }
 
 fn assert_within(fitted: &Fitted, accepts: &Accepts, what: &str) {
-    let (mut bytes, mut tokens, mut pictures) = (0, 0, 0);
+    let mut bytes = 0;
+    let mut tokens = 0;
+    let mut pictures = 0;
     for part in &fitted.parts {
         match part {
             FittedPart::Text { text, .. } => tokens += damda_core::tokens::estimate(text),
@@ -88,10 +90,8 @@ async fn check(media: Media, originals: &[Input], rounds: u64) {
     for seed in 0..rounds {
         let mut random = Rng::with_seed(seed);
         let original = &originals[seed as usize % originals.len()];
-        let (input, accepts) = (
-            Input::from_bytes(original.name(), mutated(&mut random, bytes_of(original))),
-            any_accepts(&mut random),
-        );
+        let input = Input::from_bytes(original.name(), mutated(&mut random, bytes_of(original)));
+        let accepts = any_accepts(&mut random);
         if let Ok(fitted) = media.fit(&input, &accepts).await {
             assert_within(&fitted, &accepts, &format!("seed {seed}, {}", original.name()));
             fitted_count += 1;

@@ -5,7 +5,8 @@ use crate::support::*;
 /// A channel that takes nothing over `max_bytes`, and no plain files.
 fn tight(name: &str, max_bytes: u64) -> Accepts {
     let mut accepts = targets::channel(name).unwrap();
-    (accepts.max_request_bytes, accepts.document) = (Some(max_bytes), None);
+    accepts.max_request_bytes = Some(max_bytes);
+    accepts.document = None;
     accepts
 }
 
@@ -50,7 +51,8 @@ async fn sound_is_compressed_until_it_fits_or_is_said_not_to() {
 
 #[tokio::test]
 async fn without_ffmpeg_sound_goes_as_wav_or_as_a_file() {
-    let (media, flac) = (media().with_ffmpeg(None), generated("a.flac", &speechlike(2)));
+    let media = media().with_ffmpeg(None);
+    let flac = generated("a.flac", &speechlike(2));
     let (_, wav) = only_file(&media.fit(&flac, &targets::channel("qq").unwrap()).await.unwrap());
     assert_eq!(stream_facts(&wav, "codec_name,duration"), "pcm_s16le,2.000000");
     let fitted = media.fit(&flac, &targets::channel("telegram").unwrap()).await.unwrap();
@@ -120,7 +122,8 @@ async fn a_sliver_gets_margins_where_the_shape_is_limited() {
 
 #[tokio::test]
 async fn a_document_goes_unchanged_or_not_at_all() {
-    let (locked, mut telegram) = (fixture("locked.pdf"), targets::channel("telegram").unwrap());
+    let locked = fixture("locked.pdf");
+    let mut telegram = targets::channel("telegram").unwrap();
     assert_eq!(only_file(&media().fit(&locked, &telegram).await.unwrap()).1, bytes_of(&locked));
     telegram.max_request_bytes = Some(100);
     assert!(matches!(media().fit(&locked, &telegram).await, Err(MediaError::DoesNotFit { .. })));

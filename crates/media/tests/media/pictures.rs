@@ -12,8 +12,8 @@ async fn every_format_and_orientation_arrives_upright_without_metadata() {
         for (max_side, expected) in [(1568, (96, 64)), (48, (48, 32))] {
             let what = format!("{} within {max_side}", path.display());
             let accepts = model_with(|limits| {
-                (limits.max_side, limits.formats) =
-                    (Some(max_side), vec!["image/jpeg".into(), "image/png".into()])
+                limits.max_side = Some(max_side);
+                limits.formats = vec!["image/jpeg".into(), "image/png".into()];
             });
             let fitted = media
                 .fit(&Input::from_path(&path).unwrap(), &accepts)
@@ -68,7 +68,8 @@ async fn kept_metadata_has_the_camera_but_no_location_or_stale_turn() {
 #[tokio::test]
 async fn transparency_stays_or_becomes_a_backdrop_on_which_ink_shows() {
     for path in fixtures("transparent.") {
-        let (input, what) = (Input::from_path(&path).unwrap(), path.display().to_string());
+        let input = Input::from_path(&path).unwrap();
+        let what = path.display().to_string();
         let png_or_jpeg = targets::provider("ollama").unwrap();
         let (format, picture) = only_file(&media().fit(&input, &png_or_jpeg).await.unwrap());
         assert_eq!(
@@ -158,11 +159,13 @@ async fn a_long_screenshot_is_cut_into_legible_pieces() {
 
 #[tokio::test]
 async fn image_settings_take_effect() {
-    let (photo, small) = (fixture("scene_1.jpg"), Resolution { width: 48, height: 48 });
+    let photo = fixture("scene_1.jpg");
+    let small = Resolution { width: 48, height: 48 };
     let shrinking = media_with(|settings| settings.images.max_resolution = small);
     assert_eq!(size(&only_file(&shrinking.fit(&photo, &model()).await.unwrap()).1), (48, 32));
     let strict = media_with(|settings| {
-        (settings.images.max_resolution, settings.images.auto_resize) = (small, false)
+        settings.images.max_resolution = small;
+        settings.images.auto_resize = false;
     });
     assert!(
         strict

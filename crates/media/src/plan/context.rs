@@ -1,0 +1,58 @@
+//! What a plan depends on: the file, its receiver, the settings and the models at hand.
+
+use damda_core::{Accepts, Audience, Kind, Limits};
+
+use crate::{Format, Settings};
+
+/// Each description is a call to a model, so a long scan or video gets only some.
+const MAX_DESCRIBED: u32 = 8;
+
+/// Everything that a plan depends on, besides the file's facts.
+pub(crate) struct Situation<'a> {
+    pub(crate) format: Format,
+    pub(crate) bytes: u64,
+    pub(crate) accepts: &'a Accepts,
+    pub(crate) settings: &'a Settings,
+    /// What the describer takes, if there is one.
+    pub(crate) describer: Option<Limits>,
+    pub(crate) has_ffmpeg: bool,
+    pub(crate) has_ocr: bool,
+}
+
+impl Situation<'_> {
+    pub(super) fn for_channel(&self) -> bool {
+        self.accepts.audience == Audience::Channel
+    }
+
+    /// Whether pictures reach the receiver only as descriptions.
+    pub(crate) fn describes(&self) -> bool {
+        !self.for_channel() && self.limits(Kind::Image).is_none()
+    }
+
+    /// Whether the receiver is given the print in this file, by OCR.
+    pub(crate) fn reads_print(&self) -> bool {
+        self.has_ocr
+            && !self.for_channel()
+            && (self.format.kind() == Kind::Image || self.format == Format::Pdf)
+            && self.accepts.ocr.unwrap_or_else(|| self.describes())
+    }
+
+    /// The receiver's limits on one kind, tightened by its limit on a whole request.
+    pub(super) fn limits(&self, kind: Kind) -> Option<Limits> {
+        let mut limits =
+            self.accepts.limits(kind).filter(|limits| limits.max_count != Some(0))?.clone();
+        limits.max_bytes =
+            Some(limits.byte_limit().min(self.accepts.max_request_bytes.unwrap_or(u64::MAX)));
+        Some(limits)
+    }
+
+    /// The limits of whoever will look at pictures.
+    pub(super) fn viewer(&self) -> Option<Limits> {
+        if self.describes() {
+            let mut limits = self.describer.clone()?;
+            limits.max_count = Some(MAX_DESCRIBED);
+            return Some(limits);
+        }
+        self.limits(Kind::Image)
+    }
+}

@@ -1,0 +1,74 @@
+//! The kinds of plan, and what each costs in tokens.
+
+use damda_core::Kind;
+
+use super::{FramePlan, ImagePlan, Recipe};
+use crate::Format;
+use crate::facts::Facts;
+
+/// What a page costs a model that is given the PDF itself, picture and text together.
+const TOKENS_A_PDF_PAGE: u32 = 2000;
+/// As Gemini counts; the others publish no formula.
+const TOKENS_A_SEC_OF_SOUND: f64 = 32.0;
+const TOKENS_A_SEC_OF_VIDEO: f64 = 102.0;
+
+#[derive(Debug, PartialEq)]
+pub(crate) enum Plan {
+    /// Send the original's bytes as this kind.
+    Original(Kind),
+    Image(ImagePlan),
+    /// Only a picture's print, since nobody can look at it.
+    ReadPrint,
+    Transcribe,
+    ConvertAudio(AudioTarget),
+    /// Frames, if they can be seen or described, and the sound's transcript.
+    Watch {
+        frames: Option<FramePlan>,
+        transcribe: bool,
+    },
+    ConvertVideo(VideoTarget),
+    /// A PDF's text, and up to `max_images` of the pages that have none.
+    ReadPdf {
+        pages: Option<Recipe>,
+        max_images: u32,
+    },
+    ReadText,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct AudioTarget {
+    pub(crate) format: Format,
+    pub(crate) bits_a_sec: u64,
+    pub(crate) channels: u32,
+    pub(crate) max_bytes: u64,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct VideoTarget {
+    pub(crate) format: Format,
+    /// Try copying the streams first, which loses nothing but the metadata.
+    pub(crate) may_copy: bool,
+    pub(crate) bits_a_sec: u64,
+    pub(crate) max_side: u32,
+    pub(crate) max_bytes: u64,
+}
+
+impl Plan {
+    pub(crate) fn file_tokens(&self, facts: &Facts) -> u32 {
+        match self {
+            Self::Original(_) | Self::ConvertAudio(_) | Self::ConvertVideo(_) => {
+                native_tokens(facts)
+            }
+            _ => 0,
+        }
+    }
+}
+
+pub(super) fn native_tokens(facts: &Facts) -> u32 {
+    match facts {
+        Facts::Audio(audio) => (audio.secs * TOKENS_A_SEC_OF_SOUND).ceil() as u32,
+        Facts::Video(video) => (video.secs * TOKENS_A_SEC_OF_VIDEO).ceil() as u32,
+        Facts::Pdf { pages, .. } => pages.saturating_mul(TOKENS_A_PDF_PAGE),
+        Facts::Image(_) | Facts::Document => 0,
+    }
+}
