@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use tokio::sync::Mutex;
+use tokio::task::spawn_blocking;
 use tokio::time::Instant;
 
 use crate::Hub;
@@ -75,6 +76,11 @@ impl<M: Load> Resident<M> {
         self.hub.cached(&self.repo, M::FILES).is_some()
     }
 
+    /// Does the same as [`is_downloaded`](Self::is_downloaded), but off the async threads.
+    pub(crate) async fn check_downloaded(&self) -> bool {
+        self.hub.look_up(&self.repo, M::FILES).await.is_some()
+    }
+
     pub(crate) async fn download(&self) -> Result<std::path::PathBuf> {
         if !M::ARCHITECTURES.is_empty() {
             self.check_architecture().await?;
@@ -83,7 +89,8 @@ impl<M: Load> Resident<M> {
     }
 
     async fn check_architecture(&self) -> Result<()> {
-        let found = architecture(&self.hub.fetch(&self.repo, &[CONFIG], false).await?)?;
+        let folder = self.hub.fetch(&self.repo, &[CONFIG], false).await?;
+        let found = spawn_blocking(move || architecture(&folder)).await.map_err(rejected)??;
         if !M::ARCHITECTURES.contains(&found.as_str()) {
             let repo = &self.repo;
             let family = M::FAMILY;
@@ -115,7 +122,7 @@ impl<M: Load> Resident<M> {
         }
         let on_leaving = Stop(Arc::default());
         let stop = Stop(on_leaving.0.clone());
-        let task = tokio::task::spawn_blocking(move || {
+        let task = spawn_blocking(move || {
             let Loaded { mut model, threads } = match slot.take() {
                 Some((loaded, _)) => loaded,
                 None => {
@@ -140,7 +147,12 @@ impl<M: Load> Resident<M> {
                 let mut slot = loaded.lock().await;
                 match &*slot {
                     Some((_, used)) if used.elapsed() < IDLE => wake = *used + IDLE,
-                    _ => return *slot = None,
+                    _ => {
+                        // Freeing hundreds of megabytes and unmapping the weights takes a while.
+                        let unloaded = slot.take();
+                        spawn_blocking(move || drop(unloaded));
+                        return;
+                    }
                 }
             }
         });

@@ -1,196 +1,131 @@
-//! One download: resumable, checked, and safe beside another process doing the same.
+//! Downloads a model's files into the cache. A download can be resumed, is checked, and is safe
+//! while another process downloads the same model.
 
-use std::fs::{self, File, OpenOptions};
-use std::io::Write;
+use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
-use damda_core::{ContentHash, ModelError, ModelErrorKind};
-use reqwest::{Client, StatusCode, header, redirect};
+use backon::{ExponentialBuilder, Retryable};
+use damda_core::ContentHash;
+use reqwest::StatusCode;
+use tokio::fs::{self, OpenOptions};
+use tokio::io::AsyncWriteExt;
+use tokio::task::spawn_blocking;
 
-use super::{Hub, is_plain};
-use crate::error::{Result, rejected};
+use super::client::{Cause, Client, Metadata};
+use super::progress::{Progress, Reporter};
 
-const ATTEMPTS: u32 = 3;
-/// Generous, because a caching mirror may fetch the whole file before it answers.
-const SILENCE: Duration = Duration::from_secs(300);
+/// A file gets three attempts, and each resumes where the last one stopped.
+const BACKOFF: ExponentialBuilder =
+    ExponentialBuilder::new().with_min_delay(Duration::from_millis(250)).with_max_times(2);
 
-/// Why a download stopped, without the model's name or the remedy.
-type Cause = Box<dyn std::error::Error + Send + Sync>;
-
-struct Remote {
-    commit: String,
-    etag: String,
-    size: u64,
-}
-
-pub(super) async fn snapshot(hub: &Hub, repo: &str, files: &[&str]) -> Result<PathBuf> {
-    let root = hub.root(repo)?;
-    download_all(hub, repo, files, &root).await.map_err(|cause| {
-        match cause.downcast::<ModelError>() {
-            Ok(explained) => *explained,
-            Err(cause) => {
-                let cause = damda_core::root_cause(&*cause);
-                let message = format!(
-                    "could not download {repo} ({cause}); check the network and free disk space, \
-                     then run `damda models pull` to resume"
-                );
-                ModelError::new(ModelErrorKind::Unavailable, message)
-            }
-        }
-    })
-}
-
-async fn download_all(
-    hub: &Hub,
+/// Downloads `files` into the repository's folder `root`, and returns the snapshot that holds them.
+pub(super) async fn snapshot(
+    client: &Client,
     repo: &str,
     files: &[&str],
     root: &Path,
+    progress: Option<Arc<dyn Progress>>,
 ) -> Result<PathBuf, Cause> {
-    let url = |file: &str| format!("{}/{repo}/resolve/main/{file}", hub.endpoint);
-    // The hub describes a large file in its redirect to another host, so that one is not followed.
-    let same_host = redirect::Policy::custom(|attempt| {
-        let stays =
-            attempt.previous().first().is_some_and(|first| first.host() == attempt.url().host());
-        if stays && attempt.previous().len() < 5 { attempt.follow() } else { attempt.stop() }
-    });
-    let asker = client(same_host)?;
-    let fetcher = client(redirect::Policy::default())?;
     let mut remotes = Vec::new();
     for file in files {
-        remotes.push(describe(&asker, &url(file), repo, file).await?);
+        remotes.push(client.metadata(file).await?);
     }
     let commit = &remotes.first().ok_or("no files were asked for")?.commit;
     let blobs = root.join("blobs");
     let snapshot = root.join("snapshots").join(commit);
     for folder in [&blobs, &snapshot, &root.join("refs")] {
-        fs::create_dir_all(folder)?;
+        fs::create_dir_all(folder).await?;
     }
-    let lock = File::create(root.join("damda.lock"))?;
-    let _lock = tokio::task::spawn_blocking(move || lock.lock().map(|()| lock)).await??;
+    let lock = fs::File::create(root.join("damda.lock")).await?.into_std().await;
+    let _lock = spawn_blocking(move || lock.lock().map(|()| lock)).await??;
 
     let total = remotes.iter().map(|remote| remote.size).sum();
-    let report =
-        |done: u64| hub.progress.iter().for_each(|progress| progress.update(repo, done, total));
-    let mut finished = 0;
+    let mut reporter = Reporter::new(progress, repo, total);
     for (file, remote) in files.iter().zip(&remotes) {
         let blob = blobs.join(&remote.etag);
         let entry = snapshot.join(file);
-        if !entry.is_file() {
-            if !blob.is_file() {
-                let on_bytes = |done: u64| report((finished + done).min(total - 1));
-                download_blob(&fetcher, &url(file), remote, &blob, &on_bytes).await?;
+        if !is_file(&entry).await {
+            if !is_file(&blob).await {
+                download_blob(client, file, remote, &blob, &reporter).await?;
             }
-            link(&blob, &entry, &remote.etag)?;
+            let etag = remote.etag.clone();
+            spawn_blocking(move || link(&blob, &entry, &etag)).await??;
         }
-        finished += remote.size;
+        reporter.finish_file(remote.size);
     }
-    fs::write(root.join("refs/main"), commit)?;
-    report(total);
+    fs::write(root.join("refs/main"), commit).await?;
+    reporter.finish();
     Ok(snapshot)
 }
 
-fn client(redirects: redirect::Policy) -> reqwest::Result<Client> {
-    Client::builder()
-        .user_agent(concat!("damda/", env!("CARGO_PKG_VERSION")))
-        .connect_timeout(Duration::from_secs(15))
-        .read_timeout(SILENCE)
-        .redirect(redirects)
-        .build()
-}
-
-async fn describe(client: &Client, url: &str, repo: &str, file: &str) -> Result<Remote, Cause> {
-    let response = client.head(url).header(header::ACCEPT_ENCODING, "identity").send().await?;
-    if matches!(response.status().as_u16(), 401 | 403 | 404) {
-        return Err(rejected(format!(
-            "the hub has no public model {repo} with a file {file}; check the model's name"
-        ))
-        .into());
-    }
-    let response = response.error_for_status().map_err(reqwest::Error::without_url)?;
-    let field = |names: &[&str]| {
-        let value = names.iter().find_map(|name| response.headers().get(*name)?.to_str().ok());
-        let value = value.map(|value| value.trim_start_matches("W/").trim_matches('"'));
-        value
-            .filter(|value| is_plain(value))
-            .map(str::to_owned)
-            .ok_or_else(|| format!("the hub sent no {}", names.join(" or ")))
-    };
-    Ok(Remote {
-        commit: field(&["x-repo-commit"])?,
-        etag: field(&["x-linked-etag", "etag"])?,
-        size: field(&["x-linked-size", "content-length"])?.parse::<std::num::NonZeroU64>()?.get(),
-    })
+async fn is_file(path: &Path) -> bool {
+    fs::metadata(path).await.is_ok_and(|metadata| metadata.is_file())
 }
 
 async fn download_blob(
     client: &Client,
-    url: &str,
-    remote: &Remote,
+    file: &str,
+    remote: &Metadata,
     blob: &Path,
-    on_bytes: &(dyn Fn(u64) + Sync),
+    reporter: &Reporter,
 ) -> Result<(), Cause> {
     let partial = blob.with_extension("damda-partial");
-    let mut attempt = 1;
-    while let Err(cause) = resume(client, url, remote.size, &partial, on_bytes).await {
-        if attempt == ATTEMPTS {
-            return Err(cause);
-        }
-        attempt += 1;
-    }
-    // Large files are tagged with their SHA-256; small ones with a Git id, and only sized.
+    let attempt = || resume(client, file, remote.size, &partial, reporter);
+    attempt.retry(BACKOFF).await?;
+
+    // A large file's tag is its SHA-256. A small file's is a Git id, so only its size is checked.
     let expected = ContentHash::try_from(remote.etag.clone());
-    let file = File::open(&partial)?;
-    let size = file.metadata()?.len();
-    let actual = tokio::task::spawn_blocking(|| ContentHash::of_reader(file)).await??;
+    let size = fs::metadata(&partial).await?.len();
+    let content = fs::File::open(&partial).await?.into_std().await;
+    let actual = spawn_blocking(|| ContentHash::of_reader(content)).await??;
     if size != remote.size || expected.is_ok_and(|expected| expected != actual) {
-        fs::remove_file(&partial)?;
+        fs::remove_file(&partial).await?;
         return Err("a file arrived damaged".into());
     }
-    Ok(fs::rename(partial, blob)?)
+    Ok(fs::rename(partial, blob).await?)
 }
 
+/// Appends the rest of `file` to `partial`.
 async fn resume(
     client: &Client,
-    url: &str,
+    file: &str,
     size: u64,
     partial: &Path,
-    on_bytes: &(dyn Fn(u64) + Sync),
+    reporter: &Reporter,
 ) -> Result<(), Cause> {
-    let mut file = OpenOptions::new().create(true).append(true).open(partial)?;
-    let mut done = file.metadata()?.len();
+    let mut output = OpenOptions::new().create(true).append(true).open(partial).await?;
+    let mut done = output.metadata().await?.len();
     if done >= size {
         return Ok(());
     }
-    let mut request = client.get(url);
-    if done > 0 {
-        request = request.header(header::RANGE, format!("bytes={done}-"));
-    }
-    let mut response =
-        request.send().await?.error_for_status().map_err(reqwest::Error::without_url)?;
+    let mut response = client.get(file, done).await?;
     if response.status() != StatusCode::PARTIAL_CONTENT {
-        file.set_len(0)?;
+        output.set_len(0).await?;
         done = 0;
     }
     while done < size {
         let chunk = response.chunk().await?.ok_or("the connection closed early")?;
-        file.write_all(&chunk)?;
+        output.write_all(&chunk).await?;
+        // Tokio writes in the background, and the next attempt resumes from the file's length.
+        output.flush().await?;
         done += chunk.len() as u64;
-        on_bytes(done);
+        reporter.update_file(done);
     }
-    Ok(file.sync_all()?)
+    Ok(output.sync_all().await?)
 }
 
 #[cfg(unix)]
-fn link(_blob: &Path, entry: &Path, etag: &str) -> std::io::Result<()> {
-    // The blob may have come back for a link that was left dangling.
+fn link(_blob: &Path, entry: &Path, etag: &str) -> io::Result<()> {
+    // A dangling link is left behind when its blob is deleted.
     if entry.is_symlink() {
-        fs::remove_file(entry)?;
+        std::fs::remove_file(entry)?;
     }
     std::os::unix::fs::symlink(Path::new("../../blobs").join(etag), entry)
 }
 
 #[cfg(not(unix))]
-fn link(blob: &Path, entry: &Path, _etag: &str) -> std::io::Result<()> {
-    fs::hard_link(blob, entry)
+fn link(blob: &Path, entry: &Path, _etag: &str) -> io::Result<()> {
+    std::fs::hard_link(blob, entry)
 }

@@ -1,23 +1,31 @@
 //! Finds models in the standard Hugging Face cache, and downloads those that are missing.
+//!
+//! The `hf-hub` crate is not used. Version 1.0 requires `hf-xet` and adds 44 crates to the build,
+//! and version 0.5 needs a second version of reqwest with another TLS provider.
 
+mod client;
 mod download;
+mod progress;
+mod segment;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::error::{Result, rejected};
+use damda_core::{ModelError, ModelErrorKind};
+use tokio::task::spawn_blocking;
 
-/// Is told how a download goes.
-pub trait Progress: Send + Sync {
-    /// `done` of the model's `total` bytes are on disk. The last call has `done == total`.
-    fn update(&self, repo: &str, done: u64, total: u64);
-}
+pub use progress::Progress;
+
+use crate::error::{Result, rejected};
+use client::{Cause, Client};
+use segment::is_safe_segment;
 
 /// Where models come from, and where they are kept.
 #[derive(Clone)]
 pub struct Hub {
     cache: PathBuf,
     endpoint: String,
+    token: Option<String>,
     offline: bool,
     progress: Option<Arc<dyn Progress>>,
 }
@@ -29,6 +37,7 @@ impl Hub {
         Self {
             cache: cache.into(),
             endpoint: "https://huggingface.co".into(),
+            token: None,
             offline: false,
             progress: None,
         }
@@ -38,6 +47,16 @@ impl Hub {
     #[must_use]
     pub fn with_endpoint(mut self, endpoint: &str) -> Self {
         endpoint.trim_end_matches('/').clone_into(&mut self.endpoint);
+        self
+    }
+
+    /// Authenticates with a Hugging Face access token, which gated and private models need. A blank
+    /// token counts as none.
+    ///
+    /// The token is sent only to the endpoint's own origin, and never follows a redirect to another.
+    #[must_use]
+    pub fn with_token(mut self, token: impl Into<String>) -> Self {
+        self.token = Some(token.into().trim().to_owned()).filter(|token| !token.is_empty());
         self
     }
 
@@ -67,14 +86,25 @@ impl Hub {
         files.iter().all(|file| folder.join(file).is_file()).then_some(folder)
     }
 
+    /// Does the same as [`cached`](Self::cached), but off the async threads.
+    pub(crate) async fn look_up(
+        &self,
+        repo: &str,
+        files: &'static [&'static str],
+    ) -> Option<PathBuf> {
+        let hub = self.clone();
+        let repo = repo.to_owned();
+        spawn_blocking(move || hub.cached(&repo, files)).await.ok()?
+    }
+
     /// The folder that holds all of `files`. The network is used only if one is missing.
     pub(crate) async fn fetch(
         &self,
         repo: &str,
-        files: &[&str],
-        is_shown: bool,
+        files: &'static [&'static str],
+        reports_progress: bool,
     ) -> Result<PathBuf> {
-        if let Some(folder) = self.cached(repo, files) {
+        if let Some(folder) = self.look_up(repo, files).await {
             return Ok(folder);
         }
         if Path::new(repo).is_absolute() {
@@ -89,13 +119,17 @@ impl Hub {
                  `damda models pull`"
             )));
         }
-        let progress = self.progress.clone().filter(|_| is_shown);
-        download::snapshot(&Self { progress, ..self.clone() }, repo, files).await
+        let root = self.root(repo)?;
+        let progress = self.progress.clone().filter(|_| reports_progress);
+        let client = Client::new(&self.endpoint, self.token.as_deref(), repo).await;
+        let client = client.map_err(|cause| explain(repo, cause))?;
+        let snapshot = download::snapshot(&client, repo, files, &root, progress).await;
+        snapshot.map_err(|cause| explain(repo, cause))
     }
 
     fn root(&self, repo: &str) -> Result<PathBuf> {
         match repo.split_once('/') {
-            Some((publisher, name)) if is_plain(publisher) && is_plain(name) => {
+            Some((publisher, name)) if is_safe_segment(publisher) && is_safe_segment(name) => {
                 Ok(self.cache.join(format!("models--{publisher}--{name}")))
             }
             _ => Err(rejected(format!(
@@ -105,8 +139,17 @@ impl Hub {
     }
 }
 
-/// Whether `text` is safe as one segment of a path and of a URL.
-fn is_plain(text: &str) -> bool {
-    text.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+/// Adds the model's name and a remedy to a cause that does not have them yet.
+fn explain(repo: &str, cause: Cause) -> ModelError {
+    match cause.downcast::<ModelError>() {
+        Ok(explained) => *explained,
+        Err(cause) => {
+            let cause = damda_core::root_cause(&*cause);
+            let message = format!(
+                "could not download {repo} ({cause}); check the network and free disk space, then \
+                 run `damda models pull` to resume"
+            );
+            ModelError::new(ModelErrorKind::Unavailable, message)
+        }
+    }
 }

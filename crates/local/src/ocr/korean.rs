@@ -33,7 +33,7 @@ impl KoreanReader {
 
     /// Who would read now, without a download.
     pub(super) async fn name(&self) -> Option<&str> {
-        if self.model.resident.is_downloaded() {
+        if self.model.resident.check_downloaded().await {
             return Some(self.model.resident.repo());
         }
         self.tesseract().await.map(|_| "tesseract")

@@ -27,7 +27,7 @@ impl<M: Load> Model<M> {
     }
 
     pub(super) async fn download(&self) -> Result<()> {
-        if self.resident.is_downloaded() {
+        if self.resident.check_downloaded().await {
             return Ok(());
         }
         let mut last_failure = self.last_failure.lock().await;
