@@ -10,6 +10,9 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use tempfile::{NamedTempFile, TempPath};
 
+use crate::error::Result;
+use crate::threads::blocking;
+
 /// A file's bytes. Large ones stay on disk, and clones share them.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Source {
@@ -84,12 +87,15 @@ impl Source {
         Ok(Self { _temporary: Some(Arc::new(path)), ..file })
     }
 
-    /// The same bytes with a path, for an outside program.
-    pub(crate) fn on_disk(&self) -> io::Result<Self> {
-        let Place::Memory(bytes) = &self.place else { return Ok(self.clone()) };
-        let mut file = NamedTempFile::new()?;
-        file.write_all(bytes)?;
-        Self::from_temporary(file.into_temp_path())
+    /// Returns the same bytes in a file, so that another program can read them.
+    pub(crate) async fn on_disk(&self) -> Result<Self> {
+        let Place::Memory(bytes) = self.place.clone() else { return Ok(self.clone()) };
+        blocking(move || {
+            let mut file = NamedTempFile::new()?;
+            file.write_all(&bytes)?;
+            Ok(Self::from_temporary(file.into_temp_path())?)
+        })
+        .await
     }
 }
 

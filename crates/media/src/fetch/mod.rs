@@ -2,15 +2,16 @@
 
 mod address;
 
-use std::io::Write;
 use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use reqwest::{Client, header, redirect};
+use tokio::io::AsyncWriteExt;
 use url::{Host, Url};
 
 use crate::error::{Result, exact_size};
+use crate::threads::blocking;
 use crate::{Input, MediaError, Source};
 
 const MAX_REDIRECTS: usize = 5;
@@ -68,8 +69,10 @@ impl Fetcher {
         let parsed = Url::parse(url)
             .map_err(|error| MediaError::Fetch(format!("the URL is not valid ({error})")))?;
         check_url(&parsed, self.allowed).map_err(|reason| MediaError::Fetch(reason.into()))?;
-        let mut response =
-            self.client()?.get(parsed).send().await.map_err(|error| self.explain(error))?;
+        // Building a client reads the system's certificates from disk.
+        let fetcher = self.clone();
+        let client = blocking(move || fetcher.client()).await?;
+        let mut response = client.get(parsed).send().await.map_err(|error| self.explain(error))?;
         if !response.status().is_success() {
             return Err(MediaError::Fetch(format!("the server answered {}", response.status())));
         }
@@ -83,7 +86,8 @@ impl Fetcher {
             .get(header::CONTENT_TYPE)
             .and_then(|value| value.to_str().ok())
             .map(str::to_owned);
-        let mut file = tempfile::NamedTempFile::new()?;
+        let (file, path) = blocking(|| Ok(tempfile::NamedTempFile::new()?.into_parts())).await?;
+        let mut file = tokio::fs::File::from_std(file);
         let mut size = 0;
         while let Some(chunk) = response.chunk().await.map_err(|error| self.explain(error))? {
             size += chunk.len() as u64;
@@ -93,12 +97,11 @@ impl Fetcher {
                     exact_size(self.max_bytes),
                 ));
             }
-            file.write_all(&chunk)?;
+            file.write_all(&chunk).await?;
         }
-        Ok(Input {
-            content_type,
-            ..Input::new(Self::name_of(url), Source::from_temporary(file.into_temp_path())?)
-        })
+        file.flush().await?;
+        let source = blocking(move || Ok(Source::from_temporary(path)?)).await?;
+        Ok(Input { content_type, ..Input::new(Self::name_of(url), source) })
     }
 
     fn client(&self) -> Result<Client> {

@@ -13,13 +13,18 @@ use crate::{Format, MediaError, Source};
 const SHARES_OF_THE_RATE: [f64; 3] = [1.0, 0.8, 0.55];
 
 impl Ffmpeg {
-    fn without_metadata(&self, format: Format, source: &Source) -> Result<Run> {
-        Ok(self.open("ffmpeg", format, demuxer(format), source, &[])?.with([
+    async fn without_metadata(&self, format: Format, source: &Source) -> Result<Run> {
+        Ok(self.open("ffmpeg", format, demuxer(format), source, &[]).await?.with([
             "-map_metadata",
             "-1",
             "-map_chapters",
             "-1",
         ]))
+    }
+
+    /// Drops all other tracks, because action cameras and drones keep GPS positions in them.
+    async fn picture_and_sound(&self, format: Format, source: &Source) -> Result<Run> {
+        Ok(self.without_metadata(format, source).await?.with(["-map", "0:V:0", "-map", "0:a:0?"]))
     }
 
     pub(crate) async fn sound(
@@ -30,7 +35,7 @@ impl Ffmpeg {
     ) -> Result<Sound> {
         let rate = SPEECH_SAMPLE_RATE.to_string();
         let length = (u64::from(max_secs) + 1).to_string();
-        let run = self.without_metadata(format, source)?.with([
+        let run = self.without_metadata(format, source).await?.with([
             "-map", "0:a:0", "-ac", "1", "-ar", &rate, "-t", &length, "-f", "f32le", "pipe:1",
         ]);
         Ok(Sound { raw: self.finish(run).await?.into(), damaged: false })
@@ -54,7 +59,7 @@ impl Ffmpeg {
             // Low rates sound better, and MP3 allows them only, with fewer samples.
             let rate =
                 if bits < 48_000 && target.format != Format::Ogg { "16000" } else { "48000" };
-            let run = self.without_metadata(format, source)?.with([
+            let run = self.without_metadata(format, source).await?.with([
                 "-map",
                 "0:a:0",
                 "-c:a",
@@ -84,19 +89,12 @@ impl Ffmpeg {
         let is_mp4 = target.format == Format::Mp4;
         let (muxer, layout): (_, &[&str]) =
             if is_mp4 { ("mp4", &["-movflags", "+faststart"]) } else { ("webm", &[]) };
-        // Only picture and sound: action cameras and drones keep GPS in further tracks.
-        let start = || {
-            Ok::<_, MediaError>(
-                self.without_metadata(format, source)?
-                    .with(["-map", "0:V:0", "-map", "0:a:0?"])
-                    .with(layout),
-            )
-        };
         if target.may_copy {
             // H.264's supplemental messages are free-form, and dash cameras put GPS there.
             let filter: &[&str] =
                 if is_mp4 { &["-bsf:v", "filter_units=remove_types=6"] } else { &[] };
-            let copy = self.finish_into(start()?.with(["-c", "copy"]).with(filter), muxer).await;
+            let run = self.picture_and_sound(format, source).await?.with(layout);
+            let copy = self.finish_into(run.with(["-c", "copy"]).with(filter), muxer).await;
             if let Some(copy) = copy.ok().filter(|copy| copy.size() <= target.max_bytes) {
                 return Ok((copy, true));
             }
@@ -133,7 +131,7 @@ impl Ffmpeg {
                     "libopus",
                 ]
             };
-            let run = start()?.with([
+            let run = self.picture_and_sound(format, source).await?.with(layout).with([
                 "-vf",
                 &scale,
                 "-fpsmax",
@@ -172,7 +170,7 @@ impl Ffmpeg {
              crop={}:{}:0:0",
             layer.columns, layer.rows, layer.size.width, layer.size.height
         );
-        let run = self.open("ffmpeg", Format::Avif, "obu", &layer.stream.into(), &[])?;
+        let run = self.open("ffmpeg", Format::Avif, "obu", &layer.stream.into(), &[]).await?;
         self.finish_into(run.with(["-vf", &filters, "-frames:v", "1"]), "rawvideo").await
     }
 

@@ -7,6 +7,7 @@ use tempfile::TempDir;
 use super::{Ffmpeg, Run, demuxer, file_url};
 use crate::error::Result;
 use crate::plan::{FramePlan, Pick};
+use crate::threads::blocking;
 use crate::{Format, Source};
 
 /// Added to the clock while frames are copied, since a container cannot hold negative times.
@@ -28,10 +29,11 @@ impl Ffmpeg {
         source: &Source,
         plan: &FramePlan,
     ) -> Result<RawFrames> {
-        let source = source.on_disk()?;
-        let folder = TempDir::new()?;
+        let source = source.on_disk().await?;
+        let folder = blocking(|| Ok(TempDir::new()?)).await?;
         let mut failure = self.decode_together(format, &source, plan, folder.path()).await.err();
-        let written = written_frames(folder.path())?;
+        let path = folder.path().to_owned();
+        let written = blocking(move || written_frames(&path)).await?;
         let mut frames = Vec::new();
         for pick in &plan.picks {
             let found = written.iter().find(|(time, _)| (time - pick.time).abs() <= TOLERANCE_SECS);
@@ -72,7 +74,8 @@ impl Ffmpeg {
         let needed =
             any_of(&|pick| format!("between(n\\,{}\\,{})", pick.needs.start(), pick.needs.end()));
         let copy = self
-            .open("ffmpeg", format, demuxer(format), source, &["-copyts"])?
+            .open("ffmpeg", format, demuxer(format), source, &["-copyts"])
+            .await?
             .with([
                 "-map",
                 "0:V:0",
@@ -87,13 +90,15 @@ impl Ffmpeg {
 
         let wanted =
             any_of(&|pick| format!("lt(abs(t-{}),{TOLERANCE_SECS})", pick.time + CLOCK_SHIFT_SECS));
-        let decode = self.open(
-            "ffmpeg",
-            format,
-            "nut",
-            &thinned,
-            &["-copyts", "-noautorotate", "-skip_frame", "noref"],
-        )?;
+        let decode = self
+            .open(
+                "ffmpeg",
+                format,
+                "nut",
+                &thinned,
+                &["-copyts", "-noautorotate", "-skip_frame", "noref"],
+            )
+            .await?;
         let decode = as_rgba(decode, &format!("select='{wanted}',"), plan)
             .with(["-enc_time_base", "1/1000", "-frame_pts", "1", "-f", "image2"])
             .with([file_url(&folder.join("%d"))]);
@@ -108,13 +113,15 @@ impl Ffmpeg {
         pick: &Pick,
     ) -> Result<Source> {
         let time = format!("{:.4}", (pick.time - TOLERANCE_SECS).max(0.0));
-        let run = self.open(
-            "ffmpeg",
-            format,
-            demuxer(format),
-            source,
-            &["-noautorotate", "-seek_timestamp", "1", "-ss", &time],
-        )?;
+        let run = self
+            .open(
+                "ffmpeg",
+                format,
+                demuxer(format),
+                source,
+                &["-noautorotate", "-seek_timestamp", "1", "-ss", &time],
+            )
+            .await?;
         self.finish_into(as_rgba(run, "", plan).with(["-frames:v", "1"]), "rawvideo").await
     }
 }

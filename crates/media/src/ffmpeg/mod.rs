@@ -14,7 +14,7 @@ use tokio::process::Command;
 use tokio::sync::Semaphore;
 
 use crate::error::Result;
-use crate::threads::cores;
+use crate::threads::{blocking, cores};
 use crate::{Format, MediaError, Source};
 
 /// A decoder's guard against a stream larger than its header said.
@@ -73,7 +73,7 @@ impl Ffmpeg {
     }
 
     /// Naming the demuxer keeps a playlist in disguise from opening other files or the network.
-    fn open(
+    async fn open(
         &self,
         program: &str,
         format: Format,
@@ -81,7 +81,7 @@ impl Ffmpeg {
         input: &Source,
         options: &[&str],
     ) -> Result<Run> {
-        let input = input.on_disk()?;
+        let input = input.on_disk().await?;
         let mut command = Command::new(self.program(program));
         command.args(["-v", "error", "-protocol_whitelist", "file", "-f", demuxer]);
         if format.kind() != damda_core::Kind::Audio {
@@ -110,10 +110,10 @@ impl Ffmpeg {
 
     /// Runs to the end, writing a file of FFmpeg's format `muxer`.
     async fn finish_into(&self, mut run: Run, muxer: &str) -> Result<Source> {
-        let path = tempfile::NamedTempFile::new()?.into_temp_path();
+        let path = blocking(|| Ok(tempfile::NamedTempFile::new()?.into_temp_path())).await?;
         run.command.args(["-y", "-f", muxer]).arg(file_url(&path));
         self.finish(run).await?;
-        Ok(Source::from_temporary(path)?)
+        blocking(move || Ok(Source::from_temporary(path)?)).await
     }
 
     async fn execute(&self, command: &mut Command) -> Result<std::process::Output> {

@@ -5,6 +5,7 @@ use serde::Deserialize;
 use super::{Ffmpeg, demuxer};
 use crate::error::Result;
 use crate::facts::{AudioFacts, Facts, Frame, VideoFacts};
+use crate::threads::blocking;
 use crate::{Format, MediaError, Resolution, Source};
 
 /// Slow motion has 240 frames a second; this leaves room for that and several sound tracks.
@@ -91,10 +92,13 @@ impl Ffmpeg {
             "-read_intervals",
             &format!("%+#{max_packets}"),
         ];
-        let output =
-            self.finish(self.open("ffprobe", format, demuxer(format), source, &options)?).await?;
-        let report: Report =
-            serde_json::from_slice(&output).map_err(|error| MediaError::damaged(format, error))?;
+        let run = self.open("ffprobe", format, demuxer(format), source, &options).await?;
+        let output = self.finish(run).await?;
+        // The report lists every packet, so it can be megabytes long.
+        let report: Report = blocking(move || {
+            serde_json::from_slice(&output).map_err(|error| MediaError::damaged(format, error))
+        })
+        .await?;
 
         let first = |kind: &str| {
             report

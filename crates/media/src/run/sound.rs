@@ -7,6 +7,7 @@ use crate::audio::{Sound, pauses};
 use crate::decode::Job;
 use crate::error::Result;
 use crate::plan::AudioTarget;
+use crate::threads::blocking;
 use crate::{FittedPart, Format, MediaError, Note, TextRole};
 
 const NO_SPEECH: &str = "no speech found";
@@ -19,15 +20,21 @@ impl Runner<'_> {
             .filter(|&language| language != "auto");
         let make = async {
             let sound = self.sound(max_secs).await?;
-            let samples = sound.samples();
+            let mut notes = Vec::from_iter(damage_note(&sound));
+            let piece_secs = transcriber.max_secs();
+            let (samples, pieces) = blocking(move || {
+                let samples = sound.samples();
+                let pieces = pauses::split(&samples, piece_secs);
+                Ok((samples, pieces))
+            })
+            .await?;
             let mut words = Vec::new();
-            for piece in pauses::split(&samples, transcriber.max_secs()) {
+            for piece in pieces {
                 let heard = transcriber.transcribe(samples[piece].to_vec(), language).await?;
                 words
                     .extend(heard.contains(char::is_alphanumeric).then(|| heard.trim().to_owned()));
             }
             let length = units::clock(samples.len() as f64 / f64::from(SPEECH_SAMPLE_RATE));
-            let mut notes = Vec::from_iter(damage_note(&sound));
             notes.push(match words.is_empty() {
                 // A silent film has lost nothing, but a silent voice note has.
                 true => {
@@ -55,7 +62,7 @@ impl Runner<'_> {
         let converted = if target.format == Format::Wav {
             let sound = self.sound(self.resources.settings.audio.max_duration_secs).await?;
             self.notes.extend(damage_note(&sound));
-            wav::from_speech(&sound.samples()).into()
+            blocking(move || Ok(wav::from_speech(&sound.samples()))).await?.into()
         } else {
             self.resources
                 .ffmpeg(self.format)?
