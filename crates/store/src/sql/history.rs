@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 
-use damda_core::{ContentHash, Conversation, ConversationId, Message, OwnerId, Role, Status};
+use damda_core::{
+    ContentHash, Conversation, ConversationId, Message, MessageId, OwnerId, Role, Status,
+};
 
 use super::conversations::find_or_insert;
 use super::params::params;
