@@ -16,8 +16,9 @@ use object_store::path::Path;
 use object_store::{ObjectStore, ObjectStoreExt, RetryConfig};
 use tokio::io::AsyncWriteExt;
 
+use crate::blocking::blocking;
 use crate::folder::folder_name;
-use crate::{MediaFiles, MediaFolder, Result, StoreError, blocking, create_private_dir};
+use crate::{MediaFiles, MediaFolder, Result, StoreError, create_private_dir};
 
 const COPIES_KEPT_FOR: Duration = Duration::from_secs(3600);
 const RETRIED_FOR: Duration = Duration::from_secs(5);
@@ -125,8 +126,8 @@ impl MediaFiles for Bucket {
             Err(object_store::Error::NotFound { .. }) => return Ok(path),
             outcome => outcome.map_err(|error| self.failed(error))?.into_stream(),
         };
-        let (folder, unwritable) =
-            (self.copies_root.join(folder_name(owner)), || StoreError::file(&path));
+        let folder = self.copies_root.join(folder_name(owner));
+        let unwritable = || StoreError::file(&path);
         create_private_dir(&folder)?;
         let (file, partial) =
             tempfile::NamedTempFile::new_in(folder).map_err(unwritable())?.into_parts();

@@ -33,6 +33,9 @@ pub enum StoreError {
     /// A server does not answer now, and may later.
     #[error("{0}")]
     Unavailable(String),
+    /// PostgreSQL rolled the change back, and it can be run again.
+    #[error("PostgreSQL gave up the change to end a deadlock")]
+    Deadlock,
     /// The operator must change something first; the message says what.
     #[error("{0}")]
     Refused(String),

@@ -59,7 +59,7 @@ impl MediaFiles for MediaFolder {
 
     async fn list(&self, owner: &OwnerId) -> Result<Vec<ContentHash>> {
         let folder = self.folder_of(owner);
-        crate::blocking(move || match list(&folder) {
+        crate::blocking::blocking(move || match list(&folder) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
             listed => listed.map_err(StoreError::file(&folder)),
         })
@@ -72,7 +72,7 @@ impl MediaFiles for MediaFolder {
 
     async fn check(&self) -> Result<String> {
         let root = self.root.clone();
-        crate::blocking(move || {
+        crate::blocking::blocking(move || {
             create_private_dir(&root).map(|()| format!("the folder {}", root.display()))
         })
         .await

@@ -5,8 +5,10 @@
 //! Each method of [`Store`] is one transaction and passes only plain values, so that a backend
 //! may be a server as well as a file.
 
+mod blocking;
 #[cfg(feature = "servers")]
 mod bucket;
+mod connection;
 mod error;
 mod folder;
 mod media_files;
@@ -18,17 +20,18 @@ mod redis_cache;
 mod shared_cache;
 mod sql;
 mod sqlite;
+mod store;
 mod title;
+mod transfer;
 
 #[cfg(feature = "servers")]
-pub use {bucket::Bucket, postgres::Progress, redis_cache::Redis};
+pub use {bucket::Bucket, redis_cache::Redis, transfer::moving::Progress};
 
 pub use error::{Result, StoreError};
 pub use folder::MediaFolder;
 pub use media_files::MediaFiles;
 pub use private::{create_private_dir, create_private_file};
 pub use shared_cache::SharedCache;
-pub use sql::Store;
 pub use sql::budgets::{Amount, Reservation, Room};
 pub use sql::conversations::{Listed, OwnerName, Page};
 pub use sql::erasing::{Erasures, UsedFile};
@@ -41,12 +44,5 @@ pub use sql::rewind::Rewind;
 pub use sql::search::{Entries, NewEntry, Searchable, Unindexed};
 pub use sql::turns::{Claim, Earlier, Interruption, Lease, NewTurn, RetryKey};
 pub use sql::vectors::VectorBatch;
-pub use sqlite::{Embedded, Totals};
-
-async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T> + Send + 'static,
-) -> Result<T> {
-    tokio::task::spawn_blocking(work)
-        .await
-        .map_err(|error| StoreError::Database(error.to_string()))?
-}
+pub use store::Store;
+pub use transfer::backup::{Embedded, Totals};

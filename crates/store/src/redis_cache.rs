@@ -1,4 +1,7 @@
 //! The shared cache in Redis. After a failure it is left alone for a while, so no turn waits on it twice.
+//!
+//! The crate's `ConnectionManager` keeps a connection that times out, so it would never find a
+//! server that has moved to another machine.
 
 use std::num::NonZeroU32;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -137,8 +140,11 @@ impl SharedCache for Redis {
             )| {
                 let mut message = Message::known(id, role, parts, time);
                 message.is_interrupted = is_interrupted;
-                (message.seq, message.name, message.status, message.usage, message.model) =
-                    (seq, name, status, usage, model);
+                message.seq = seq;
+                message.name = name;
+                message.status = status;
+                message.usage = usage;
+                message.model = model;
                 message
             },
         );
@@ -183,16 +189,16 @@ impl SharedCache for Redis {
     }
 
     async fn count_request(&self, spender: &str, a_minute: NonZeroU32) -> Option<Duration> {
-        let (key, spacing_micros) =
-            (format!("damda:requests:{spender}"), 60_000_000 / a_minute.get());
+        let key = format!("damda:requests:{spender}");
+        let spacing_micros = 60_000_000 / a_minute.get();
         self.ask(redis::cmd("EVAL").arg(COUNT_REQUEST).arg(1).arg(key).arg(spacing_micros))
             .await
             .map(Duration::from_micros)
     }
 
     async fn check(&self) -> Result<String> {
-        let (place, ping) =
-            (self.client.get_connection_info().addr().to_string(), redis::cmd("PING"));
+        let place = self.client.get_connection_info().addr().to_string();
+        let ping = redis::cmd("PING");
         if self.ask::<()>(&ping).await.is_none() {
             let again = async { ping.query_async::<()>(&mut self.connect().await?).await };
             again.await.map_err(|error| {

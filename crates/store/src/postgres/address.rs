@@ -38,8 +38,10 @@ pub(super) fn read(url: &str) -> Result<Address, String> {
     if !base.starts_with("postgres://") && !base.starts_with("postgresql://") {
         return Err("write it as postgres://USER:PASSWORD@HOST/DATABASE".into());
     }
-    let (mut mode, mut authority, mut pool_size, mut rest) =
-        (None, None, USUAL_POOL_SIZE, Vec::new());
+    let mut mode = None;
+    let mut authority = None;
+    let mut pool_size = USUAL_POOL_SIZE;
+    let mut rest = Vec::new();
     for pair in query.split('&') {
         let Some((name, value)) = url::form_urlencoded::parse(pair.as_bytes()).next() else {
             continue;

@@ -1,6 +1,8 @@
 //! Numbered migrations. A released one is never edited; `damda_format` counts those applied.
+//!
+//! Migration crates keep a table of their own, and cannot adopt that count.
 
-use crate::sql::{Db, rows};
+use crate::connection::Db;
 use crate::{Result, StoreError};
 
 const MIGRATIONS: &[&str] = &[
@@ -19,13 +21,13 @@ pub(super) fn lacks_vector(cause: &str) -> StoreError {
 }
 
 /// Of servers that start together, one migrates while the others wait.
-pub(super) fn run(db: &Db<'_>) -> Result<()> {
+pub(crate) fn run(db: &Db<'_>) -> Result<()> {
     let Db::Postgres(session) = db else { return Ok(()) };
     db.allow_time();
     session.batch(&format!("SELECT pg_advisory_xact_lock({LOCK})"))?;
     let holds = |condition: &str| {
         Ok::<_, StoreError>(
-            rows::first(db, &format!("SELECT {condition}"), (), |row| row.get(0))? == Some(true),
+            db.first(&format!("SELECT {condition}"), (), |row| row.get(0))? == Some(true),
         )
     };
     if !holds(
@@ -40,7 +42,8 @@ pub(super) fn run(db: &Db<'_>) -> Result<()> {
         }
         session.batch("CREATE TABLE damda_format AS SELECT CAST(0 AS BIGINT) AS version")?;
     }
-    let found = rows::first(db, "SELECT version FROM damda_format", (), |row| row.get::<u32>(0))?
+    let found = db
+        .first("SELECT version FROM damda_format", (), |row| row.get::<u32>(0))?
         .unwrap_or(0) as usize;
     for migration in
         MIGRATIONS.get(found..).ok_or(StoreError::TooNew { found, supported: MIGRATIONS.len() })?

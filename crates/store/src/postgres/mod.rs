@@ -1,33 +1,20 @@
 //! The PostgreSQL backend: a pool of connections, for servers on any number of machines.
 
 mod address;
-mod migrate;
-mod moving;
-mod session;
-mod values;
+pub(crate) mod migrate;
 
 use std::time::Duration;
 
 use deadpool_postgres::{Manager, Pool, PoolError, Runtime};
 use tokio::sync::OnceCell;
 
-pub use moving::Progress;
-pub(crate) use session::Session;
-
-use crate::sql::{Db, rows};
-use crate::{Result, StoreError, blocking};
+use crate::blocking::blocking;
+use crate::connection::{Db, Mode, Session, failure};
+use crate::{Result, StoreError};
 
 const CONNECT_WITHIN: Duration = Duration::from_secs(3);
 const FREE_CONNECTION_WITHIN: Duration = Duration::from_secs(10);
 const RERUNS_AFTER_DEADLOCK: usize = 3;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Mode {
-    /// Each statement stands alone.
-    Read,
-    Snapshot,
-    Write,
-}
 
 pub(crate) struct Postgres {
     pool: Pool,
@@ -57,7 +44,7 @@ impl Postgres {
     ) -> Result<T> {
         let preparing = || async {
             self.unmigrated(Mode::Write, migrate::run).await?;
-            self.unmigrated(Mode::Read, moving::refuse_unfinished).await
+            self.unmigrated(Mode::Read, refuse_unfinished_move).await
         };
         self.migrated.get_or_try_init(preparing).await?;
         self.unmigrated(mode, work).await
@@ -71,26 +58,29 @@ impl Postgres {
     ) -> Result<T> {
         for _ in 0..RERUNS_AFTER_DEADLOCK {
             match self.run(Mode::Write, change.clone()).await {
-                Err(StoreError::Unavailable(cause)) if cause == session::DEADLOCK => {}
+                Err(StoreError::Deadlock) => {}
                 outcome => return outcome,
             }
         }
-        self.run(Mode::Write, change).await
+        self.run(Mode::Write, change).await.map_err(|error| match error {
+            StoreError::Deadlock => StoreError::Unavailable(error.to_string()),
+            other => other,
+        })
     }
 
     /// A caller that leaves does not stop it, so no connection returns in mid-transaction.
-    async fn unmigrated<T: Send + 'static>(
+    pub(crate) async fn unmigrated<T: Send + 'static>(
         &self,
         mode: Mode,
         work: impl FnOnce(&Db<'_>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let session = self.session().await?;
-        blocking(move || session.transaction(mode, work)).await
+        blocking(move || session.transaction(mode, || work(&Db::Postgres(&session)))).await
     }
 
     async fn session(&self) -> Result<Session> {
         let client = self.pool.get().await.map_err(|error| match error {
-            PoolError::Backend(error) => match session::failure(error) {
+            PoolError::Backend(error) => match failure(error) {
                 StoreError::Database(cause) => StoreError::Refused(format!(
                     "PostgreSQL at {} refused Damda: {cause}",
                     self.place
@@ -113,13 +103,20 @@ impl Postgres {
                           coalesce((SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()), false)
                    FROM pg_extension WHERE extname = 'vector'";
         let asking = self.run(Mode::Read, |db| {
-            rows::first(db, sql, (), |row| {
-                Ok((row.get::<String>(0)?, row.get::<String>(1)?, row.get(2)?))
-            })
+            db.first(sql, (), |row| Ok((row.get::<String>(0)?, row.get::<String>(1)?, row.get(2)?)))
         });
         let (version, vector, has_tls) =
             asking.await?.ok_or_else(|| migrate::lacks_vector("it has been dropped"))?;
         let tls = if has_tls { "over TLS" } else { "without TLS" };
         Ok(format!("PostgreSQL {version} with pgvector {vector} at {}, {tls}", self.place))
+    }
+}
+
+fn refuse_unfinished_move(db: &Db<'_>) -> Result<()> {
+    match db.first("SELECT 1 FROM moving LIMIT 1", (), |_| Ok(()))? {
+        Some(()) => Err(StoreError::Refused(
+            "the move to this database is unfinished; run `damda storage migrate` again".into(),
+        )),
+        None => Ok(()),
     }
 }

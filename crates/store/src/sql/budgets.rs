@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use super::params::params;
-use super::{Db, Row, Store, rows};
+use super::rows;
 use crate::Result;
+use crate::connection::{Db, Row, params};
+use crate::store::Store;
 
 const DAY_MICROS: i64 = 86_400_000_000;
 
@@ -76,17 +77,17 @@ impl Store {
                 return Ok(Room::UsedUp(used));
             }
             // One that ends much later than a new one would was made before the clock was set back.
-            let sql =
-                "DELETE FROM reservations WHERE spender = ? AND lease_until NOT BETWEEN ? AND ?";
-            rows::execute(db, sql, params![spender, db.now()?, db.after(2 * ttl)?])?;
+            let sql = "DELETE FROM reservations
+                       WHERE spender = ? AND lease_until - now_micros() NOT BETWEEN 0 AND ?";
+            db.queue(sql, (&spender, rows::micros(2 * ttl)))?;
             let sql = "SELECT tokens, cost_usd FROM reservations WHERE spender = ?";
-            let reserved = rows::all(db, sql, [&spender], amount)?;
+            let reserved = db.all(sql, [&spender], amount)?;
             if reserved.into_iter().fold(used, std::ops::Add::add).reaches(limit) {
                 return Ok(Room::Taken);
             }
-            let sql = "INSERT INTO reservations VALUES (?, ?, ?, ?, ?)";
-            let (tokens, until) = (wanted.tokens.cast_signed(), db.after(ttl)?);
-            rows::execute(db, sql, params![spender, id, tokens, wanted.cost_usd, until])?;
+            let sql = "INSERT INTO reservations VALUES (?, ?, ?, ?, now_micros() + ?)";
+            let tokens = wanted.tokens.cast_signed();
+            db.queue(sql, params![spender, id, tokens, wanted.cost_usd, rows::micros(ttl)])?;
             Ok(Room::Reserved)
         };
         self.write(reserve).await
@@ -95,9 +96,9 @@ impl Store {
     /// Extends a reservation.
     pub async fn renew_reservation(&self, reservation: &Reservation, ttl: Duration) -> Result<()> {
         let Reservation { spender, id, .. } = reservation.clone();
-        let sql = "UPDATE reservations SET lease_until = ? WHERE spender = ? AND id = ?";
-        self.write(move |db| rows::execute(db, sql, params![db.after(ttl)?, spender, id]).map(drop))
-            .await
+        let sql =
+            "UPDATE reservations SET lease_until = now_micros() + ? WHERE spender = ? AND id = ?";
+        self.write(move |db| db.queue(sql, (rows::micros(ttl), spender, id))).await
     }
 
     /// Ends a reservation, and adds what was used to today's use.
@@ -105,13 +106,9 @@ impl Store {
         let Reservation { spender, id, .. } = reservation.clone();
         let settle = move |db: &Db<'_>| {
             set_used(db, &spender, used_today(db, &spender)? + used)?;
-            rows::execute(
-                db,
-                "DELETE FROM reservations WHERE spender = ? AND id = ?",
-                [spender, id],
-            )
+            db.queue("DELETE FROM reservations WHERE spender = ? AND id = ?", [spender, id])
         };
-        self.write(settle).await.map(drop)
+        self.write(settle).await
     }
 }
 
@@ -121,15 +118,15 @@ fn amount(row: &Row<'_>) -> Result<Amount> {
 
 /// It also locks the spender's row, and starts it anew on another day.
 fn used_today(db: &Db<'_>, spender: &str) -> Result<Amount> {
-    let sql =
-        "INSERT INTO daily_use VALUES (?1, ?2, 0, 0) ON CONFLICT (spender) DO UPDATE SET day = ?2,
-               tokens = CASE WHEN daily_use.day = ?2 THEN daily_use.tokens ELSE 0 END,
-               cost_usd = CASE WHEN daily_use.day = ?2 THEN daily_use.cost_usd ELSE 0 END
+    let sql = "INSERT INTO daily_use VALUES (?, now_micros() / ?, 0, 0)
+               ON CONFLICT (spender) DO UPDATE SET day = excluded.day,
+               tokens = CASE WHEN daily_use.day = excluded.day THEN daily_use.tokens ELSE 0 END,
+               cost_usd = CASE WHEN daily_use.day = excluded.day THEN daily_use.cost_usd ELSE 0 END
                RETURNING tokens, cost_usd";
-    Ok(rows::first(db, sql, params![spender, db.now()? / DAY_MICROS], amount)?.unwrap_or_default())
+    Ok(db.first(sql, (spender, DAY_MICROS), amount)?.unwrap_or_default())
 }
 
 fn set_used(db: &Db<'_>, spender: &str, used: Amount) -> Result<()> {
     let sql = "UPDATE daily_use SET tokens = ?, cost_usd = ? WHERE spender = ?";
-    rows::execute(db, sql, params![used.tokens.cast_signed(), used.cost_usd, spender]).map(drop)
+    db.queue(sql, (used.tokens.cast_signed(), used.cost_usd, spender))
 }

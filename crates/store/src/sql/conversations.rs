@@ -3,9 +3,9 @@
 use damda_core::{Conversation, ConversationId, Message, MessageId, OwnerId, Status};
 use jiff::Timestamp;
 
-use super::params::params;
 use super::rows::{self, CONVERSATION, MESSAGE};
-use super::{Db, Store};
+use crate::connection::{Db, params};
+use crate::store::Store;
 use crate::{Result, StoreError};
 
 /// How a caller is known, before it is mapped to an owner.
@@ -70,10 +70,11 @@ impl Store {
             if let Some(owner) = find_owner(db, &name)? {
                 return Ok(owner);
             }
-            let (owner, (key, user)) = (OwnerId::generate(), columns(&name));
+            let owner = OwnerId::generate();
+            let (key, user) = columns(&name);
             let sql = "INSERT INTO owners (id, key_name, end_user, created_at) VALUES (?, ?, ?, ?)
                        ON CONFLICT DO NOTHING";
-            rows::execute(db, sql, params![owner.as_str(), key, user, rows::now()])?;
+            db.execute(sql, params![owner.as_str(), key, user, rows::now()])?;
             // Another server may have been first.
             Ok(find_owner(db, &name)?.unwrap_or(owner))
         };
@@ -86,7 +87,8 @@ impl Store {
         owner: &OwnerId,
         label: &str,
     ) -> Result<Option<Conversation>> {
-        let (owner, label) = (owner.clone(), label.to_owned());
+        let owner = owner.clone();
+        let label = label.to_owned();
         self.read(move |db| find(db, &owner, &label)).await
     }
 
@@ -116,7 +118,7 @@ impl Store {
         let rename = move |db: &Db<'_>| {
             check_name(db, &renamed)?;
             let sql = "UPDATE conversations SET name = ?, title = ? WHERE id = ?";
-            rows::execute(db, sql, (&renamed.name, &renamed.title, renamed.id.as_str())).map(drop)
+            db.execute(sql, (&renamed.name, &renamed.title, renamed.id.as_str())).map(drop)
         };
         self.write(rename).await
     }
@@ -125,7 +127,7 @@ impl Store {
     pub async fn set_model(&self, conversation: &ConversationId, model: &str) -> Result<()> {
         let values = (model.to_owned(), conversation.to_string());
         self.write(|db| {
-            rows::execute(db, "UPDATE conversations SET model = ? WHERE id = ?", values).map(drop)
+            db.execute("UPDATE conversations SET model = ? WHERE id = ?", values).map(drop)
         })
         .await
     }
@@ -139,7 +141,7 @@ impl Store {
         let values = (audience.map(str::to_owned), conversation.to_string());
         let sql =
             "UPDATE conversations SET audience = ?1 WHERE id = ?2 AND audience IS DISTINCT FROM ?1";
-        self.write(|db| rows::execute(db, sql, values).map(drop)).await
+        self.write(|db| db.execute(sql, values).map(drop)).await
     }
 
     /// The owner's conversations, the most recently used first. `after` is the time and the id of
@@ -160,7 +162,7 @@ impl Store {
              ORDER BY updated_at DESC, id DESC LIMIT ?"
         );
         self.read(move |db| {
-            rows::all(db, &sql, values, |row| {
+            db.all(&sql, values, |row| {
                 Ok(Listed {
                     conversation: rows::conversation(row, 0)?,
                     messages: row.get::<i64>(7)? as u64,
@@ -186,7 +188,7 @@ impl Store {
              WHERE conversation_id = ?1 AND seq {beyond} ?2 AND (?3 = '' OR ?3 LIKE '%' || status || '%')
              ORDER BY seq {order} LIMIT ?4"
         );
-        self.read(move |db| rows::all(db, &sql, values, rows::message)).await
+        self.read(move |db| db.all(&sql, values, rows::message)).await
     }
 
     /// One of a conversation's messages.
@@ -195,7 +197,8 @@ impl Store {
         conversation: &ConversationId,
         id: &MessageId,
     ) -> Result<Option<Message>> {
-        let (conversation, id) = (conversation.clone(), id.clone());
+        let conversation = conversation.clone();
+        let id = id.clone();
         self.read(move |db| rows::find_message(db, &conversation, id.as_str())).await
     }
 }
@@ -207,7 +210,7 @@ pub(super) fn columns(name: &OwnerName) -> (&str, &str) {
 
 fn find_owner(db: &Db<'_>, name: &OwnerName) -> Result<Option<OwnerId>> {
     let sql = "SELECT id FROM owners WHERE key_name = ? AND end_user = ?";
-    rows::first(db, sql, columns(name), |row| Ok(row.get::<String>(0)?.into()))
+    db.first(sql, columns(name), |row| Ok(row.get::<String>(0)?.into()))
 }
 
 fn find(db: &Db<'_>, owner: &OwnerId, label: &str) -> Result<Option<Conversation>> {
@@ -215,7 +218,7 @@ fn find(db: &Db<'_>, owner: &OwnerId, label: &str) -> Result<Option<Conversation
         "SELECT {CONVERSATION} FROM conversations c WHERE owner_id = ?1 AND name = ?2
          UNION ALL SELECT {CONVERSATION} FROM conversations c WHERE id = ?2 AND owner_id = ?1"
     );
-    rows::first(db, &sql, [owner.as_str(), label], |row| rows::conversation(row, 0))
+    db.first(&sql, [owner.as_str(), label], |row| rows::conversation(row, 0))
 }
 
 fn check_name(db: &Db<'_>, conversation: &Conversation) -> Result<()> {
@@ -235,8 +238,7 @@ pub(super) fn find_or_insert(db: &Db<'_>, fresh: Conversation) -> Result<Convers
     if let Some(known) = find(db, &fresh.owner, fresh.label())? {
         return Ok(known);
     }
-    rows::execute(
-        db,
+    db.execute(
         "INSERT INTO conversations (id, owner_id, name, title, created_at, updated_at) VALUES (?, \
          ?, ?, ?, ?, ?)",
         params![

@@ -7,16 +7,17 @@ use std::time::Duration;
 
 use damda_core::{ContentHash, MediaRef, OwnerId};
 
-use super::params::params;
-use super::{Db, Row, Store, rows};
+use super::rows;
 use crate::Result;
+use crate::connection::{Db, Row, params};
+use crate::store::Store;
 
 const KEPT_MICROS: i64 = 30 * 86_400 * 1_000_000;
 /// A row is stamped a little before its commit shows it.
 const OVERLAP_MICROS: i64 = 30_000_000;
 const FILES_AT_ONCE: u32 = 64;
-/// `?1` is the time. A lease that ends over two minutes later was taken before the clock was set back.
-const LIVE: &str = "(lease_until > ?1 AND lease_until <= ?1 + 120000000)";
+/// A lease that ends over two minutes later was taken before the clock was set back.
+const LIVE: &str = "(lease_until - now_micros() BETWEEN 1 AND 120000000)";
 const UNUSED: &str =
     "NOT EXISTS (SELECT 1 FROM media m WHERE m.owner_id = f.owner_id AND m.hash = f.hash)";
 
@@ -50,21 +51,19 @@ impl Store {
         holder: &str,
         ttl: Duration,
     ) -> Result<bool> {
-        let (owner, holder) = (owner.clone(), holder.to_owned());
+        let owner = owner.clone();
+        let holder = holder.to_owned();
         let hold = move |db: &Db<'_>| {
             rows::lock_owner(db, &owner)?;
             let sql = format!(
-                "SELECT hash FROM file_holds WHERE {LIVE} AND owner_id = ?2 AND is_erasing = 1"
+                "SELECT hash FROM file_holds WHERE {LIVE} AND owner_id = ? AND is_erasing = 1"
             );
             let erasing: Vec<ContentHash> =
-                rows::all(db, &sql, params![db.now()?, owner.as_str()], |row| {
-                    rows::named(row.get(0)?)
-                })?;
+                db.all(&sql, [owner.as_str()], |row| rows::named(row.get(0)?))?;
             if !ttl.is_zero() && files.iter().any(|file| erasing.contains(file)) {
                 return Ok(false);
             }
-            let until = db.after(ttl)?;
-            files.iter().try_for_each(|&file| put_hold(db, &owner, file, &holder, false, until))?;
+            files.iter().try_for_each(|&file| put_hold(db, &owner, file, &holder, false, ttl))?;
             Ok(true)
         };
         self.write(hold).await
@@ -80,12 +79,12 @@ impl Store {
         let mut claimed = Vec::new();
         while claimed.is_empty() {
             let sql = format!(
-                "SELECT DISTINCT owner_id, hash FROM file_holds WHERE NOT {LIVE} ORDER BY 1, 2 LIMIT ?2"
+                "SELECT DISTINCT owner_id, hash FROM file_holds WHERE NOT {LIVE} ORDER BY 1, 2 LIMIT ?"
             );
             // Read first, since there is seldom anything to do.
-            let lapsed =
-                self.read(move |db| rows::all(db, &sql, params![db.now()?, FILES_AT_ONCE], file));
-            let (lapsed, holder) = (lapsed.await?, holder.to_owned());
+            let lapsed = self.read(move |db| db.all(&sql, [FILES_AT_ONCE], file));
+            let lapsed = lapsed.await?;
+            let holder = holder.to_owned();
             if lapsed.is_empty() {
                 break;
             }
@@ -104,16 +103,13 @@ impl Store {
         let finish = move |db: &Db<'_>| {
             let now = db.now()?;
             for (owner, hash) in &files {
-                let (owner, hash) = (owner.as_str(), hash.to_string());
+                let owner = owner.as_str();
+                let hash = hash.to_string();
                 let sql = "DELETE FROM file_holds WHERE owner_id = ? AND hash = ? AND holder = ?";
-                rows::execute(db, sql, [owner, &hash, &holder])?;
-                rows::execute(
-                    db,
-                    "INSERT INTO erasures VALUES (?, ?, ?)",
-                    params![owner, hash, now],
-                )?;
+                db.execute(sql, [owner, &hash, &holder])?;
+                db.execute("INSERT INTO erasures VALUES (?, ?, ?)", params![owner, hash, now])?;
             }
-            rows::execute(db, "DELETE FROM erasures WHERE erased_at < ?", [now - KEPT_MICROS])
+            db.execute("DELETE FROM erasures WHERE erased_at < ?", [now - KEPT_MICROS])
         };
         self.write(finish).await.map(drop)
     }
@@ -124,11 +120,11 @@ impl Store {
             return Ok(());
         }
         let sql = "SELECT max(position) FROM pending_scrubs";
-        let last = self.read(|db| rows::first(db, sql, (), |row| row.get::<Option<i64>>(0)));
+        let last = self.read(|db| db.first(sql, (), |row| row.get::<Option<i64>>(0)));
         let Some(last) = last.await?.flatten() else { return Ok(()) };
         self.scrub().await?;
         let sql = "DELETE FROM pending_scrubs WHERE position <= ?";
-        self.write(move |db| rows::execute(db, sql, [last])).await.map(drop)
+        self.write(move |db| db.execute(sql, [last])).await.map(drop)
     }
 
     /// Those since `mark`, and perhaps a few from before; 0 asks for the last 30 days'.
@@ -140,7 +136,7 @@ impl Store {
         );
         self.read(move |db| {
             let next = db.now()? - OVERLAP_MICROS;
-            Ok(Erasures { files: rows::all(db, &sql, [mark], file)?, mark: next })
+            Ok(Erasures { files: db.all(&sql, [mark], file)?, mark: next })
         })
         .await
     }
@@ -149,7 +145,7 @@ impl Store {
     pub async fn owners(&self) -> Result<Vec<OwnerId>> {
         self.read(|db| {
             db.allow_time();
-            rows::all(db, "SELECT id FROM owners", (), |row| Ok(row.get::<String>(0)?.into()))
+            db.all("SELECT id FROM owners", (), |row| Ok(row.get::<String>(0)?.into()))
         })
         .await
     }
@@ -167,7 +163,7 @@ impl Store {
         };
         self.snapshot(move |db| {
             db.allow_time();
-            rows::all(db, sql, (), used)
+            db.all(sql, (), used)
         })
         .await
     }
@@ -183,12 +179,12 @@ fn put_hold(
     hash: ContentHash,
     holder: &str,
     is_erasing: bool,
-    until: i64,
+    ttl: Duration,
 ) -> Result<()> {
-    let sql = "INSERT INTO file_holds VALUES (?1, ?2, ?3, ?4, ?5)
-               ON CONFLICT (owner_id, hash, holder) DO UPDATE SET is_erasing = ?4, lease_until = ?5";
-    let values = params![owner.as_str(), hash.to_string(), holder, is_erasing, until];
-    rows::execute(db, sql, values).map(drop)
+    let sql = "INSERT INTO file_holds VALUES (?1, ?2, ?3, ?4, now_micros() + ?5)
+               ON CONFLICT (owner_id, hash, holder) DO UPDATE SET is_erasing = ?4, lease_until = excluded.lease_until";
+    let values = params![owner.as_str(), hash.to_string(), holder, is_erasing, rows::micros(ttl)];
+    db.queue(sql, values)
 }
 
 /// Drops the lapsed holds on these files, and takes those for erasing that nothing else has.
@@ -202,17 +198,16 @@ fn claim(
     for (owner, hash) in files {
         rows::lock_owner(db, &owner)?;
         let key = [owner.to_string(), hash.to_string()];
-        let sql =
-            format!("DELETE FROM file_holds WHERE NOT {LIVE} AND owner_id = ?2 AND hash = ?3");
-        let had_lapsed = rows::execute(db, &sql, params![db.now()?, key[0], key[1]])? > 0;
+        let sql = format!("DELETE FROM file_holds WHERE NOT {LIVE} AND owner_id = ? AND hash = ?");
+        let had_lapsed = db.execute(&sql, key.clone())? > 0;
         let sql = "SELECT 1 FROM media WHERE owner_id = ?1 AND hash = ?2
                    UNION ALL SELECT 1 FROM file_holds WHERE owner_id = ?1 AND hash = ?2";
-        if !had_lapsed || rows::first(db, sql, key.clone(), |_| Ok(()))?.is_some() {
+        if !had_lapsed || db.first(sql, key.clone(), |_| Ok(()))?.is_some() {
             continue;
         }
-        put_hold(db, &owner, hash, holder, true, db.after(ttl)?)?;
+        put_hold(db, &owner, hash, holder, true, ttl)?;
         if db.is_postgres() {
-            rows::execute(db, "DELETE FROM readings WHERE owner_id = ? AND hash = ?", key)?;
+            db.execute("DELETE FROM readings WHERE owner_id = ? AND hash = ?", key)?;
         }
         claimed.push((owner, hash));
     }
@@ -224,14 +219,14 @@ pub(super) fn release(db: &Db<'_>, owner: &OwnerId, files: &[ContentHash]) -> Re
     if db.is_postgres() {
         let sql = "DELETE FROM readings WHERE owner_id = ?1
                    AND NOT EXISTS (SELECT 1 FROM media WHERE owner_id = ?1 AND hash = readings.hash)";
-        rows::execute(db, sql, [owner.as_str()])?;
+        db.execute(sql, [owner.as_str()])?;
     }
-    files.iter().try_for_each(|&file| put_hold(db, owner, file, "", false, 0))
+    files.iter().try_for_each(|&file| put_hold(db, owner, file, "", false, Duration::ZERO))
 }
 
 pub(super) fn require_scrub(db: &Db<'_>) -> Result<()> {
     if !db.is_postgres() {
-        rows::execute(db, "INSERT INTO pending_scrubs DEFAULT VALUES", ())?;
+        db.execute("INSERT INTO pending_scrubs DEFAULT VALUES", ())?;
     }
     Ok(())
 }

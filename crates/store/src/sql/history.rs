@@ -7,9 +7,10 @@ use damda_core::{
 };
 
 use super::conversations::find_or_insert;
-use super::params::params;
 use super::rows::{self, MESSAGE};
-use super::{Db, Store, erasing, vectors};
+use super::{erasing, vectors};
+use crate::connection::{Db, params};
+use crate::store::Store;
 use crate::{Result, StoreError};
 
 /// The part of a conversation that prompts are made from.
@@ -75,25 +76,44 @@ impl Store {
         limit: u32,
     ) -> Result<Window> {
         let id = conversation.clone();
-        self.snapshot(move |db| {
-            let sql = "SELECT revision, summarized_messages, summarized_tokens FROM conversations \
-                       WHERE id = ?";
-            let counts = rows::first(db, sql, [id.as_str()], |row| {
-                Ok([row.get::<i64>(0)?, row.get(1)?, row.get(2)?])
-            })?;
+        let (known_revision, known_seq) = known.unwrap_or_default();
+        // One statement, so that its parts are of one moment. There is a row even with no message.
+        let sql = format!(
+            "SELECT {MESSAGE}, c.revision, c.summarized_messages, c.summarized_tokens
+             FROM conversations c LEFT JOIN (
+                 SELECT * FROM (
+                     SELECT * FROM messages INDEXED BY summaries
+                     WHERE conversation_id = ?1 AND role = 'summary' AND status = 'active'
+                     ORDER BY seq DESC LIMIT 1) AS summary
+                 UNION ALL SELECT * FROM (
+                     SELECT * FROM messages INDEXED BY active_messages
+                     WHERE conversation_id = ?1 AND status = 'active' AND role <> 'summary'
+                       AND seq > (SELECT CASE WHEN revision = ?2 THEN CAST(?3 AS BIGINT) ELSE 0 END
+                                  FROM conversations WHERE id = ?1)
+                     ORDER BY seq DESC LIMIT ?4) AS recent
+             ) AS m ON true WHERE c.id = ?1"
+        );
+        self.read(move |db| {
             // A deleted conversation gets a revision that no cache holds.
-            let [revision, summarized_messages, summarized_tokens] =
-                counts.unwrap_or([-1, 0, 0]).map(i64::cast_unsigned);
-            let after = known.filter(|known| known.0 == revision).map_or(0, |known| known.1);
-            let mut messages = active(db, &id, after, "DESC", limit)?;
-            messages.reverse();
-            Ok(Window {
-                revision,
-                summary: summary(db, &id)?,
-                messages,
-                summarized_messages,
-                summarized_tokens,
-            })
+            let mut window = Window { revision: u64::MAX, ..Window::default() };
+            let values =
+                params![id.as_str(), known_revision.cast_signed(), known_seq.cast_signed(), limit];
+            db.query(&sql, values, &mut |row| {
+                let count = |at| row.get(rows::MESSAGE_COLUMNS + at).map(i64::cast_unsigned);
+                window.revision = count(0)?;
+                window.summarized_messages = count(1)?;
+                window.summarized_tokens = count(2)?;
+                let message = row.get::<Option<i64>>(1)?.map(|_| rows::message(row));
+                match message.transpose()? {
+                    Some(summary) if summary.role == Role::Summary => {
+                        window.summary = Some(summary)
+                    }
+                    message => window.messages.extend(message),
+                }
+                Ok(())
+            })?;
+            window.messages.sort_unstable_by_key(|message| message.seq);
+            Ok(window)
         })
         .await
     }
@@ -105,14 +125,15 @@ impl Store {
         seq: u64,
         limit: u32,
     ) -> Result<Window> {
-        let (id, seq) = (conversation.to_string(), seq.cast_signed());
+        let id = conversation.to_string();
+        let seq = seq.cast_signed();
         self.snapshot(move |db| {
             let sql = format!(
                 "SELECT {MESSAGE}, covers FROM messages m INDEXED BY summaries
                  WHERE conversation_id = ? AND role = 'summary' AND covers <= ?
                  ORDER BY covers DESC, seq DESC LIMIT 1"
             );
-            let found = rows::first(db, &sql, params![id, seq], |row| {
+            let found = db.first(&sql, params![id, seq], |row| {
                 Ok((rows::message(row)?, row.get::<i64>(rows::MESSAGE_COLUMNS)?))
             })?;
             let (summary, covers) = found.unzip();
@@ -123,15 +144,15 @@ impl Store {
                  ORDER BY seq DESC LIMIT ?"
             );
             let covers = covers.unwrap_or(0);
-            let mut messages = rows::all(db, &sql, params![id, covers, seq, limit], rows::message)?;
+            let mut messages = db.all(&sql, params![id, covers, seq, limit], rows::message)?;
             messages.reverse();
             let sql = format!("SELECT count(*) FROM messages WHERE {live} AND seq <= ?");
-            let count = rows::first(db, &sql, params![id, covers], |row| row.get::<i64>(0))?;
+            let count = db.first(&sql, params![id, covers], |row| row.get::<i64>(0))?;
             let summarized_messages = count.unwrap_or(0).cast_unsigned();
             // The tokens only show what is saved, so a share of them is near enough.
             let sql = "SELECT coalesce(summarized_tokens * ? / nullif(summarized_messages, 0), 0)
                        FROM conversations WHERE id = ?";
-            let tokens = rows::first(db, sql, params![count, id], |row| row.get::<i64>(0))?;
+            let tokens = db.first(sql, params![count, id], |row| row.get::<i64>(0))?;
             let summarized_tokens = tokens.unwrap_or(0).cast_unsigned();
             Ok(Window { revision: 0, summary, messages, summarized_messages, summarized_tokens })
         })
@@ -145,7 +166,7 @@ impl Store {
         limit: u32,
     ) -> Result<Vec<Message>> {
         let id = conversation.clone();
-        self.read(move |db| active(db, &id, 0, "ASC", limit)).await
+        self.read(move |db| active(db, &id, "ASC", limit)).await
     }
 
     /// Applies a fold. Gives `false`, and changes nothing, if what it was built on has changed.
@@ -153,23 +174,21 @@ impl Store {
         let id = conversation.clone();
         let apply = move |db: &Db<'_>| {
             rows::lock_conversation(db, &id)?;
-            let oldest = active(db, &id, 0, "ASC", fold.covered.len() as u32)?;
+            let oldest = active(db, &id, "ASC", fold.covered.len() as u32)?;
             if summary(db, &id)?.map(|summary| summary.id) != fold.previous
                 || !oldest.iter().map(|message| &message.id).eq(&fold.covered)
             {
                 return Ok(false);
             }
             let covers = oldest.last().map_or(0, |last| last.seq as i64);
-            rows::execute(
-                db,
-                "UPDATE messages
+            db.execute("UPDATE messages
                  SET status = CASE WHEN role = 'summary' THEN 'superseded' ELSE 'summarized' END
                  WHERE conversation_id = ? AND status = 'active' AND (seq <= ? OR role = 'summary')",
                 params![id.as_str(), covers],
             )?;
             rows::append(db, &id, &fold.summary)?;
             let sql = "UPDATE messages SET covers = ? WHERE conversation_id = ? AND id = ?";
-            rows::execute(db, sql, params![covers, id.as_str(), fold.summary.id.as_str()])?;
+            db.execute(sql, params![covers, id.as_str(), fold.summary.id.as_str()])?;
             count_summarized(db, &id, oldest.len() as u64, fold.covered_tokens)?;
             Ok(true)
         };
@@ -195,12 +214,12 @@ impl Store {
             rows::lock_conversation(db, &id)?;
             vectors::remove_conversation(db, &owner, &id)?;
             let sql = "UPDATE owners SET index_epoch = index_epoch + 1 WHERE id = ?";
-            rows::execute(db, sql, [owner.as_str()])?;
-            rows::execute(db, "DELETE FROM conversations WHERE id = ?", [id.as_str()])?;
+            db.execute(sql, [owner.as_str()])?;
+            db.execute("DELETE FROM conversations WHERE id = ?", [id.as_str()])?;
             let sql = "DELETE FROM media WHERE owner_id = ?1 AND NOT EXISTS
                            (SELECT 1 FROM attachments a WHERE a.owner_id = ?1 AND a.hash = media.hash)
                        RETURNING hash";
-            let unused = rows::all(db, sql, [owner.as_str()], |row| rows::named(row.get(0)?))?;
+            let unused = db.all(sql, [owner.as_str()], |row| rows::named(row.get(0)?))?;
             erasing::release(db, &owner, &unused)?;
             erasing::require_scrub(db)?;
             Ok(unused)
@@ -214,9 +233,7 @@ impl Store {
     pub async fn token_ratio(&self, model: &str) -> Result<Option<f64>> {
         let model = model.to_owned();
         self.read(|db| {
-            rows::first(db, "SELECT ratio FROM token_ratios WHERE model = ?", [model], |row| {
-                row.get(0)
-            })
+            db.first("SELECT ratio FROM token_ratios WHERE model = ?", [model], |row| row.get(0))
         })
         .await
     }
@@ -224,27 +241,24 @@ impl Store {
     /// Sets a model's token ratio.
     pub async fn set_token_ratio(&self, model: &str, ratio: f64) -> Result<()> {
         let values = (model.to_owned(), ratio);
-        self.write(|db| {
-                rows::execute(db, "INSERT INTO token_ratios VALUES (?1, ?2) ON CONFLICT (model) DO UPDATE SET ratio = ?2", values)
-                    .map(drop)
-            })
-            .await
+        let sql =
+            "INSERT INTO token_ratios VALUES (?1, ?2) ON CONFLICT (model) DO UPDATE SET ratio = ?2";
+        self.write(|db| db.queue(sql, values)).await
     }
 }
 
 pub(super) fn active(
     db: &Db<'_>,
     id: &ConversationId,
-    after: u64,
     order: &str,
     limit: u32,
 ) -> Result<Vec<Message>> {
     let sql = format!(
         "SELECT {MESSAGE} FROM messages m INDEXED BY active_messages
-         WHERE conversation_id = ? AND status = 'active' AND role <> 'summary' AND seq > ? ORDER \
-         BY seq {order} LIMIT ?"
+         WHERE conversation_id = ? AND status = 'active' AND role <> 'summary'
+         ORDER BY seq {order} LIMIT ?"
     );
-    rows::all(db, &sql, params![id.as_str(), after as i64, limit], rows::message)
+    db.all(&sql, (id.as_str(), limit), rows::message)
 }
 
 fn summary(db: &Db<'_>, id: &ConversationId) -> Result<Option<Message>> {
@@ -253,25 +267,27 @@ fn summary(db: &Db<'_>, id: &ConversationId) -> Result<Option<Message>> {
          WHERE conversation_id = ? AND role = 'summary' AND status = 'active' ORDER BY seq DESC \
          LIMIT 1"
     );
-    rows::first(db, &sql, [id.as_str()], rows::message)
+    db.first(&sql, [id.as_str()], rows::message)
 }
 
 fn count_summarized(db: &Db<'_>, id: &ConversationId, messages: u64, tokens: u64) -> Result<()> {
     let sql = "UPDATE conversations SET revision = revision + 1, summarized_messages = \
                summarized_messages + ?,
                                         summarized_tokens = summarized_tokens + ? WHERE id = ?";
-    rows::execute(db, sql, params![messages as i64, tokens as i64, id.as_str()]).map(drop)
+    db.execute(sql, params![messages as i64, tokens as i64, id.as_str()]).map(drop)
 }
 
 fn import(db: &Db<'_>, owner: &OwnerId, messages: Vec<Imported>) -> Result<u64> {
-    let (mut ids, mut added) = (HashMap::new(), 0);
+    let mut ids = HashMap::new();
+    let mut added = 0;
     for (index, Imported { conversation: label, title, message }) in
         messages.into_iter().enumerate()
     {
         if !ids.contains_key(&label) {
             let mut fresh = Conversation::new(owner.clone(), Some(label.clone()));
-            (fresh.title, fresh.created_at, fresh.updated_at) =
-                (title.unwrap_or_default(), message.created_at, message.created_at);
+            fresh.title = title.unwrap_or_default();
+            fresh.created_at = message.created_at;
+            fresh.updated_at = message.created_at;
             let id = find_or_insert(db, fresh)?.id;
             rows::lock_conversation(db, &id)?;
             ids.insert(label.clone(), id);

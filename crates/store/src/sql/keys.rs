@@ -4,8 +4,10 @@ use damda_core::{ContentHash, OwnerId};
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{Db, Store, rows};
+use super::rows;
 use crate::Result;
+use crate::connection::Db;
+use crate::store::Store;
 
 /// What is known of an API key. The key itself is never stored.
 #[derive(Debug, Clone, Serialize)]
@@ -25,21 +27,21 @@ impl Store {
         let sql = "INSERT INTO keys VALUES (?1, ?2, ?3, NULL)
                    ON CONFLICT (name) DO UPDATE SET hash = ?2, created_at = ?3, revoked_at = NULL
                    WHERE keys.revoked_at IS NOT NULL";
-        self.write(|db| Ok(rows::execute(db, sql, values)? > 0)).await
+        self.write(|db| Ok(db.execute(sql, values)? > 0)).await
     }
 
     /// Gives `false` if the name never had a key.
     pub async fn revoke_key(&self, name: &str) -> Result<bool> {
         let values = (rows::now(), name.to_owned());
         let sql = "UPDATE keys SET revoked_at = coalesce(revoked_at, ?) WHERE name = ?";
-        self.write(|db| Ok(rows::execute(db, sql, values)? > 0)).await
+        self.write(|db| Ok(db.execute(sql, values)? > 0)).await
     }
 
     /// Every name's latest key, in order of name.
     pub async fn keys(&self) -> Result<Vec<Key>> {
         let sql = "SELECT name, created_at, revoked_at FROM keys ORDER BY name";
         self.read(|db| {
-            rows::all(db, sql, (), |row| {
+            db.all(sql, (), |row| {
                 Ok(Key {
                     name: row.get(0)?,
                     created_at: rows::time(row.get(1)?)?,
@@ -53,43 +55,42 @@ impl Store {
     /// The name of the working key with this hash.
     pub async fn key_name(&self, hash: ContentHash) -> Result<Option<String>> {
         let sql = "SELECT name FROM keys WHERE hash = ? AND revoked_at IS NULL";
-        self.read(move |db| rows::first(db, sql, [hash.to_string()], |row| row.get(0))).await
+        self.read(move |db| db.first(sql, [hash.to_string()], |row| row.get(0))).await
     }
 
-    /// Whether the owner belongs to a key that has been revoked.
-    pub async fn is_revoked(&self, owner: &OwnerId) -> Result<bool> {
+    /// Whether the key that the owner belonged to at `then` has been revoked, even if its name has
+    /// a new key by now.
+    pub async fn is_revoked(&self, owner: &OwnerId, then: Timestamp) -> Result<bool> {
+        // A key from the future means that the clock was set back, and proves nothing.
         let sql = "SELECT 1 FROM owners o JOIN keys k ON k.name = o.key_name
-                   WHERE o.id = ? AND k.revoked_at IS NOT NULL";
-        let owner = owner.to_string();
-        self.read(|db| Ok(rows::first(db, sql, [owner], |_| Ok(()))?.is_some())).await
+                   WHERE o.id = ?
+                     AND (k.revoked_at IS NOT NULL OR (k.created_at > ? AND k.created_at <= ?))";
+        let values = (owner.to_string(), then.as_microsecond(), rows::now());
+        self.read(|db| Ok(db.first(sql, values, |_| Ok(()))?.is_some())).await
     }
 
     /// Stores the hash of a one-time link or a session, and forgets those that have expired.
     pub async fn add_pass(&self, hash: ContentHash, expires_at: Timestamp) -> Result<()> {
         let add = move |db: &Db<'_>| {
-            rows::execute(db, "DELETE FROM passes WHERE expires_at <= ?", [rows::now()])?;
+            db.execute("DELETE FROM passes WHERE expires_at <= ?", [rows::now()])?;
             let values = (hash.to_string(), expires_at.as_microsecond());
-            rows::execute(db, "INSERT INTO passes VALUES (?, ?)", values).map(drop)
+            db.execute("INSERT INTO passes VALUES (?, ?)", values).map(drop)
         };
         self.write(add).await
     }
 
     /// Whether it is stored, and has not expired.
     pub async fn has_pass(&self, hash: ContentHash) -> Result<bool> {
-        let (values, sql) = (
-            (hash.to_string(), rows::now()),
-            "SELECT 1 FROM passes WHERE hash = ? AND expires_at > ?",
-        );
-        self.read(|db| Ok(rows::first(db, sql, values, |_| Ok(()))?.is_some())).await
+        let values = (hash.to_string(), rows::now());
+        let sql = "SELECT 1 FROM passes WHERE hash = ? AND expires_at > ?";
+        self.read(|db| Ok(db.first(sql, values, |_| Ok(()))?.is_some())).await
     }
 
     /// As [`has_pass`](Self::has_pass), and removes it: of several callers, one gets `true`.
     pub async fn take_pass(&self, hash: ContentHash) -> Result<bool> {
-        let (values, sql) = (
-            (hash.to_string(), rows::now()),
-            "DELETE FROM passes WHERE hash = ? AND expires_at > ?",
-        );
-        self.write(|db| Ok(rows::execute(db, sql, values)? > 0)).await
+        let values = (hash.to_string(), rows::now());
+        let sql = "DELETE FROM passes WHERE hash = ? AND expires_at > ?";
+        self.write(|db| Ok(db.execute(sql, values)? > 0)).await
     }
 
     /// The secret of this name, which becomes `fresh` if there is none yet.
@@ -97,7 +98,7 @@ impl Store {
         let values = (name.to_owned(), fresh.clone());
         let sql = "INSERT INTO secrets VALUES (?, ?)
                    ON CONFLICT (name) DO UPDATE SET value = secrets.value RETURNING value";
-        let kept = self.write(|db| rows::first(db, sql, values, |row| row.get(0)));
+        let kept = self.write(|db| db.first(sql, values, |row| row.get(0)));
         Ok(kept.await?.unwrap_or(fresh))
     }
 }

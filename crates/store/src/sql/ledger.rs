@@ -4,8 +4,9 @@ use damda_core::{OwnerId, Usage};
 use jiff::Timestamp;
 
 use super::conversations::columns;
-use super::params::params;
-use super::{Db, Store, rows};
+use super::rows;
+use crate::connection::{Db, params};
+use crate::store::Store;
 use crate::{OwnerName, Result};
 
 /// One call to a model.
@@ -89,7 +90,7 @@ impl Store {
                 Spender::Key(name) => (Some(name.as_deref().unwrap_or_default()), None),
                 Spender::Owner(name) => Some(columns(name)).unzip(),
             };
-            rows::all(db, sql, params![since.as_microsecond(), key, user], |row| {
+            db.all(sql, params![since.as_microsecond(), key, user], |row| {
                 let name = |column: usize| {
                     row.get::<String>(column).map(|name| Some(name).filter(|name| !name.is_empty()))
                 };
@@ -127,5 +128,5 @@ pub(super) fn record(
         usage.cache_write_tokens,
         rows::now()
     ];
-    rows::execute(db, "INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?)", values).map(drop)
+    db.queue("INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?)", values)
 }

@@ -5,8 +5,9 @@ use damda_core::channel::{Incoming, Written};
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::params::params;
-use super::{Db, Store, rows};
+use super::rows;
+use crate::connection::{Db, params};
+use crate::store::Store;
 use crate::{Result, StoreError};
 
 /// One chat, or one thread of it.
@@ -70,16 +71,10 @@ impl Store {
         let receive = move |db: &Db<'_>| {
             for (chat, message) in messages {
                 let stored = serde_json::to_string(&message)?;
-                rows::execute(
-                    db,
-                    sql,
-                    params![chat.channel, message.id, chat.name, stored, rows::now()],
-                )?;
+                db.execute(sql, params![chat.channel, message.id, chat.name, stored, rows::now()])?;
             }
             if let Some(place) = place {
-                rows::execute(
-                    db,
-                    "INSERT INTO places VALUES (?1, ?2) ON CONFLICT (channel) DO UPDATE SET place = ?2",
+                db.execute("INSERT INTO places VALUES (?1, ?2) ON CONFLICT (channel) DO UPDATE SET place = ?2",
                     [channel, place],
                 )?;
             }
@@ -90,8 +85,9 @@ impl Store {
 
     /// How far a channel has read.
     pub async fn place(&self, channel: &str) -> Result<Option<String>> {
-        let (channel, sql) = (channel.to_owned(), "SELECT place FROM places WHERE channel = ?");
-        self.read(|db| rows::first(db, sql, [channel], |row| row.get(0))).await
+        let channel = channel.to_owned();
+        let sql = "SELECT place FROM places WHERE channel = ?";
+        self.read(|db| db.first(sql, [channel], |row| row.get(0))).await
     }
 
     /// A channel's chats that have something waiting, either way.
@@ -100,7 +96,7 @@ impl Store {
         let sql = "SELECT lane FROM inbox WHERE channel = ?1 AND message IS NOT NULL
                    UNION SELECT lane FROM outbox WHERE channel = ?1 AND reply IS NOT NULL";
         self.read(move |db| {
-            rows::all(db, sql, [&channel], |row| {
+            db.all(sql, [&channel], |row| {
                 Ok(ChatKey { channel: channel.clone(), name: row.get(0)? })
             })
         })
@@ -123,7 +119,7 @@ impl Store {
             let cause = "a stored message could not be read, and was not answered";
             self.record_undelivered(chat, &format!("unreadable {position}"), cause).await?;
             let sql = "UPDATE inbox SET message = NULL WHERE position = ?";
-            self.write(move |db| rows::execute(db, sql, [position])).await?;
+            self.write(move |db| db.execute(sql, [position])).await?;
         }
     }
 
@@ -149,11 +145,7 @@ impl Store {
             fenced(db, sql, &tickets)?;
             let sql = "INSERT INTO outbox (channel, lane, reply, created_at) VALUES (?, ?, ?, ?)";
             for reply in replies {
-                rows::execute(
-                    db,
-                    sql,
-                    params![chat.channel, chat.name, reply.to_string(), rows::now()],
-                )?;
+                db.execute(sql, params![chat.channel, chat.name, reply.to_string(), rows::now()])?;
             }
             Ok(())
         };
@@ -163,10 +155,10 @@ impl Store {
     /// Ends a reply that was sent, or that `failure` made it give up.
     pub async fn settle_reply(&self, position: i64, failure: Option<String>) -> Result<()> {
         let settle = move |db: &Db<'_>| match failure {
-            None => rows::execute(db, "DELETE FROM outbox WHERE position = ?", [position]),
+            None => db.execute("DELETE FROM outbox WHERE position = ?", [position]),
             Some(error) => {
                 let sql = "UPDATE outbox SET reply = NULL, error = ? WHERE position = ?";
-                rows::execute(db, sql, params![error, position])
+                db.execute(sql, params![error, position])
             }
         };
         self.write(settle).await.map(drop)
@@ -174,15 +166,16 @@ impl Store {
 
     /// Records, once for each `event`, that a reply which was sent did not arrive.
     pub async fn record_undelivered(&self, chat: &ChatKey, event: &str, cause: &str) -> Result<()> {
-        let (ChatKey { channel, name }, event, cause) =
-            (chat.clone(), event.to_owned(), cause.to_owned());
+        let ChatKey { channel, name } = chat.clone();
+        let event = event.to_owned();
+        let cause = cause.to_owned();
         let record = move |db: &Db<'_>| {
             let sql = "INSERT INTO inbox (channel, network_id, lane, received_at)
                        VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING";
-            if rows::execute(db, sql, params![channel, event, name, rows::now()])? > 0 {
+            if db.execute(sql, params![channel, event, name, rows::now()])? > 0 {
                 let sql =
                     "INSERT INTO outbox (channel, lane, error, created_at) VALUES (?, ?, ?, ?)";
-                rows::execute(db, sql, params![channel, name, cause, rows::now()])?;
+                db.execute(sql, params![channel, name, cause, rows::now()])?;
             }
             Ok(())
         };
@@ -196,14 +189,14 @@ impl Store {
         conversation: &ConversationId,
         messages: Vec<(String, Written)>,
     ) -> Result<()> {
-        let (ChatKey { channel, name }, conversation) = (chat.clone(), conversation.clone());
+        let ChatKey { channel, name } = chat.clone();
+        let conversation = conversation.clone();
         let sql = "INSERT INTO quotable SELECT ?, ?, ?, id, ?, ? FROM conversations WHERE id = ?
                    ON CONFLICT DO NOTHING";
         let keep = move |db: &Db<'_>| {
             for (id, written) in messages {
                 let written = serde_json::to_string(&written)?;
-                rows::execute(
-                    db,
+                db.execute(
                     sql,
                     params![channel, name, id, written, rows::now(), conversation.as_str()],
                 )?;
@@ -217,7 +210,7 @@ impl Store {
     pub async fn quotable(&self, chat: &ChatKey, id: &str) -> Result<Option<Written>> {
         let key = [chat.channel.clone(), chat.name.clone(), id.to_owned()];
         let sql = "SELECT written FROM quotable WHERE channel = ? AND lane = ? AND network_id = ?";
-        let found = self.read(|db| rows::first(db, sql, key, |row| Ok(rows::json(row, 0).ok())));
+        let found = self.read(|db| db.first(sql, key, |row| Ok(rows::json(row, 0).ok())));
         Ok(found.await?.flatten())
     }
 
@@ -226,20 +219,16 @@ impl Store {
         let channel = channel.to_owned();
         let sql = "SELECT lane, error FROM outbox WHERE channel = ? AND reply IS NULL
                    ORDER BY position DESC";
-        self.read(|db| rows::all(db, sql, [channel], |row| Ok((row.get(0)?, row.get(1)?)))).await
+        self.read(|db| db.all(sql, [channel], |row| Ok((row.get(0)?, row.get(1)?)))).await
     }
 
     /// Forgets what was ended and is older than this.
     pub async fn prune_mailboxes(&self, before: Timestamp) -> Result<()> {
         let prune = move |db: &Db<'_>| {
             let before = [before.as_microsecond()];
-            rows::execute(
-                db,
-                "DELETE FROM inbox WHERE message IS NULL AND received_at < ?",
-                before,
-            )?;
-            rows::execute(db, "DELETE FROM quotable WHERE kept_at < ?", before)?;
-            rows::execute(db, "DELETE FROM outbox WHERE reply IS NULL AND created_at < ?", before)
+            db.execute("DELETE FROM inbox WHERE message IS NULL AND received_at < ?", before)?;
+            db.execute("DELETE FROM quotable WHERE kept_at < ?", before)?;
+            db.execute("DELETE FROM outbox WHERE reply IS NULL AND created_at < ?", before)
         };
         self.write(prune).await.map(drop)
     }
@@ -252,7 +241,7 @@ type Decoded = Result<Arrived, i64>;
 fn waiting(db: &Db<'_>, chat: &ChatKey, limit: u32) -> Result<(Option<Unsent>, Vec<Decoded>)> {
     let sql = "SELECT position, reply, created_at FROM outbox
                WHERE channel = ? AND lane = ? AND reply IS NOT NULL ORDER BY position LIMIT 1";
-    let reply = rows::first(db, sql, [&chat.channel, &chat.name], |row| {
+    let reply = db.first(sql, [&chat.channel, &chat.name], |row| {
         Ok(Unsent {
             position: row.get(0)?,
             reply: rows::json(row, 1).unwrap_or_default(),
@@ -261,7 +250,7 @@ fn waiting(db: &Db<'_>, chat: &ChatKey, limit: u32) -> Result<(Option<Unsent>, V
     })?;
     let sql = "SELECT position, message, attempts, received_at FROM inbox
                WHERE channel = ? AND lane = ? AND message IS NOT NULL ORDER BY position LIMIT ?";
-    let messages = rows::all(db, sql, params![chat.channel, chat.name, limit], |row| {
+    let messages = db.all(sql, params![chat.channel, chat.name, limit], |row| {
         let position = row.get(0)?;
         let Ok(message) = rows::json(row, 1) else { return Ok(Err(position)) };
         let received_at = rows::time(row.get(3)?)?;
@@ -273,7 +262,7 @@ fn waiting(db: &Db<'_>, chat: &ChatKey, limit: u32) -> Result<(Option<Unsent>, V
 /// The error undoes the transaction.
 fn fenced(db: &Db<'_>, sql: &str, tickets: &[Ticket]) -> Result<()> {
     tickets.iter().try_for_each(|ticket| {
-        match rows::execute(db, sql, (ticket.position, ticket.attempt))? {
+        match db.execute(sql, (ticket.position, ticket.attempt))? {
             0 => Err(StoreError::LeaseLost),
             _ => Ok(()),
         }

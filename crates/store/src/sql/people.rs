@@ -5,8 +5,9 @@ use damda_core::{ContentHash, OwnerId};
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::params::params;
-use super::{Db, Store, erasing, rows, vectors};
+use super::{erasing, rows, vectors};
+use crate::connection::{Db, params};
+use crate::store::Store;
 use crate::{OwnerName, Result};
 
 /// A sender or a group that has been let in.
@@ -48,7 +49,7 @@ impl Store {
             "SELECT account, name, person, is_approved, is_group FROM accounts WHERE {condition} ORDER BY 1"
         );
         self.read(move |db| {
-            rows::all(db, &sql, [only], |row| {
+            db.all(&sql, [only], |row| {
                 Ok(Account {
                     account: row.get(0)?,
                     name: row.get(1)?,
@@ -65,7 +66,7 @@ impl Store {
     pub async fn add_account(&self, account: &str, name: &str, is_group: bool) -> Result<()> {
         let values = (account.to_owned(), name.to_owned(), is_group);
         let sql = "INSERT INTO accounts VALUES (?1, ?2, ?1, 0, ?3) ON CONFLICT DO NOTHING";
-        self.write(|db| rows::execute(db, sql, values).map(drop)).await
+        self.write(|db| db.execute(sql, values).map(drop)).await
     }
 
     /// The codes that have not expired.
@@ -73,7 +74,7 @@ impl Store {
         let sql = "SELECT account, name, code, expires_at, is_group FROM pairings
                    WHERE expires_at > ? ORDER BY expires_at";
         self.read(|db| {
-            rows::all(db, sql, [rows::now()], |row| {
+            db.all(sql, [rows::now()], |row| {
                 Ok(Pairing {
                     account: row.get(0)?,
                     name: row.get(1)?,
@@ -89,17 +90,16 @@ impl Store {
     /// The account's code: one that it has, or else the fresh one, unless `most` are waiting.
     pub async fn pair(&self, fresh: Pairing, most: u32) -> Result<Option<String>> {
         let pair = move |db: &Db<'_>| {
-            rows::execute(db, "DELETE FROM pairings WHERE expires_at <= ?", [rows::now()])?;
+            db.execute("DELETE FROM pairings WHERE expires_at <= ?", [rows::now()])?;
             let sql = "INSERT INTO pairings
                        SELECT ?, ?, ?, ?, ? WHERE (SELECT count(*) FROM pairings) < ?
                        ON CONFLICT DO NOTHING";
             let expires_at = fresh.expires_at.as_microsecond();
-            rows::execute(
-                db,
+            db.execute(
                 sql,
                 params![fresh.account, fresh.name, fresh.code, expires_at, fresh.is_group, most],
             )?;
-            rows::first(db, "SELECT code FROM pairings WHERE account = ?", [fresh.account], |row| {
+            db.first("SELECT code FROM pairings WHERE account = ?", [fresh.account], |row| {
                 row.get(0)
             })
         };
@@ -114,8 +114,8 @@ impl Store {
                        SELECT account, name, account, 1, is_group FROM pairings
                        WHERE code = ? AND expires_at > ?
                        ON CONFLICT (account) DO UPDATE SET is_approved = 1 RETURNING account";
-            let account = rows::first(db, sql, params![code, rows::now()], |row| row.get(0))?;
-            rows::execute(db, "DELETE FROM pairings WHERE code = ?", [code])?;
+            let account = db.first(sql, params![code, rows::now()], |row| row.get(0))?;
+            db.execute("DELETE FROM pairings WHERE code = ?", [code])?;
             Ok(account)
         };
         self.write(approve).await
@@ -123,8 +123,9 @@ impl Store {
 
     /// The originals that an owner's messages have.
     pub async fn media_of(&self, owner: &OwnerId) -> Result<Vec<ContentHash>> {
-        let (owner, sql) = (owner.to_string(), "SELECT hash FROM media WHERE owner_id = ?");
-        self.read(|db| rows::all(db, sql, [owner], |row| rows::named(row.get(0)?))).await
+        let owner = owner.to_string();
+        let sql = "SELECT hash FROM media WHERE owner_id = ?";
+        self.read(|db| db.all(sql, [owner], |row| rows::named(row.get(0)?))).await
     }
 
     /// Makes the accounts of the person `joining` the person `staying`'s, with all that is stored
@@ -139,13 +140,11 @@ impl Store {
         let link = move |db: &Db<'_>| {
             db.allow_time();
             vectors::remove_owner(db, &from)?;
-            let moved = rows::all(
-                db,
-                "SELECT hash FROM media WHERE owner_id = ?",
-                [from.as_str()],
-                |row| rows::named(row.get(0)?),
-            )?;
-            rows::execute(db, "UPDATE accounts SET person = ?2 WHERE person = ?1", people)?;
+            let moved =
+                db.all("SELECT hash FROM media WHERE owner_id = ?", [from.as_str()], |row| {
+                    rows::named(row.get(0)?)
+                })?;
+            db.execute("UPDATE accounts SET person = ?2 WHERE person = ?1", people)?;
             let moves = [
                 // Of two conversations with one name, the joining one keeps only its id.
                 "UPDATE conversations SET name = NULL
@@ -160,9 +159,9 @@ impl Store {
                 "UPDATE media SET owner_id = ?2 WHERE owner_id = ?1",
                 "UPDATE calls SET owner_id = ?2 WHERE owner_id = ?1",
             ];
-            moves.into_iter().try_for_each(|sql| {
-                rows::execute(db, sql, [from.as_str(), to.as_str()]).map(drop)
-            })?;
+            moves
+                .into_iter()
+                .try_for_each(|sql| db.execute(sql, [from.as_str(), to.as_str()]).map(drop))?;
             erasing::release(db, &from, &moved)
         };
         self.write(link).await
@@ -175,14 +174,14 @@ impl Store {
         let forget = move |db: &Db<'_>| {
             let theirs = "IN (SELECT account FROM accounts WHERE person = ?1)";
             let sql = "SELECT account FROM accounts WHERE person = ?";
-            let accounts: Vec<String> = rows::all(db, sql, [&person], |row| row.get(0))?;
+            let accounts: Vec<String> = db.all(sql, [&person], |row| row.get(0))?;
             let sql = "SELECT position, channel, message FROM inbox WHERE message IS NOT NULL";
-            let waiting = rows::all(db, sql, (), |row| {
+            let waiting = db.all(sql, (), |row| {
                 let sender = rows::json::<Incoming>(row, 2).unwrap_or_default().sender;
                 Ok((row.get::<i64>(0)?, format!("{}:{sender}", row.get::<String>(1)?)))
             })?;
             for (position, _) in waiting.iter().filter(|(_, account)| accounts.contains(account)) {
-                rows::execute(db, "DELETE FROM inbox WHERE position = ?", [position])?;
+                db.execute("DELETE FROM inbox WHERE position = ?", [position])?;
             }
             let steps = [
                 format!("DELETE FROM pairings WHERE account {theirs}"),
@@ -193,7 +192,7 @@ impl Store {
                 ),
                 "DELETE FROM accounts WHERE person = ?1".into(),
             ];
-            steps.iter().try_for_each(|sql| rows::execute(db, sql, [&person]).map(drop))
+            steps.iter().try_for_each(|sql| db.execute(sql, [&person]).map(drop))
         };
         self.write(forget).await
     }

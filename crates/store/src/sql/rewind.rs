@@ -6,10 +6,10 @@ use std::ops::{Range, RangeInclusive};
 use damda_core::{ConversationId, Message, Part, Role, Status};
 
 use super::history::active;
-use super::params::params;
+use super::rows;
 use super::rows::MESSAGE;
-use super::{Db, rows};
 use crate::Result;
+use crate::connection::{Db, params};
 
 /// The stored messages that a turn passes over.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -20,22 +20,27 @@ pub struct Rewind {
     pub replaced: Vec<u64>,
 }
 
-pub(super) fn next_seq(db: &Db<'_>, conversation: &ConversationId) -> Result<u64> {
-    let sql = "SELECT coalesce(max(seq), 0) + 1 FROM messages WHERE conversation_id = ?";
-    let next = rows::first(db, sql, [conversation.as_str()], |row| row.get::<i64>(0))?;
-    Ok(next.unwrap_or(1).cast_unsigned())
+/// The end of a conversation.
+#[derive(Clone, Copy)]
+pub(super) struct Tail {
+    pub(super) next_seq: u64,
+    /// Whether the newest active message is of a turn that was stopped or failed.
+    pub(super) is_interrupted: bool,
 }
 
 /// What a turn with these `new` messages, which are not yet placed, passes over. It changes nothing.
 pub(super) fn plan(
     db: &Db<'_>,
     conversation: &ConversationId,
+    tail: Tail,
     follows_seq: Option<u64>,
     is_edit: bool,
     new: &[Message],
 ) -> Result<Option<Rewind>> {
     let after = match follows_seq {
+        Some(seq) if seq.saturating_add(1) >= tail.next_seq => return Ok(None),
         Some(seq) => seq,
+        None if !tail.is_interrupted => return Ok(None),
         None => match unanswered_copy(db, conversation, new)? {
             Some(seq) => seq - 1,
             None => return Ok(None),
@@ -46,7 +51,7 @@ pub(super) fn plan(
          AND role <> 'summary' AND status <> 'superseded' ORDER BY seq"
     );
     let place = params![conversation.as_str(), after.cast_signed()];
-    let later = rows::all(db, &sql, place, rows::message)?;
+    let later = db.all(&sql, place, rows::message)?;
     if later.is_empty() {
         return Ok(None);
     }
@@ -54,16 +59,14 @@ pub(super) fn plan(
         Some(_) if !is_edit => descendants(db, conversation, after, &later, new)?,
         _ => later.iter().map(|message| message.seq).collect(),
     };
-    Ok(Some(Rewind { skipped: after + 1..next_seq(db, conversation)?, replaced }))
+    Ok(Some(Rewind { skipped: after + 1..tail.next_seq, replaced }))
 }
 
-/// Where the same messages begin, if they are the conversation's last and have no whole answer.
+/// Where the same messages begin, if they are the last of a conversation that ends interrupted.
 fn unanswered_copy(db: &Db<'_>, id: &ConversationId, new: &[Message]) -> Result<Option<u64>> {
-    if !active(db, id, 0, "DESC", 1)?.iter().any(|newest| newest.is_interrupted) {
-        return Ok(None);
-    }
-    let newest = active(db, id, 0, "DESC", new.len() as u32 + 1)?;
-    let asked = newest.iter().skip(usize::from(newest[0].role == Role::Assistant));
+    let newest = active(db, id, "DESC", new.len() as u32 + 1)?;
+    let ends_with_reply = newest.first().is_some_and(|last| last.role == Role::Assistant);
+    let asked = newest.iter().skip(usize::from(ends_with_reply));
     let pairs = asked.zip(new.iter().rev()).filter(|(old, new)| is_same(old, new));
     let copies: Vec<u64> = pairs.map(|(old, _)| old.seq).collect();
     Ok(copies.last().copied().filter(|_| copies.len() == new.len()))
@@ -80,11 +83,12 @@ fn descendants(
 ) -> Result<Vec<u64>> {
     let sql =
         "SELECT first_seq, follows_seq FROM turns WHERE conversation_id = ? AND first_seq > ?";
-    let turns = rows::all(db, sql, params![conversation.as_str(), after.cast_signed()], |row| {
+    let turns = db.all(sql, params![conversation.as_str(), after.cast_signed()], |row| {
         Ok((row.get::<i64>(0)?.cast_unsigned(), row.get::<Option<i64>>(1)?.map(i64::cast_unsigned)))
     })?;
     let parents: HashMap<u64, Option<u64>> = turns.into_iter().collect();
-    let (mut family, mut previous) = (HashSet::from([after]), after);
+    let mut family = HashSet::from([after]);
+    let mut previous = after;
     for message in later {
         let is_asked_again =
             previous == after && new.first().is_some_and(|new| is_same(message, new));
@@ -119,9 +123,10 @@ pub(super) fn are_repeated(
         let sql = format!(
             "SELECT {MESSAGE} FROM messages m WHERE conversation_id = ? AND seq {among} ORDER BY seq"
         );
-        rows::all(db, &sql, [conversation.as_str(), &list], rows::message)
+        db.all(&sql, [conversation.as_str(), &list], rows::message)
     };
-    let (old, new) = (read(replaced)?, read(&Vec::from_iter(own))?);
+    let old = read(replaced)?;
+    let new = read(&Vec::from_iter(own))?;
     let mut new = new.iter();
     Ok(old.iter().all(|old| old.status == Status::Failed || new.any(|new| is_same(old, new))))
 }
@@ -130,10 +135,10 @@ pub(super) fn are_repeated(
 pub(super) fn supersede(db: &Db<'_>, conversation: &ConversationId, seqs: &[i64]) -> Result<()> {
     let Some(first) = seqs.iter().min() else { return Ok(()) };
     let (among, list) = db.among(seqs);
-    let (chosen, place) =
-        (format!("conversation_id = ? AND seq {among}"), [conversation.as_str(), &list]);
+    let chosen = format!("conversation_id = ? AND seq {among}");
+    let place = [conversation.as_str(), &list];
     let sql = format!("SELECT 1 FROM messages WHERE {chosen} AND status = 'summarized' LIMIT 1");
-    let outdates_summary = rows::first(db, &sql, place, |_| Ok(()))?.is_some();
+    let outdates_summary = db.first(&sql, place, |_| Ok(()))?.is_some();
     let sql = format!("UPDATE messages SET status = 'superseded' WHERE {chosen} RETURNING serial");
     rows::withdraw(db, conversation, &sql, place)?;
     if outdates_summary { restore_summary(db, conversation, first - 1) } else { Ok(()) }
@@ -147,16 +152,16 @@ fn restore_summary(db: &Db<'_>, conversation: &ConversationId, seq: i64) -> Resu
         "UPDATE messages SET status = 'superseded', covers = CASE WHEN covers <= ?2 THEN covers END
          WHERE {summaries}"
     );
-    rows::execute(db, &sql, params![id, seq])?;
+    db.execute(&sql, params![id, seq])?;
     let sql = format!(
         "UPDATE messages SET status = 'active'
          WHERE {summaries} AND covers = (SELECT max(covers) FROM messages WHERE {summaries})
          RETURNING covers"
     );
-    let covers: i64 = rows::first(db, &sql, [id], |row| row.get(0))?.unwrap_or(0);
+    let covers: i64 = db.first(&sql, [id], |row| row.get(0))?.unwrap_or(0);
     let summarized = "conversation_id = ?1 AND status = 'summarized'";
     let sql = format!("UPDATE messages SET status = 'active' WHERE {summarized} AND seq > ?2");
-    rows::execute(db, &sql, params![id, covers])?;
+    db.execute(&sql, params![id, covers])?;
     // The tokens only show what is saved, so a share of them is near enough.
     let sql = format!(
         "UPDATE conversations
@@ -165,5 +170,5 @@ fn restore_summary(db: &Db<'_>, conversation: &ConversationId, seq: i64) -> Resu
          FROM (SELECT count(*) AS kept FROM messages WHERE {summarized}) AS counted
          WHERE id = ?1"
     );
-    rows::execute(db, &sql, [id]).map(drop)
+    db.execute(&sql, [id]).map(drop)
 }

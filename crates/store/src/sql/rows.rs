@@ -1,11 +1,12 @@
 //! Conversations and messages to and from their rows.
 
+use std::time::Duration;
+
 use damda_core::{Conversation, ConversationId, Message, OwnerId, Usage};
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 
-use super::params::params;
-use super::{Db, Row, Values};
+use crate::connection::{Db, Row, Values, params};
 use crate::title::title_of;
 use crate::{Result, StoreError};
 
@@ -14,6 +15,11 @@ pub(super) const CONVERSATION: &str =
 pub(super) const MESSAGE: &str = "m.id, m.seq, m.role, m.name, m.parts, m.status, \
                                   m.prompt_tokens, m.completion_tokens, m.total_tokens, \
                                   m.cached_tokens, m.model, m.created_at, m.is_interrupted";
+
+/// As a value for a statement.
+pub(crate) fn micros(duration: Duration) -> i64 {
+    i64::try_from(duration.as_micros()).unwrap_or(i64::MAX / 2)
+}
 
 pub(crate) fn now() -> i64 {
     Timestamp::now().as_microsecond()
@@ -31,41 +37,14 @@ pub(crate) fn json<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> Result<
     Ok(serde_json::from_str(&row.get::<String>(column)?)?)
 }
 
-/// Runs a query and converts every row.
-pub(crate) fn all<T>(
-    db: &Db<'_>,
-    sql: &str,
-    values: impl Values,
-    mut convert: impl FnMut(&Row<'_>) -> Result<T>,
-) -> Result<Vec<T>> {
-    let mut found = Vec::new();
-    values
-        .with(|values| db.query(sql, values, &mut |row| convert(row).map(|one| found.push(one))))?;
-    Ok(found)
-}
-
-/// Runs a query that has at most a few rows, and converts the first.
-pub(crate) fn first<T>(
-    db: &Db<'_>,
-    sql: &str,
-    values: impl Values,
-    convert: impl FnMut(&Row<'_>) -> Result<T>,
-) -> Result<Option<T>> {
-    Ok(all(db, sql, values, convert)?.into_iter().next())
-}
-
-/// Runs a statement and counts the rows that it changed.
-pub(crate) fn execute(db: &Db<'_>, sql: &str, values: impl Values) -> Result<usize> {
-    values.with(|values| db.execute(sql, values))
-}
-
 /// How many columns `MESSAGE` and `CONVERSATION` have.
 pub(super) const MESSAGE_COLUMNS: usize = 13;
 pub(super) const CONVERSATION_COLUMNS: usize = 7;
 
 /// From the columns of `CONVERSATION`, which begin at `first`.
 pub(crate) fn conversation(row: &Row<'_>, first: usize) -> Result<Conversation> {
-    let (id, owner): (String, String) = (row.get(first)?, row.get(first + 1)?);
+    let id: String = row.get(first)?;
+    let owner: String = row.get(first + 1)?;
     let mut conversation = Conversation::known(id.into(), owner.into(), time(row.get(first + 4)?)?);
     conversation.name = row.get(first + 2)?;
     conversation.title = row.get(first + 3)?;
@@ -75,7 +54,8 @@ pub(crate) fn conversation(row: &Row<'_>, first: usize) -> Result<Conversation> 
 }
 
 pub(crate) fn message(row: &Row<'_>) -> Result<Message> {
-    let (id, role) = (row.get::<String>(0)?.into(), named(row.get(2)?)?);
+    let id = row.get::<String>(0)?.into();
+    let role = named(row.get(2)?)?;
     let mut message = Message::known(id, role, json(row, 4)?, time(row.get(11)?)?);
     message.seq = row.get::<i64>(1)? as u64;
     message.name = row.get(3)?;
@@ -96,7 +76,7 @@ pub(crate) fn find_message(
     id: &str,
 ) -> Result<Option<Message>> {
     let sql = format!("SELECT {MESSAGE} FROM messages m WHERE conversation_id = ? AND id = ?");
-    first(db, &sql, [conversation.as_str(), id], message)
+    db.first(&sql, [conversation.as_str(), id], message)
 }
 
 /// Makes other changes to a conversation wait for this transaction. It comes before any lock on the
@@ -112,14 +92,12 @@ pub(crate) fn lock_owner(db: &Db<'_>, id: &OwnerId) -> Result<()> {
 /// Adds a message to the end of a locked conversation, which takes its title from the first.
 pub(crate) fn append(db: &Db<'_>, conversation: &ConversationId, message: &Message) -> Result<()> {
     let usage = message.usage;
-    let serial = first(
-        db,
+    db.queue(
         "INSERT INTO messages (conversation_id, seq, id, role, name, parts, status, prompt_tokens,
                                completion_tokens, total_tokens, cached_tokens, model, created_at,
                                is_interrupted)
          VALUES (?1, (SELECT coalesce(max(seq), 0) + 1 FROM messages WHERE conversation_id = ?1),
-                 ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13)
-         RETURNING serial",
+                 ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13)",
         params![
             conversation.as_str(),
             message.id.as_str(),
@@ -135,51 +113,44 @@ pub(crate) fn append(db: &Db<'_>, conversation: &ConversationId, message: &Messa
             message.created_at.as_microsecond(),
             message.is_interrupted,
         ],
-        |row| row.get::<i64>(0),
     )?;
+    let serial = "(SELECT serial FROM messages WHERE conversation_id = ?1 AND id = ?2)";
     let owner = "(SELECT owner_id FROM conversations WHERE id = ?1)";
     let id = conversation.as_str();
     // A summary repeats what other messages say, so it is not searched.
     if message.role != damda_core::Role::Summary {
-        execute(
-            db,
-            &format!("INSERT INTO search_entries (owner_id, serial) VALUES ({owner}, ?2)"),
-            (id, serial),
-        )?;
+        let sql =
+            format!("INSERT INTO search_entries (owner_id, serial) VALUES ({owner}, {serial})");
+        db.queue(&sql, [id, message.id.as_str()])?;
     }
     for media in message.media() {
         // Or another conversation's deletion could take the file for unused.
         db.lock(&format!("owners WHERE id = {owner}"), id)?;
-        let (hash, reference) = (media.hash.to_string(), serde_json::to_string(media)?);
-        execute(
-            db,
-            &format!("INSERT INTO attachments VALUES (?2, {owner}, ?3) ON CONFLICT DO NOTHING"),
-            (id, serial, &hash),
-        )?;
-        execute(
-            db,
-            &format!(
-                "INSERT INTO media (owner_id, hash, reference) VALUES ({owner}, ?2, ?3) ON CONFLICT DO NOTHING"
-            ),
-            (id, hash, reference),
-        )?;
+        let hash = media.hash.to_string();
+        let sql = format!(
+            "INSERT INTO attachments VALUES ({serial}, {owner}, ?3) ON CONFLICT DO NOTHING"
+        );
+        db.queue(&sql, [id, message.id.as_str(), &hash])?;
+        let sql = format!(
+            "INSERT INTO media (owner_id, hash, reference) VALUES ({owner}, ?2, ?3)
+             ON CONFLICT DO NOTHING"
+        );
+        db.queue(&sql, [id, &hash, &serde_json::to_string(media)?])?;
     }
-    execute(
-        db,
+    db.queue(
         "UPDATE conversations
          SET updated_at = CASE WHEN updated_at < ?2 THEN ?2 ELSE updated_at END,
              title = CASE WHEN title = '' THEN ?3 ELSE title END
          WHERE id = ?1",
-        params![conversation.as_str(), message.created_at.as_microsecond(), title_of(message)],
-    )?;
-    Ok(())
+        params![id, message.created_at.as_microsecond(), title_of(message)],
+    )
 }
 
 /// Marks search entries as still to be made, and refuses any that are being made from what was there.
 pub(crate) fn outdate_entries(db: &Db<'_>, condition: &str, values: impl Values) -> Result<()> {
     let sql =
         format!("UPDATE search_entries SET method = '', changes = changes + 1 WHERE {condition}");
-    execute(db, &sql, values).map(drop)
+    db.queue(&sql, values)
 }
 
 /// Runs a statement that changes messages or takes them out of prompts, and returns their serials, and tells the
@@ -190,13 +161,13 @@ pub(crate) fn withdraw(
     sql: &str,
     values: impl Values,
 ) -> Result<()> {
-    let serials: Vec<i64> = all(db, sql, values, |row| row.get(0))?;
+    let serials: Vec<i64> = db.all(sql, values, |row| row.get(0))?;
     for serial in &serials {
         outdate_entries(db, "serial = ?", [serial])?;
     }
     if !serials.is_empty() {
         let sql = "UPDATE conversations SET revision = revision + 1 WHERE id = ?";
-        execute(db, sql, [conversation.as_str()])?;
+        db.queue(sql, [conversation.as_str()])?;
     }
     Ok(())
 }

@@ -1,18 +1,19 @@
 //! Search entries, whose content is the caller's, and the text of attachments.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use damda_core::{ContentHash, Conversation, ConversationId, MediaRef, Message, OwnerId};
 
-use super::params::params;
 use super::rows::{self, CONVERSATION, MESSAGE};
-use super::{Db, Store};
+use crate::connection::{Db, Param, Row, params};
+use crate::store::Store;
 use crate::{OwnerName, Result};
 
 /// An attachment is tried again at once this often, and then after longer and longer, up to a day.
 const PROMPT_RETRIES: i64 = 2;
 const MINUTE_MICROS: i64 = 60_000_000;
 const DAY_MINUTES: i64 = 24 * 60;
+const SERIAL: usize = rows::MESSAGE_COLUMNS + rows::CONVERSATION_COLUMNS;
 /// The attachments of the owner `?1` that are due to be read at the time `?2`.
 const UNREAD: &str = "SELECT reference, hash, rowid AS place FROM media
                       WHERE owner_id = ?1 AND text IS NULL AND retry_at IS NULL
@@ -68,11 +69,9 @@ pub struct Entries {
 impl Store {
     /// Whether the owner has more than `count` searchable messages.
     pub async fn has_more_than(&self, owner: &OwnerId, count: u32) -> Result<bool> {
-        let (values, sql) = (
-            (owner.to_string(), count),
-            "SELECT 1 FROM search_entries WHERE owner_id = ? LIMIT 1 OFFSET ?",
-        );
-        self.read(|db| Ok(rows::first(db, sql, values, |_| Ok(()))?.is_some())).await
+        let values = (owner.to_string(), count);
+        let sql = "SELECT 1 FROM search_entries WHERE owner_id = ? LIMIT 1 OFFSET ?";
+        self.read(|db| Ok(db.first(sql, values, |_| Ok(()))?.is_some())).await
     }
 
     /// How many messages have no entry made by any of `methods`, and up to `limit` of them.
@@ -82,38 +81,28 @@ impl Store {
         methods: &[String],
         limit: u32,
     ) -> Result<(u64, Vec<Unindexed>)> {
-        let (owner, methods) = (owner.clone(), methods.to_vec());
+        let owner = owner.clone();
+        let methods = methods.to_vec();
+        // One statement for a message and its count of changes, so that none falls between the two.
+        let sql = format!(
+            "SELECT {MESSAGE}, {CONVERSATION}, m.serial, e.changes
+             FROM (SELECT serial, changes FROM search_entries WHERE owner_id = ? AND method = ? LIMIT ?) AS e
+             JOIN messages m ON m.serial = e.serial JOIN conversations c ON c.id = m.conversation_id"
+        );
         self.read(move |db| {
-            // Steps from one method in use to the next, so that up-to-date entries are never read.
-            let next = "SELECT method FROM search_entries WHERE owner_id = ? AND method > ? ORDER \
-                        BY method LIMIT 1";
-            let (mut method, mut count) = (Some(String::new()), 0);
-            // Read before the messages are, so that no change can fall between the two unseen.
-            let mut changes = BTreeMap::<i64, i64>::new();
-            while let Some(current) = method {
-                if !methods.contains(&current) {
-                    let from = "FROM search_entries WHERE owner_id = ? AND method = ?";
-                    count += rows::first(
-                        db,
-                        &format!("SELECT count(*) {from}"),
-                        [owner.as_str(), &current],
-                        |row| row.get::<u32>(0),
-                    )?
-                    .unwrap_or(0);
-                    let values = params![owner.as_str(), current, limit - changes.len() as u32];
-                    changes.extend(rows::all(
-                        db,
-                        &format!("SELECT serial, changes {from} LIMIT ?"),
-                        values,
-                        |row| Ok((row.get::<i64>(0)?, row.get::<i64>(1)?)),
-                    )?);
+            let outdated = other_methods(db, &owner, &methods)?;
+            let mut found = Vec::new();
+            for (method, _) in &outdated {
+                let room = limit - found.len() as u32;
+                if room == 0 {
+                    break;
                 }
-                method = rows::first(db, next, [owner.as_str(), &current], |row| row.get(0))?;
+                found.extend(db.all(&sql, (owner.as_str(), method, room), |row| {
+                    Ok(Unindexed { source: searchable_row(row)?, changes: row.get(SERIAL + 1)? })
+                })?);
             }
-            let sources = searchable(db, &owner, &Vec::from_iter(changes.keys().copied()))?;
-            let with_changes =
-                |source: Searchable| Unindexed { changes: changes[&source.serial], source };
-            Ok((count.into(), sources.into_iter().map(with_changes).collect()))
+            found.sort_unstable_by_key(|unindexed| unindexed.source.serial);
+            Ok((outdated.iter().map(|(_, count)| count).sum(), found))
         })
         .await
     }
@@ -128,19 +117,23 @@ impl Store {
     ) -> Result<u64> {
         // Rows are locked in the order that other changes lock them in.
         entries.sort_unstable_by_key(|entry| entry.serial);
-        let (owner, method) = (owner.clone(), method.to_owned());
+        let owner = owner.clone();
+        let method = method.to_owned();
         let put = move |db: &Db<'_>| {
-            let sql = "UPDATE owners SET index_version = index_version + 1 WHERE id = ? RETURNING \
-                       index_version";
-            let version = rows::first(db, sql, [owner.as_str()], |row| row.get::<i64>(0))?;
-            let mut stored = 0;
+            let owner = owner.as_str();
+            db.queue("UPDATE owners SET index_version = index_version + 1 WHERE id = ?", [owner])?;
+            let version = "(SELECT index_version FROM owners WHERE id = ?1)";
+            let sql = format!(
+                "UPDATE search_entries SET method = ?2, version = {version}, entry = ?3
+                 WHERE serial = ?4 AND owner_id = ?1 AND changes = ?5"
+            );
             for NewEntry { serial, changes, bytes } in entries {
-                let sql = "UPDATE search_entries SET method = ?, version = ?, entry = ? WHERE \
-                           serial = ? AND owner_id = ? AND changes = ?";
-                let values = params![method, version, bytes, serial, owner.as_str(), changes];
-                stored += rows::execute(db, sql, values)? as u64;
+                db.queue(&sql, params![owner, method, bytes, serial, changes])?;
             }
-            Ok(stored)
+            let sql = format!(
+                "SELECT count(*) FROM search_entries WHERE owner_id = ?1 AND version = {version}"
+            );
+            Ok(db.first(&sql, [owner], |row| row.get(0))?.map_or(0, i64::cast_unsigned))
         };
         self.write(put).await
     }
@@ -148,23 +141,32 @@ impl Store {
     /// The entries after the `known` epoch and version; all of them if the epoch has changed.
     pub async fn entries(&self, owner: &OwnerId, known: (u64, u64)) -> Result<Entries> {
         let owner = owner.clone();
-        self.snapshot(move |db| {
+        self.read(move |db| {
+            // A deleted owner gets an epoch that no cache holds.
+            let mut found = Entries { epoch: u64::MAX, ..Entries::default() };
+            let counts = |row: &Row<'_>| {
+                Ok((row.get::<i64>(0)?.cast_unsigned(), row.get::<i64>(1)?.cast_unsigned()))
+            };
             let sql = "SELECT index_epoch, index_version FROM owners WHERE id = ?";
-            let state = rows::first(db, sql, [owner.as_str()], |row| {
-                Ok([row.get::<i64>(0)?, row.get(1)?])
-            })?;
-            let [epoch, version] = state.unwrap_or([-1, 0]).map(i64::cast_unsigned);
-            if (epoch, version) == known {
-                return Ok(Entries { epoch, version, entries: Vec::new() });
+            if db.first(sql, [owner.as_str()], counts)? == Some(known) {
+                return Ok(Entries { epoch: known.0, version: known.1, ..found });
             }
             db.allow_time();
-            let after = if epoch == known.0 { known.1 as i64 } else { 0 };
-            let sql = "SELECT serial, method, entry FROM search_entries WHERE owner_id = ? AND \
-                       version > ?";
-            let entries = rows::all(db, sql, params![owner.as_str(), after], |row| {
-                Ok((row.get(0)?, row.get(1)?, row.get(2)?))
+            // The counts are read again, so that they are of the same moment as the entries.
+            let sql = "SELECT o.index_epoch, o.index_version, e.serial, e.method, e.entry
+                       FROM owners o LEFT JOIN search_entries e ON e.owner_id = ?1 AND e.version >
+                           (SELECT CASE WHEN index_epoch = ?2 THEN CAST(?3 AS BIGINT) ELSE 0 END
+                            FROM owners WHERE id = ?1)
+                       WHERE o.id = ?1";
+            let values = params![owner.as_str(), known.0.cast_signed(), known.1.cast_signed()];
+            db.query(sql, values, &mut |row| {
+                (found.epoch, found.version) = counts(row)?;
+                if let Some(serial) = row.get(2)? {
+                    found.entries.push((serial, row.get(3)?, row.get(4)?));
+                }
+                Ok(())
             })?;
-            Ok(Entries { epoch, version, entries })
+            Ok(found)
         })
         .await
     }
@@ -181,18 +183,16 @@ impl Store {
         owner: &OwnerId,
         hash: ContentHash,
     ) -> Result<Option<Option<String>>> {
-        let (values, sql) = (
-            [owner.to_string(), hash.to_string()],
-            "SELECT text FROM media WHERE owner_id = ? AND hash = ?",
-        );
-        self.read(|db| rows::first(db, sql, values, |row| row.get(0))).await
+        let values = [owner.to_string(), hash.to_string()];
+        let sql = "SELECT text FROM media WHERE owner_id = ? AND hash = ?";
+        self.read(|db| db.first(sql, values, |row| row.get(0))).await
     }
 
     /// An attachment that one of the owner's messages has.
     pub async fn find_media(&self, owner: &OwnerId, hash: ContentHash) -> Result<Option<MediaRef>> {
         let values = [owner.to_string(), hash.to_string()];
         let sql = "SELECT reference FROM media WHERE owner_id = ? AND hash = ?";
-        self.read(|db| rows::first(db, sql, values, |row| rows::json(row, 0))).await
+        self.read(|db| db.first(sql, values, |row| rows::json(row, 0))).await
     }
 
     /// Sets an attachment's text, and marks its messages as still to be indexed. It is not read again.
@@ -202,15 +202,15 @@ impl Store {
         hash: ContentHash,
         text: &str,
     ) -> Result<()> {
-        let (owner, hash, text) = (owner.clone(), hash.to_string(), text.to_owned());
+        let owner = owner.clone();
+        let hash = hash.to_string();
+        let text = text.to_owned();
         let set = move |db: &Db<'_>| {
             // Or a message that is being added with the same file would not be marked.
             rows::lock_owner(db, &owner)?;
             let sql = "UPDATE media SET retry_at = NULL WHERE owner_id = ? AND hash = ?";
-            rows::execute(db, sql, [owner.as_str(), &hash])?;
-            if rows::execute(
-                db,
-                "UPDATE media SET text = ?1 WHERE owner_id = ?2 AND hash = ?3 AND text IS DISTINCT FROM ?1",
+            db.execute(sql, [owner.as_str(), &hash])?;
+            if db.execute("UPDATE media SET text = ?1 WHERE owner_id = ?2 AND hash = ?3 AND text IS DISTINCT FROM ?1",
                 [&text, owner.as_str(), &hash],
             )? > 0
             {
@@ -228,7 +228,7 @@ impl Store {
         let values = (owner.to_string(), rows::now(), limit);
         let sql =
             format!("SELECT reference FROM ({UNREAD}) AS unread ORDER BY place DESC LIMIT ?3");
-        self.read(move |db| rows::all(db, &sql, values, |row| rows::json(row, 0))).await
+        self.read(move |db| db.all(&sql, values, |row| rows::json(row, 0))).await
     }
 
     /// All of those that a conversation has.
@@ -240,7 +240,7 @@ impl Store {
               AND a.owner_id = ?1 AND a.hash = unread.hash AND m.conversation_id = ?3)
              ORDER BY place DESC"
         );
-        self.read(move |db| rows::all(db, &sql, values, |row| rows::json(row, 0))).await
+        self.read(move |db| db.all(&sql, values, |row| rows::json(row, 0))).await
     }
 
     /// Notes that reading an attachment fell short. The wait for its next try grows each time.
@@ -249,11 +249,11 @@ impl Store {
         let postpone = move |db: &Db<'_>| {
             let sql = "UPDATE media SET failures = failures + 1 WHERE owner_id = ? AND hash = ?
                        RETURNING failures";
-            let failures = rows::first(db, sql, key.clone(), |row| row.get::<i64>(0))?.unwrap_or(0);
+            let failures = db.first(sql, key.clone(), |row| row.get::<i64>(0))?.unwrap_or(0);
             let minutes =
                 ((1_i64 << (failures - PROMPT_RETRIES).clamp(0, 16)) - 1).min(DAY_MINUTES);
             let sql = "UPDATE media SET retry_at = ? WHERE owner_id = ? AND hash = ?";
-            rows::execute(db, sql, params![rows::now() + minutes * MINUTE_MICROS, key[0], key[1]])
+            db.execute(sql, params![rows::now() + minutes * MINUTE_MICROS, key[0], key[1]])
         };
         self.write(postpone).await.map(drop)
     }
@@ -262,12 +262,12 @@ impl Store {
     pub async fn owners_with_retries(&self) -> Result<Vec<(OwnerId, OwnerName)>> {
         let sql = "SELECT id, key_name, end_user FROM owners
                    WHERE id IN (SELECT owner_id FROM media WHERE retry_at <= ? AND failures > 0)";
-        let owner = |row: &super::Row<'_>| {
+        let owner = |row: &Row<'_>| {
             let name =
                 |at| row.get::<String>(at).map(|name| Some(name).filter(|it| !it.is_empty()));
             Ok((row.get::<String>(0)?.into(), OwnerName { key: name(1)?, user: name(2)? }))
         };
-        self.read(move |db| rows::all(db, sql, [rows::now()], owner)).await
+        self.read(move |db| db.all(sql, [rows::now()], owner)).await
     }
 
     /// The owner's conversations that have an audience, and another one than this conversation.
@@ -275,8 +275,39 @@ impl Store {
         let values = [conversation.owner.to_string(), conversation.id.to_string()];
         let sql = "SELECT id FROM conversations WHERE owner_id = ? AND audience IS NOT NULL
                    AND audience IS DISTINCT FROM (SELECT audience FROM conversations WHERE id = ?)";
-        self.read(|db| rows::all(db, sql, values, |row| Ok(row.get::<String>(0)?.into()))).await
+        self.read(|db| db.all(sql, values, |row| Ok(row.get::<String>(0)?.into()))).await
     }
+}
+
+/// The methods other than `current` that made some of the owner's entries, each with their count.
+fn other_methods(db: &Db<'_>, owner: &OwnerId, current: &[String]) -> Result<Vec<(String, u64)>> {
+    let excluded: String =
+        (0..current.len()).map(|at| format!(" AND method <> ?{}", at + 2)).collect();
+    // Steps from one method in use to the next, so that up-to-date entries are never read.
+    let sql = format!(
+        "WITH RECURSIVE used (method) AS (
+             SELECT min(method) FROM search_entries WHERE owner_id = ?1
+             UNION ALL
+             SELECT (SELECT min(e.method) FROM search_entries e
+                     WHERE e.owner_id = ?1 AND e.method > used.method)
+             FROM used WHERE method IS NOT NULL)
+         SELECT method,
+                (SELECT count(*) FROM search_entries e WHERE e.owner_id = ?1 AND e.method = used.method)
+         FROM used WHERE method IS NOT NULL{excluded}"
+    );
+    let owner = owner.as_str();
+    let mut values: Vec<&dyn Param> = vec![&owner];
+    values.extend(current.iter().map(|method| method as &dyn Param));
+    db.all(&sql, &values[..], |row| Ok((row.get(0)?, row.get::<i64>(1)?.cast_unsigned())))
+}
+
+/// From the columns of `MESSAGE` and `CONVERSATION`, and then the serial.
+fn searchable_row(row: &Row<'_>) -> Result<Searchable> {
+    Ok(Searchable {
+        serial: row.get(SERIAL)?,
+        conversation: rows::conversation(row, rows::MESSAGE_COLUMNS)?,
+        message: rows::message(row)?,
+    })
 }
 
 fn searchable(db: &Db<'_>, owner: &OwnerId, serials: &[i64]) -> Result<Vec<Searchable>> {
@@ -288,13 +319,12 @@ fn searchable(db: &Db<'_>, owner: &OwnerId, serials: &[i64]) -> Result<Vec<Searc
         "SELECT {MESSAGE}, {CONVERSATION}, m.serial
          FROM messages m JOIN conversations c ON c.id = m.conversation_id WHERE m.serial {among}"
     );
-    let found = rows::all(db, &sql, [list], |row| {
-        let serial = row.get(rows::MESSAGE_COLUMNS + rows::CONVERSATION_COLUMNS)?;
-        let conversation = rows::conversation(row, rows::MESSAGE_COLUMNS)?;
-        Ok((serial, Searchable { serial, conversation, message: rows::message(row)? }))
-    })?;
+    let found = db.all(&sql, [list], searchable_row)?;
     // In the query, the owner could lead a planner through all of their conversations.
-    let mut found: HashMap<i64, Searchable> =
-        found.into_iter().filter(|(_, row)| row.conversation.owner == *owner).collect();
+    let mut found: HashMap<i64, Searchable> = found
+        .into_iter()
+        .filter(|row| row.conversation.owner == *owner)
+        .map(|row| (row.serial, row))
+        .collect();
     Ok(serials.iter().filter_map(|serial| found.remove(serial)).collect())
 }

@@ -6,8 +6,10 @@ use std::time::Duration;
 use damda_core::{ContentHash, ConversationId, Message, MessageId, Part, Role, Status, TurnId};
 use serde::{Deserialize, Serialize};
 
-use super::params::params;
-use super::{Db, Row, Store, ledger, rewind, rows};
+use super::rewind::{self, Tail};
+use super::{ledger, rows};
+use crate::connection::{Db, Row, params};
+use crate::store::Store;
 use crate::{Result, Rewind, StoreError};
 
 const LAPSED: &str = "its process stopped";
@@ -120,9 +122,6 @@ impl Store {
         let conversation = conversation.clone();
         let accepting = move |db: &Db<'_>| {
             rows::lock_conversation(db, &conversation)?;
-            let sql = "SELECT 1 FROM conversations WHERE id = ?";
-            rows::first(db, sql, [conversation.as_str()], |_| Ok(()))?
-                .ok_or(StoreError::LeaseLost)?;
             accept(db, &conversation, turn, ttl)
         };
         self.write(accepting).await
@@ -147,20 +146,18 @@ impl Store {
         reply: &Message,
         report: serde_json::Value,
     ) -> Result<()> {
-        let (lease, reply) = (lease.clone(), reply.clone());
+        let lease = lease.clone();
+        let reply = reply.clone();
         let finish = move |db: &Db<'_>| {
             lock_conversation_of(db, lease.turn.as_str())?;
-            let conversation = renew(db, &lease, Duration::ZERO)?;
-            rewind::supersede(db, &conversation, &replaced_by(db, lease.turn.as_str())?)?;
+            let OpenTurn { conversation, owner, replaced } = renew(db, &lease, Duration::ZERO)?;
+            rewind::supersede(db, &conversation, &replaced)?;
             rows::append(db, &conversation, &reply)?;
-            let sql = "SELECT owner_id FROM conversations WHERE id = ?";
-            let owner = rows::first(db, sql, [conversation.as_str()], |row| row.get::<String>(0))?;
-            if let (Some(owner), Some(model), Some(usage)) = (owner, &reply.model, reply.usage) {
+            if let (Some(model), Some(usage)) = (&reply.model, reply.usage) {
                 ledger::record(db, &owner, "answer", model, usage)?;
             }
             let sql = "UPDATE turns SET state = 'done', reply_id = ?, report = ? WHERE id = ?";
-            rows::execute(db, sql, [reply.id.as_str(), &report.to_string(), lease.turn.as_str()])
-                .map(drop)
+            db.queue(sql, [reply.id.as_str(), &report.to_string(), lease.turn.as_str()])
         };
         self.write(finish).await
     }
@@ -180,11 +177,11 @@ impl Store {
                  ORDER BY conversation_id, position"
             );
             let before = db.now()? - grace.as_micros() as i64;
-            let lapsed: Vec<String> = rows::all(db, &sql, [before], |row| row.get(0))?;
+            let lapsed: Vec<String> = db.all(&sql, [before], |row| row.get(0))?;
             lapsed.iter().try_for_each(|turn| fail(db, turn, LAPSED.into()))?;
             let sql =
                 format!("UPDATE turns SET lease_until = ?1 WHERE {OPEN} AND lease_until > ?1");
-            rows::execute(db, &sql, [db.after(LONGEST_LEASE + grace)?]).map(drop)
+            db.execute(&sql, [db.after(LONGEST_LEASE + grace)?]).map(drop)
         };
         self.write(sweep).await
     }
@@ -195,13 +192,14 @@ impl Store {
         conversation: &ConversationId,
         key: &str,
     ) -> Result<Option<Earlier>> {
-        let (id, key) = (conversation.clone(), key.to_owned());
+        let id = conversation.clone();
+        let key = key.to_owned();
         let sql = format!(
-            "SELECT fingerprint, {OPEN} AND lease_until > ?, reply_id, report, id FROM turns
+            "SELECT fingerprint, {OPEN} AND lease_until > now_micros(), reply_id, report, id FROM turns
              WHERE conversation_id = ? AND idempotency_key = ?"
         );
         self.read(move |db| {
-            rows::first(db, &sql, params![db.now()?, id.as_str(), key], |row| {
+            db.first(&sql, [id.as_str(), &key], |row| {
                 let outcome = match row.get::<Option<String>>(2)? {
                     Some(reply) => rows::find_message(db, &id, &reply)?.zip(rows::json(row, 3)?),
                     None => None,
@@ -228,7 +226,7 @@ impl Store {
                    WHERE conversation_id = ?1 AND state = 'done'
                      AND (question_id = ?2 OR reply_id = ?2 OR ?2 IS NULL)
                    ORDER BY position DESC LIMIT 1";
-        self.read(|db| rows::first(db, sql, values, |row| rows::json(row, 0))).await
+        self.read(|db| db.first(sql, values, |row| rows::json(row, 0))).await
     }
 
     /// The `tokens` in the reports of the last `limit` finished turns, newest first, but for those
@@ -244,7 +242,7 @@ impl Store {
                    WHERE t.conversation_id = ? AND m.status <> 'superseded'
                    ORDER BY t.position DESC LIMIT ?";
         let tokens = |row: &Row<'_>| Ok(rows::json::<serde_json::Value>(row, 0)?["tokens"].clone());
-        self.read(move |db| rows::all(db, sql, values, tokens)).await
+        self.read(move |db| db.all(sql, values, tokens)).await
     }
 }
 
@@ -259,21 +257,29 @@ fn accept(
     ttl: Duration,
 ) -> Result<Lease> {
     let NewTurn { messages, follows_seq, is_edit, retry_key } = new;
-    let starts = clear_ahead(db, conversation, None, ttl)?;
     let (key, fingerprint) =
         retry_key.map(|retry| (retry.key, retry.fingerprint.to_string())).unzip();
-    if let Some(key) = &key {
+    let mut state = conversation_state(db, conversation, key.as_deref())?;
+    let starts = !state.has_open_turns || clear_ahead(db, conversation, None, ttl)?;
+    if state.has_open_turns && starts {
+        // The turns that have just been failed may have added messages.
+        state = conversation_state(db, conversation, key.as_deref())?;
+    }
+    if let Some(key) = key.as_ref().filter(|_| state.has_key) {
         let sql = "UPDATE turns SET idempotency_key = NULL
                    WHERE conversation_id = ? AND idempotency_key = ? RETURNING state = 'failed'";
-        if rows::first(db, sql, [conversation.as_str(), key], |row| row.get(0))? == Some(false) {
+        if db.first(sql, [conversation.as_str(), key], |row| row.get(0))? == Some(false) {
             return Err(StoreError::RetryKeyTaken);
         }
     }
     let question = messages.last().map(|question| question.id.to_string());
-    let (mut first_seq, mut rewind, mut waiting) = (None, None, None);
+    let mut first_seq = None;
+    let mut rewind = None;
+    let mut waiting = None;
     if starts {
-        rewind = rewind::plan(db, conversation, follows_seq, is_edit, &messages)?;
-        first_seq = Some(place(db, conversation, &messages)?);
+        rewind = rewind::plan(db, conversation, state.tail, follows_seq, is_edit, &messages)?;
+        messages.iter().try_for_each(|message| rows::append(db, conversation, message))?;
+        first_seq = Some(state.tail.next_seq.cast_signed());
     } else {
         let stored = |Message { id, role, name, parts, created_at, is_interrupted, .. }| Waiting {
             id,
@@ -286,18 +292,16 @@ fn accept(
         waiting = Some(serde_json::to_string(&Vec::from_iter(messages.into_iter().map(stored)))?);
     }
     let lease = Lease { turn: TurnId::generate(), attempt: starts.into(), rewind };
-    rows::execute(
-        db,
-        "INSERT INTO turns (id, conversation_id, attempts, state, lease_until, question_id, waiting,
+    db.queue("INSERT INTO turns (id, conversation_id, attempts, state, lease_until, question_id, waiting,
                             first_seq, follows_seq, idempotency_key, fingerprint, created_at,
                             is_edit, replaces)
-         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+         VALUES (?, ?, ?, ?, now_micros() + ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         params![
             lease.turn.as_str(),
             conversation.as_str(),
             lease.attempt,
             if starts { "running" } else { "queued" },
-            db.after(ttl)?,
+            rows::micros(ttl),
             question,
             waiting,
             first_seq,
@@ -312,26 +316,69 @@ fn accept(
     Ok(lease)
 }
 
-/// Also the fence: it fails unless `lease` is the latest attempt at an open turn.
-fn renew(db: &Db<'_>, lease: &Lease, ttl: Duration) -> Result<ConversationId> {
+/// What has to be known of a conversation before a turn is added to it.
+struct ConversationState {
+    has_open_turns: bool,
+    /// Whether one of its turns has the new turn's idempotency key.
+    has_key: bool,
+    tail: Tail,
+}
+
+fn conversation_state(
+    db: &Db<'_>,
+    conversation: &ConversationId,
+    key: Option<&str>,
+) -> Result<ConversationState> {
     let sql = format!(
-        "UPDATE turns SET lease_until = ? WHERE id = ? AND attempts = ? AND {OPEN}
-         RETURNING conversation_id"
+        "SELECT EXISTS (SELECT 1 FROM turns INDEXED BY open_turns WHERE conversation_id = ?1 AND {OPEN}),
+                EXISTS (SELECT 1 FROM turns WHERE conversation_id = ?1 AND idempotency_key = ?2),
+                (SELECT coalesce(max(seq), 0) + 1 FROM messages WHERE conversation_id = ?1),
+                (SELECT is_interrupted FROM messages INDEXED BY active_messages
+                 WHERE conversation_id = ?1 AND status = 'active' AND role <> 'summary'
+                 ORDER BY seq DESC LIMIT 1)
+         FROM conversations WHERE id = ?1"
     );
-    let values = params![db.after(ttl)?, lease.turn.as_str(), lease.attempt];
-    let conversation = rows::first(db, &sql, values, |row| Ok(row.get::<String>(0)?.into()))?;
-    conversation.ok_or(StoreError::LeaseLost)
+    let state = db.first(&sql, (conversation.as_str(), key), |row| {
+        let tail = Tail {
+            next_seq: row.get::<i64>(2)?.cast_unsigned(),
+            is_interrupted: row.get::<Option<bool>>(3)?.unwrap_or(false),
+        };
+        Ok(ConversationState { has_open_turns: row.get(0)?, has_key: row.get(1)?, tail })
+    })?;
+    state.ok_or(StoreError::LeaseLost)
+}
+
+struct OpenTurn {
+    conversation: ConversationId,
+    owner: String,
+    /// The sequence numbers that its reply supersedes.
+    replaced: Vec<i64>,
+}
+
+/// Also the fence: it fails unless `lease` is the latest attempt at an open turn.
+fn renew(db: &Db<'_>, lease: &Lease, ttl: Duration) -> Result<OpenTurn> {
+    let sql = format!(
+        "UPDATE turns SET lease_until = now_micros() + ? WHERE id = ? AND attempts = ? AND {OPEN}
+         RETURNING conversation_id,
+                   (SELECT c.owner_id FROM conversations c WHERE c.id = turns.conversation_id),
+                   coalesce(replaces, '[]')"
+    );
+    let turn = db.first(&sql, (rows::micros(ttl), lease.turn.as_str(), lease.attempt), |row| {
+        let conversation = row.get::<String>(0)?.into();
+        Ok(OpenTurn { conversation, owner: row.get(1)?, replaced: rows::json(row, 2)? })
+    })?;
+    turn.ok_or(StoreError::LeaseLost)
 }
 
 fn claim(db: &Db<'_>, lease: Lease, ttl: Duration) -> Result<Claim> {
     lock_conversation_of(db, lease.turn.as_str())?;
-    let conversation = renew(db, &lease, ttl)?;
+    let conversation = renew(db, &lease, ttl)?.conversation;
     if !clear_ahead(db, &conversation, Some(&lease.turn), ttl)? {
         return Ok(Claim::Waiting);
     }
     let rewind = place_waiting(db, &conversation, lease.turn.as_str())?;
     let sql = "UPDATE turns SET state = 'running', attempts = attempts + 1 WHERE id = ?";
-    rows::execute(db, sql, [lease.turn.as_str()])?;
+    db.execute(sql, [lease.turn.as_str()])?;
     Ok(Claim::Started(Lease { attempt: lease.attempt + 1, rewind, ..lease }))
 }
 
@@ -348,7 +395,7 @@ fn clear_ahead(
          WHERE conversation_id = ? AND {OPEN} ORDER BY position"
     );
     let queue: Vec<(String, i64)> =
-        rows::all(db, &sql, [conversation.as_str()], |row| Ok((row.get(0)?, row.get(1)?)))?;
+        db.all(&sql, [conversation.as_str()], |row| Ok((row.get(0)?, row.get(1)?)))?;
     for (other, lease_until) in queue {
         if turn.is_some_and(|turn| turn.as_str() == other) {
             break;
@@ -356,7 +403,7 @@ fn clear_ahead(
         if lease_until > db.now()? {
             // After the clock was set back, a dead process's lease would last for that much longer.
             let sql = "UPDATE turns SET lease_until = ?1 WHERE id = ?2 AND lease_until > ?1";
-            rows::execute(db, sql, params![db.after(ttl.max(LONGEST_LEASE))?, other])?;
+            db.execute(sql, params![db.after(ttl.max(LONGEST_LEASE))?, other])?;
             return Ok(false);
         }
         fail(db, &other, LAPSED.into())?;
@@ -364,32 +411,28 @@ fn clear_ahead(
     Ok(true)
 }
 
-/// Adds a turn's messages to its conversation, and gives the first one's sequence number.
-fn place(db: &Db<'_>, conversation: &ConversationId, messages: &[Message]) -> Result<i64> {
-    let first_seq = rewind::next_seq(db, conversation)?;
-    messages.iter().try_for_each(|message| rows::append(db, conversation, message))?;
-    Ok(first_seq.cast_signed())
-}
-
 /// Places a turn's messages, unless that is done.
 fn place_waiting(db: &Db<'_>, conversation: &ConversationId, turn: &str) -> Result<Option<Rewind>> {
     let sql =
         "SELECT waiting, follows_seq, is_edit FROM turns WHERE id = ? AND waiting IS NOT NULL";
-    let found = rows::first(db, sql, [turn], |row| {
+    let found = db.first(sql, [turn], |row| {
         Ok((rows::json::<Vec<_>>(row, 0)?, row.get::<Option<i64>>(1)?, row.get(2)?))
     })?;
     let Some((waiting, follows_seq, is_edit)) = found else { return Ok(None) };
     let mut messages = Vec::new();
     for Waiting { id, role, name, parts, created_at, is_interrupted } in waiting {
         let mut message = Message::known(id, role, parts, rows::time(created_at)?);
-        (message.name, message.is_interrupted) = (name, is_interrupted);
+        message.name = name;
+        message.is_interrupted = is_interrupted;
         messages.push(message);
     }
     let follows_seq = follows_seq.map(i64::cast_unsigned);
-    let rewind = rewind::plan(db, conversation, follows_seq, is_edit, &messages)?;
-    let first_seq = place(db, conversation, &messages)?;
+    let tail = conversation_state(db, conversation, None)?.tail;
+    let rewind = rewind::plan(db, conversation, tail, follows_seq, is_edit, &messages)?;
+    messages.iter().try_for_each(|message| rows::append(db, conversation, message))?;
+    let first_seq = tail.next_seq.cast_signed();
     let sql = "UPDATE turns SET waiting = NULL, first_seq = ?, replaces = ? WHERE id = ?";
-    rows::execute(db, sql, params![first_seq, as_column(rewind.as_ref())?, turn])?;
+    db.execute(sql, params![first_seq, as_column(rewind.as_ref())?, turn])?;
     Ok(rewind)
 }
 
@@ -399,7 +442,7 @@ fn as_column(rewind: Option<&Rewind>) -> Result<Option<String>> {
 
 fn replaced_by(db: &Db<'_>, turn: &str) -> Result<Vec<i64>> {
     let sql = "SELECT replaces FROM turns WHERE id = ? AND replaces IS NOT NULL";
-    Ok(rows::first(db, sql, [turn], |row| rows::json(row, 0))?.unwrap_or_default())
+    Ok(db.first(sql, [turn], |row| rows::json(row, 0))?.unwrap_or_default())
 }
 
 fn fail(db: &Db<'_>, turn: &str, interruption: Interruption) -> Result<()> {
@@ -409,15 +452,16 @@ fn fail(db: &Db<'_>, turn: &str, interruption: Interruption) -> Result<()> {
         "UPDATE turns SET state = 'failed', error = ? WHERE id = ? AND {OPEN}
          RETURNING conversation_id"
     );
-    let open = rows::first(db, &sql, [&reason, turn], |row| Ok(row.get::<String>(0)?.into()))?;
+    let open = db.first(&sql, [&reason, turn], |row| Ok(row.get::<String>(0)?.into()))?;
     let Some(conversation): Option<ConversationId> = open else { return Ok(()) };
     place_waiting(db, &conversation, turn)?;
     let sql = "SELECT coalesce(t.first_seq, q.seq), q.seq FROM turns t
                JOIN messages q ON q.conversation_id = t.conversation_id AND q.id = t.question_id
                WHERE t.id = ?";
-    let own = rows::first(db, sql, [turn], |row| Ok((row.get::<i64>(0)?, row.get::<i64>(1)?)))?;
+    let own = db.first(sql, [turn], |row| Ok((row.get::<i64>(0)?, row.get::<i64>(1)?)))?;
     let Some((first, last)) = own else { return Ok(()) };
-    let (id, replaced) = (conversation.as_str(), replaced_by(db, turn)?);
+    let id = conversation.as_str();
+    let replaced = replaced_by(db, turn)?;
     let stays = !is_refused
         && ((is_stopped && partial_reply.is_some())
             || rewind::are_repeated(db, &conversation, &replaced, first..=last)?);

@@ -3,8 +3,10 @@
 
 use damda_core::{ContentHash, ConversationId, OwnerId};
 
-use super::{Db, Store, rows};
+use super::rows;
 use crate::Result;
+use crate::connection::Db;
+use crate::store::Store;
 
 /// A version holds up to 256 entries.
 const VERSIONS_A_BATCH: i64 = 8;
@@ -31,7 +33,7 @@ fn state(db: &Db<'_>, owner: &OwnerId, locking: &str) -> Result<Option<State>> {
     let sql = format!(
         "SELECT method, version, dimensions, is_indexed FROM vector_tables WHERE owner_id = ? {locking}"
     );
-    rows::first(db, &sql, [owner.as_str()], |row| {
+    db.first(&sql, [owner.as_str()], |row| {
         Ok(State {
             method: row.get(0)?,
             version: row.get(1)?,
@@ -67,15 +69,16 @@ impl Store {
         owner: &OwnerId,
         method: &str,
     ) -> Result<Option<VectorBatch>> {
-        let (owner, method) = (owner.clone(), method.to_owned());
+        let owner = owner.clone();
+        let method = method.to_owned();
         self.snapshot(move |db| {
             let after = state(db, &owner, "")?.filter(|state| state.method == method).map_or(0, |state| state.version);
             let sql = "SELECT min(version), max(version) FROM search_entries WHERE owner_id = ? AND version > ?";
-            let span = rows::first(db, sql, (owner.as_str(), after), |row| Ok(row.get::<Option<i64>>(0)?.zip(row.get::<Option<i64>>(1)?)))?;
+            let span = db.first(sql, (owner.as_str(), after), |row| Ok(row.get::<Option<i64>>(0)?.zip(row.get::<Option<i64>>(1)?)))?;
             let Some((first, last)) = span.flatten() else { return Ok(None) };
             let end = last.min(first + VERSIONS_A_BATCH - 1);
             let sql = "SELECT serial, entry, method FROM search_entries WHERE owner_id = ? AND version BETWEEN ? AND ?";
-            let entries = rows::all(db, sql, (owner.as_str(), first, end), |row| {
+            let entries = db.all(sql, (owner.as_str(), first, end), |row| {
                 Ok((row.get::<String>(2)? == method).then_some((row.get(0)?, row.get(1)?)))
             })?;
             Ok(Some(VectorBatch { versions: (after as u64, end as u64), entries: entries.into_iter().flatten().collect() }))
@@ -91,14 +94,16 @@ impl Store {
         (after, end): (u64, u64),
         mut vectors: Vec<(i64, Vec<i8>)>,
     ) -> Result<()> {
-        let (table, owner, method) = (table(owner), owner.clone(), method.to_owned());
+        let table = table(owner);
+        let owner = owner.clone();
+        let method = method.to_owned();
         self.write(move |db| {
             db.allow_time();
             if state(db, &owner, "FOR UPDATE")?.is_some_and(|state| state.method != method) {
                 remove_owner(db, &owner)?;
             }
             let sql = "INSERT INTO vector_tables VALUES (?, ?, 0, 0, 0) ON CONFLICT DO NOTHING";
-            rows::execute(db, sql, [owner.as_str(), &method])?;
+            db.execute(sql, [owner.as_str(), &method])?;
             let known =
                 state(db, &owner, "FOR UPDATE")?.filter(|state| state.version == after as i64);
             let Some(State { mut dimensions, .. }) = known else { return Ok(()) };
@@ -109,37 +114,36 @@ impl Store {
                 dimensions = vector.len() as i64;
                 let columns =
                     format!("serial BIGINT NOT NULL, embedding halfvec({dimensions}) NOT NULL");
-                rows::execute(db, &format!("CREATE TABLE {table} ({columns})"), ())?;
-                rows::execute(db, &format!("CREATE INDEX ON {table} (serial)"), ())?;
+                db.execute(&format!("CREATE TABLE {table} ({columns})"), ())?;
+                db.execute(&format!("CREATE INDEX ON {table} (serial)"), ())?;
             }
             vectors.retain(|(_, vector)| vector.len() as i64 == dimensions);
             if !vectors.is_empty() {
                 insert(db, &table, &vectors)?;
             }
             let sql = "UPDATE vector_tables SET version = ?, dimensions = ? WHERE owner_id = ?";
-            rows::execute(db, sql, (end as i64, dimensions, owner.as_str())).map(drop)
+            db.execute(sql, (end as i64, dimensions, owner.as_str())).map(drop)
         })
         .await
     }
 
     /// Makes the stored vectors searchable, if they are not yet. For many, that takes minutes.
     pub async fn build_vector_index(&self, owner: &OwnerId) -> Result<()> {
-        let (table, owner) = (table(owner), owner.clone());
+        let table = table(owner);
+        let owner = owner.clone();
         self.write(move |db| {
             let state = state(db, &owner, "AND is_indexed = 0 FOR UPDATE SKIP LOCKED")?;
             if state.is_some_and(|state| state.dimensions > 0) {
                 db.allow_time();
                 // A graph that fits in memory is built many times faster, and a container has little
                 // of the shared kind that parallel workers need.
-                rows::execute(db, "SET LOCAL maintenance_work_mem = '512MB'", ())?;
-                rows::execute(db, "SET LOCAL max_parallel_maintenance_workers = 0", ())?;
-                rows::execute(
-                    db,
+                db.execute("SET LOCAL maintenance_work_mem = '512MB'", ())?;
+                db.execute("SET LOCAL max_parallel_maintenance_workers = 0", ())?;
+                db.execute(
                     &format!("CREATE INDEX ON {table} USING hnsw (embedding halfvec_cosine_ops)"),
                     (),
                 )?;
-                rows::execute(
-                    db,
+                db.execute(
                     "UPDATE vector_tables SET is_indexed = 1 WHERE owner_id = ?",
                     [owner.as_str()],
                 )?;
@@ -158,17 +162,19 @@ impl Store {
         probe: Vec<i8>,
         count: u32,
     ) -> Result<Option<Vec<i64>>> {
-        let (table, owner, method) = (table(owner), owner.clone(), method.to_owned());
+        let table = table(owner);
+        let owner = owner.clone();
+        let method = method.to_owned();
         self.read(move |db| {
             let is_usable = |state: &State| state.is_indexed && state.method == method && state.dimensions == probe.len() as i64;
             let Some(state) = state(db, &owner, "")?.filter(is_usable) else { return Ok(None) };
             let sql = "SELECT serial FROM search_entries WHERE owner_id = ? AND version > ? ORDER BY version LIMIT ?";
-            let mut serials = rows::all(db, sql, (owner.as_str(), state.version, MAX_BEHIND as i64 + 1), |row| row.get(0))?;
+            let mut serials = db.all(sql, (owner.as_str(), state.version, MAX_BEHIND as i64 + 1), |row| row.get(0))?;
             if serials.len() > MAX_BEHIND {
                 return Ok(None);
             }
             let sql = format!("SELECT serial FROM {table} ORDER BY embedding <=> CAST(CAST(? AS TEXT) AS halfvec) LIMIT ?");
-            serials.extend(rows::all(db, &sql, (written(&probe), count), |row| row.get::<i64>(0))?);
+            serials.extend(db.all(&sql, (written(&probe), count), |row| row.get::<i64>(0))?);
             Ok(Some(serials))
         })
         .await
@@ -178,7 +184,7 @@ impl Store {
 /// A message that has been deleted since its entry was read is left out.
 fn insert(db: &Db<'_>, table: &str, vectors: &[(i64, Vec<i8>)]) -> Result<()> {
     let (among, serials) = db.among(&vectors.iter().map(|(serial, _)| *serial).collect::<Vec<_>>());
-    rows::execute(db, &format!("DELETE FROM {table} WHERE serial {among}"), [&serials])?;
+    db.execute(&format!("DELETE FROM {table} WHERE serial {among}"), [&serials])?;
     let sql = format!(
         "INSERT INTO {table}
          SELECT serial, CAST(vector AS halfvec)
@@ -186,15 +192,14 @@ fn insert(db: &Db<'_>, table: &str, vectors: &[(i64, Vec<i8>)]) -> Result<()> {
          WHERE EXISTS (SELECT 1 FROM search_entries e WHERE e.serial = given.serial)"
     );
     let vectors: Vec<String> = vectors.iter().map(|(_, vector)| written(vector)).collect();
-    rows::execute(db, &sql, [serials, vectors.join(" ")]).map(drop)
+    db.execute(&sql, [serials, vectors.join(" ")]).map(drop)
 }
 
 pub(super) fn remove_conversation(db: &Db<'_>, owner: &OwnerId, id: &ConversationId) -> Result<()> {
     if db.is_postgres() && state(db, owner, "FOR UPDATE")?.is_some_and(|state| state.dimensions > 0)
     {
         let theirs = "SELECT serial FROM messages WHERE conversation_id = ?";
-        rows::execute(
-            db,
+        db.execute(
             &format!("DELETE FROM {} WHERE serial IN ({theirs})", table(owner)),
             [id.as_str()],
         )?;
@@ -204,9 +209,9 @@ pub(super) fn remove_conversation(db: &Db<'_>, owner: &OwnerId, id: &Conversatio
 
 pub(super) fn remove_owner(db: &Db<'_>, owner: &OwnerId) -> Result<()> {
     if db.is_postgres()
-        && rows::execute(db, "DELETE FROM vector_tables WHERE owner_id = ?", [owner.as_str()])? > 0
+        && db.execute("DELETE FROM vector_tables WHERE owner_id = ?", [owner.as_str()])? > 0
     {
-        rows::execute(db, &format!("DROP TABLE IF EXISTS {}", table(owner)), ())?;
+        db.execute(&format!("DROP TABLE IF EXISTS {}", table(owner)), ())?;
     }
     Ok(())
 }

@@ -1,4 +1,7 @@
 //! Numbered migrations. A released one is never edited; `user_version` counts those applied.
+//!
+//! `rusqlite_migration` reads that count before it locks the file, so two processes that start
+//! together would both migrate.
 
 use rusqlite::{Connection, TransactionBehavior};
 

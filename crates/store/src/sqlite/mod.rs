@@ -1,29 +1,20 @@
 //! The SQLite backend: one file that several processes can share.
 
-mod backup;
+mod connect;
 mod migrate;
 mod readers;
-mod revocations;
 mod writer;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
-use rusqlite::config::DbConfig;
-use rusqlite::{Connection, ErrorCode};
-
+use crate::connection::Db;
 use crate::private::{create_private_dir, create_private_file};
-use crate::sql::Db;
 use crate::{Result, StoreError};
-#[cfg(feature = "servers")]
-pub(crate) use backup::contents;
-pub use backup::{Embedded, Totals};
+pub(crate) use connect::connect;
+use connect::use_wal;
 use readers::Readers;
 use writer::Writer;
-
-/// How long to wait for another process's transaction, which may be a large import.
-const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub(crate) struct Sqlite {
     path: PathBuf,
@@ -97,36 +88,6 @@ impl Sqlite {
                 false => Ok(()),
             }
         };
-        crate::blocking(scrub).await
-    }
-}
-
-fn connect(path: &Path) -> Result<Connection> {
-    let connection = Connection::open(path)?;
-    connection.busy_timeout(BUSY_TIMEOUT)?;
-    connection.set_prepared_statement_cache_capacity(96);
-    // Otherwise a statement is planned again whenever a value that is bound to it changes.
-    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
-    // A longer journal merges more writes to the same pages before they are copied.
-    connection.pragma_update(None, "wal_autocheckpoint", 8000)?;
-    connection.execute_batch(
-        "PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;",
-    )?;
-    Ok(connection)
-}
-
-/// SQLite does not wait for the lock when it changes journal mode, so two first runs would race.
-fn use_wal(connection: &Connection) -> rusqlite::Result<()> {
-    let deadline = Instant::now() + BUSY_TIMEOUT;
-    loop {
-        match connection.execute_batch("PRAGMA journal_mode = WAL") {
-            Err(error)
-                if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
-                    && Instant::now() < deadline =>
-            {
-                std::thread::sleep(Duration::from_millis(5));
-            }
-            result => return result,
-        }
+        crate::blocking::blocking(scrub).await
     }
 }

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use rusqlite::Connection;
 use tokio::sync::oneshot;
 
-use super::connect;
+use super::connect::connect;
 use crate::{Result, StoreError};
 
 const MAX_READERS: usize = 4;
@@ -56,20 +56,20 @@ impl Readers {
         state.queries.push_back(query);
         if state.busy < MAX_READERS {
             state.busy += 1;
-            let shift = Shift { readers: self.clone(), is_over: false };
+            let worker = Worker { readers: self.clone(), is_over: false };
             drop(state);
-            tokio::task::spawn_blocking(move || shift.work());
+            tokio::task::spawn_blocking(move || worker.work());
         }
     }
 }
 
-/// One of the `busy` places. It is given back even if its runtime stops before it begins.
-struct Shift {
+/// One of the `busy` readers. It is counted out even if its runtime stops before it begins.
+struct Worker {
     readers: Arc<Readers>,
     is_over: bool,
 }
 
-impl Drop for Shift {
+impl Drop for Worker {
     fn drop(&mut self) {
         if !self.is_over {
             self.readers.state().busy -= 1;
@@ -77,7 +77,7 @@ impl Drop for Shift {
     }
 }
 
-impl Shift {
+impl Worker {
     fn work(mut self) {
         let mut connection = self.readers.state().idle.pop();
         loop {

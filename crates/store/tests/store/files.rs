@@ -2,8 +2,10 @@
 
 use std::time::Duration;
 
-use damda_core::{ContentHash, OwnerId, Status};
+use damda_core::{ContentHash, OwnerId};
 use damda_store::{MediaFiles, MediaFolder, Page, Store};
+
+use crate::support::texts;
 
 #[test]
 fn many_first_runs_at_once_all_open_the_database() {
@@ -41,7 +43,8 @@ fn another_kind_of_file_is_named_and_left_alone() {
 async fn media_is_stored_once_by_content_and_apart_by_owner() {
     let folder = tempfile::tempdir().unwrap();
     let media = MediaFolder::new(folder.path());
-    let (owner, other) = (OwnerId::from("../a"), OwnerId::from("b"));
+    let owner = OwnerId::from("../a");
+    let other = OwnerId::from("b");
     for _ in 0..2 {
         let hash = media.put(&owner, Box::new(&b"photo"[..])).await.unwrap();
         assert_eq!(hash, ContentHash::of("photo"));
@@ -78,10 +81,7 @@ async fn the_open_turns_of_the_first_format_are_not_lost() {
     let store = Store::sqlite(&path).unwrap();
     store.fail_lapsed_turns(Duration::ZERO).await.unwrap();
     let messages = store.messages(&"c".into(), Page::after(0, 9)).await.unwrap();
-    let found: Vec<_> = messages.iter().map(|message| (message.text(), message.status)).collect();
-    let expected =
-        [("old", Status::Active), ("running", Status::Failed), ("queued", Status::Failed)];
-    assert_eq!(found, expected.map(|(text, status)| (text.to_owned(), status)));
+    assert_eq!(texts(&messages), ["old", "running (interrupted)", "queued (interrupted)"]);
 }
 
 #[tokio::test]

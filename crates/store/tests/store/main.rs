@@ -1,8 +1,10 @@
-//! The storage traits' contract, and what is particular to SQLite and the media folder.
+//! The contract of every backend, and what is particular to each and to the media folder.
 
 #![allow(clippy::unwrap_used)]
 
 mod backends;
 mod contract;
 mod files;
-mod records;
+#[cfg(feature = "servers")]
+mod postgres;
+mod support;

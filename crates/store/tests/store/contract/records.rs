@@ -1,7 +1,7 @@
-//! What every backend must do with summaries, search entries, keys, mailboxes and people.
+//! Summaries, search entries, keys, mailboxes and people.
 
 use damda_core::channel::{Incoming, Written};
-use damda_core::{ContentHash, MediaRef, Message, Part, Role, Status, Usage};
+use damda_core::{ContentHash, Message, Role, Status, Usage};
 use damda_store::{
     ChatKey, Fold, Imported, NewTurn, OwnerName, Page, Pairing, Spender, StoreError, Unindexed,
 };
@@ -9,15 +9,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
 
 use crate::backends::{Handle, on_every_backend};
-use crate::contract::{LONG, conversation, said};
-
-/// PostgreSQL's text takes no NUL, and `?` is a placeholder.
-const ODD: &str = "a\0b\u{1}0\u{1}1 ?1 '%_ 한글";
-
-fn photo(content: &str) -> Message {
-    let media = MediaRef::new(ODD, "image/png", ContentHash::of(content), 1);
-    Message::new(Role::User, vec![Part::Media(media), Part::text(ODD)])
-}
+use crate::support::{LONG, ODD, conversation, finish, photo, said};
 
 async fn a_fold_applies_once_and_an_edit_before_it_undoes_it(one: Handle, two: Handle) {
     let id = conversation(&one).await;
@@ -79,7 +71,8 @@ async fn entries_and_files_follow_their_messages(one: Handle, two: Handle) {
         two.has_more_than(&owner, 2).await.unwrap() && !two.has_more_than(&owner, 3).await.unwrap()
     );
 
-    let (shared, own) = (ContentHash::of("shared"), ContentHash::of("own"));
+    let shared = ContentHash::of("shared");
+    let own = ContentHash::of("own");
     assert_eq!(two.unread_media(&owner, 1).await.unwrap()[0].hash, own);
     one.set_media_text(&owner, shared, ODD).await.unwrap();
     assert_eq!(two.media_text(&owner, shared).await.unwrap(), Some(Some(ODD.into())));
@@ -98,7 +91,7 @@ async fn an_entry_is_refused_if_its_message_changed_after_it_was_read(one: Handl
     let id = one.ensure_conversation(&owner, None).await.unwrap().id;
     let messages = vec![said(Role::User, "kept"), photo("described"), said(Role::User, "edited")];
     one.append(&id, messages).await.unwrap();
-    let edit = NewTurn { follows_seq: Some(2), ..said(Role::User, "failed").into() };
+    let edit = NewTurn { follows_seq: Some(2), ..said(Role::User, "edit").into() };
     let unindexed = async || one.unindexed(&owner, &["m".into()], 9).await.unwrap().1;
     let put = async |read: &[Unindexed]| {
         let entries = read.iter().map(|found| found.entry(vec![1])).collect();
@@ -107,14 +100,52 @@ async fn an_entry_is_refused_if_its_message_changed_after_it_was_read(one: Handl
 
     let read = unindexed().await;
     two.set_media_text(&owner, ContentHash::of("described"), "a dog").await.unwrap();
-    let lease = two.accept_turn(&id, edit, LONG).await.unwrap();
+    finish(&two, &two.accept_turn(&id, edit, LONG).await.unwrap(), "reply").await;
     assert_eq!(put(&read).await, 1);
+    let lease = two.accept_turn(&id, said(Role::User, "failed").into(), LONG).await.unwrap();
     let read = unindexed().await;
-    assert_eq!(read.iter().map(|found| found.source.message.seq).collect::<Vec<_>>(), [2, 3, 4]);
+    let seqs: Vec<_> = read.iter().map(|found| found.source.message.seq).collect();
+    assert_eq!(seqs, [2, 3, 4, 5, 6]);
     two.fail_turn(&lease.turn, "stopped".into()).await.unwrap();
-    assert_eq!(put(&read).await, 2);
+    assert_eq!(put(&read).await, 4);
     assert_eq!(put(&unindexed().await).await, 1);
     assert!(unindexed().await.is_empty());
+}
+
+async fn entries_by_any_other_method_count_as_unindexed(one: Handle, two: Handle) {
+    let owner = one.ensure_owner(&OwnerName::default()).await.unwrap();
+    let methods = ["a", "b", "b x", "c", "d"];
+    let messages = methods.iter().chain(&["none"]).map(|text| said(Role::User, text)).collect();
+    one.append(&conversation(&one).await, messages).await.unwrap();
+    for (found, method) in one.unindexed(&owner, &[], 9).await.unwrap().1.iter().zip(methods) {
+        one.put_entries(&owner, method, vec![found.entry(vec![1])]).await.unwrap();
+    }
+    let wanted = ["c", "b", "c"].map(String::from);
+    let (count, found) = two.unindexed(&owner, &wanted, 9).await.unwrap();
+    let texts: Vec<_> = found.iter().map(|found| found.source.message.text()).collect();
+    assert_eq!(count, 4);
+    assert_eq!(texts, ["a", "b x", "d", "none"]);
+    let (count, found) = two.unindexed(&owner, &wanted, 3).await.unwrap();
+    assert_eq!((count, found.len()), (4, 3));
+}
+
+async fn a_conversation_with_an_audience_is_hidden_from_all_others(one: Handle, two: Handle) {
+    let owner = one.ensure_owner(&OwnerName::default()).await.unwrap();
+    let mut all = Vec::new();
+    for audience in [None, Some("staff"), Some("staff"), Some(ODD)] {
+        let conversation = one.ensure_conversation(&owner, None).await.unwrap();
+        one.set_audience(&conversation.id, audience).await.unwrap();
+        all.push(conversation);
+    }
+    let hidden_from = async |at: usize| {
+        let hidden = two.hidden_from(&all[at]).await.unwrap();
+        Vec::from_iter((0..all.len()).filter(|&other| hidden.contains(&all[other].id)))
+    };
+    assert_eq!(hidden_from(0).await, [1, 2, 3]);
+    assert_eq!(hidden_from(1).await, [3]);
+    assert_eq!(hidden_from(3).await, [1, 2]);
+    one.set_audience(&all[2].id, None).await.unwrap();
+    assert_eq!(hidden_from(2).await, [1, 3]);
 }
 
 async fn changes_that_lock_in_opposite_orders_both_apply(one: Handle, two: Handle) {
@@ -133,21 +164,26 @@ async fn changes_that_lock_in_opposite_orders_both_apply(one: Handle, two: Handl
         tokio::join!(one.import(&owner, lines("a", "b")), two.import(&owner, lines("b", "a")));
     assert_eq!((first.unwrap(), second.unwrap()), (201, 201));
 
-    // Indexing locks the owner and then entries; an edit with a file, entries and then the owner.
+    // Indexing locks the owner before entries. A reply with a file locks them the other way round.
     let read = one.unindexed(&owner, &["m".into()], 999).await.unwrap().1;
     let entries = read.iter().map(|found| found.entry(vec![1])).collect();
-    let edit = NewTurn { follows_seq: Some(200), ..photo("new").into() };
-    let (stored, lease) =
-        tokio::join!(one.put_entries(&owner, "m", entries), two.accept_turn(&a, edit, LONG));
+    let edit = NewTurn { follows_seq: Some(200), ..said(Role::User, "edit").into() };
+    let lease = two.accept_turn(&a, edit, LONG).await.unwrap();
+    let reply = photo("new");
+    let (stored, finished) = tokio::join!(
+        one.put_entries(&owner, "m", entries),
+        two.finish_turn(&lease, &reply, json!({}))
+    );
     assert!(stored.unwrap() >= 401);
-    assert_eq!(lease.unwrap().attempt, 1);
+    finished.unwrap();
     let left = one.unindexed(&owner, &["m".into()], 9).await.unwrap().1;
     let seqs: Vec<_> = left.iter().map(|found| found.source.message.seq).collect();
-    assert_eq!(seqs, [201, 202]);
+    assert_eq!(seqs, [201, 202, 203]);
 }
 
 async fn keys_passes_and_usage_are_the_same_for_both(one: Handle, two: Handle) {
-    let (old, new) = (ContentHash::of("old"), ContentHash::of("new"));
+    let old = ContentHash::of("old");
+    let new = ContentHash::of("new");
     assert!(one.add_key("shop", old).await.unwrap() && !two.add_key("shop", new).await.unwrap());
     assert!(two.revoke_key("shop").await.unwrap() && two.add_key("shop", new).await.unwrap());
     assert_eq!(
@@ -287,6 +323,8 @@ on_every_backend! {
     a_fold_applies_once_and_an_edit_before_it_undoes_it,
     entries_and_files_follow_their_messages,
     an_entry_is_refused_if_its_message_changed_after_it_was_read,
+    entries_by_any_other_method_count_as_unindexed,
+    a_conversation_with_an_audience_is_hidden_from_all_others,
     changes_that_lock_in_opposite_orders_both_apply,
     keys_passes_and_usage_are_the_same_for_both,
     an_overtaken_attempt_at_a_message_queues_no_reply,

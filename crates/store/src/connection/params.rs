@@ -70,7 +70,7 @@ macro_rules! tuples {
 tuples! { () (A 0, B 1) (A 0, B 1, C 2) (A 0, B 1, C 2, D 3) }
 
 macro_rules! params {
-    ($($value:expr),+ $(,)?) => { &[$(&$value as &dyn $crate::sql::Param),+] as &[&dyn $crate::sql::Param] };
+    ($($value:expr),+ $(,)?) => { &[$(&$value as &dyn $crate::connection::Param),+] as &[&dyn $crate::connection::Param] };
 }
 
-pub(super) use params;
+pub(crate) use params;

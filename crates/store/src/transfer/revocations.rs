@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 
 use crate::Result;
-use crate::sql::{Db, rows};
+use crate::connection::Db;
+use crate::sql::rows;
 
 /// What a database knows of who may get in.
 pub(super) struct Access {
@@ -15,15 +16,13 @@ pub(super) struct Access {
 }
 
 fn texts(db: &Db<'_>, sql: &str) -> Result<Vec<String>> {
-    rows::all(db, sql, (), |row| row.get(0))
+    db.all(sql, (), |row| row.get(0))
 }
 
 pub(super) fn read(db: &Db<'_>) -> Result<Access> {
     let sql = "SELECT name, hash, created_at, revoked_at FROM keys";
     Ok(Access {
-        keys: rows::all(db, sql, (), |row| {
-            Ok((row.get(0)?, row.get(1)?, row.get(2)?, row.get(3)?))
-        })?,
+        keys: db.all(sql, (), |row| Ok((row.get(0)?, row.get(1)?, row.get(2)?, row.get(3)?)))?,
         passes: texts(db, "SELECT hash FROM passes")?.into_iter().collect(),
         forgotten: texts(db, "SELECT id FROM owners WHERE end_user = 'forgotten-' || id")?,
     })
@@ -35,20 +34,20 @@ pub(super) fn apply(db: &Db<'_>, known: Access) -> Result<()> {
         // A name gets a newer key only after its earlier one was revoked.
         let sql = "UPDATE keys SET hash = ?2, created_at = ?3, revoked_at = ?4 WHERE name = ?1
                    AND CASE WHEN hash = ?2 THEN ?4 IS NOT NULL ELSE created_at < ?3 END";
-        rows::execute(db, sql, key.clone())?;
+        db.execute(sql, key.clone())?;
         let sql =
             "INSERT INTO keys SELECT ?1, ?2, ?3, ?4 WHERE ?4 IS NOT NULL ON CONFLICT DO NOTHING";
-        rows::execute(db, sql, key)?;
+        db.execute(sql, key)?;
     }
     for pass in texts(db, "SELECT hash FROM passes")? {
         if !known.passes.contains(&pass) {
-            rows::execute(db, "DELETE FROM passes WHERE hash = ?", [pass])?;
+            db.execute("DELETE FROM passes WHERE hash = ?", [pass])?;
         }
     }
     for owner in known.forgotten {
         let sql = "UPDATE accounts SET is_approved = 0
                    WHERE person = (SELECT end_user FROM owners WHERE id = ?)";
-        rows::execute(db, sql, [owner])?;
+        db.execute(sql, [owner])?;
     }
     Ok(())
 }

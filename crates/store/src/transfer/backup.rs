@@ -7,9 +7,12 @@ use std::path::{Path, PathBuf};
 use damda_core::{ContentHash, MediaRef, OwnerId};
 use rusqlite::backup::{Backup, StepResult};
 
-use super::{Sqlite, connect, revocations};
-use crate::sql::{Db, rows};
-use crate::{MediaFiles, MediaFolder, Result, StoreError, blocking, create_private_file};
+use super::revocations;
+use crate::blocking::blocking;
+use crate::connection::Db;
+use crate::sql::rows;
+use crate::sqlite::{Sqlite, connect};
+use crate::{MediaFiles, MediaFolder, Result, StoreError, create_private_file};
 
 const DATABASE: &str = "damda.db";
 const MEDIA: &str = "media";
@@ -43,7 +46,7 @@ impl Totals {
         for (owner, hash, cause) in lost {
             let sql = "SELECT reference FROM media WHERE owner_id = ? AND hash = ?";
             let key = [owner.to_string(), hash.to_string()];
-            let media = database.read(|db| rows::first(db, sql, key, |row| rows::json(row, 0)));
+            let media = database.read(|db| db.first(sql, key, |row| rows::json(row, 0)));
             let name = media.await?.map(|media: MediaRef| media.name).unwrap_or_default();
             self.lost.push(format!("{name} ({cause})"));
             self.files -= 1;
@@ -73,7 +76,8 @@ impl Embedded {
                 folder.display()
             )));
         }
-        let (live, mut tries) = (self.open()?, 1);
+        let live = self.open()?;
+        let mut tries = 1;
         loop {
             let scratch = scratch_beside(folder)?;
             let copy = Self::in_folder(scratch.path());
@@ -178,11 +182,10 @@ pub(crate) async fn contents(database: &Sqlite) -> Result<(Totals, Originals)> {
     database
         .read(|db| {
             let messages =
-                rows::first(db, "SELECT count(*) FROM messages", (), |row| row.get::<i64>(0))?;
-            let originals: Originals =
-                rows::all(db, "SELECT owner_id, hash FROM media", (), |row| {
-                    Ok((row.get::<String>(0)?.into(), rows::named(row.get(1)?)?))
-                })?;
+                db.first("SELECT count(*) FROM messages", (), |row| row.get::<i64>(0))?;
+            let originals: Originals = db.all("SELECT owner_id, hash FROM media", (), |row| {
+                Ok((row.get::<String>(0)?.into(), rows::named(row.get(1)?)?))
+            })?;
             Ok((
                 Totals {
                     messages: messages.unwrap_or(0) as u64,
@@ -197,8 +200,8 @@ pub(crate) async fn contents(database: &Sqlite) -> Result<(Totals, Originals)> {
 
 /// A running server's caches hold counts from before, which the restored ones could come to equal.
 fn outdate_caches(db: &Db<'_>) -> Result<()> {
-    rows::execute(db, "UPDATE conversations SET revision = ?", [rows::now()])?;
-    rows::execute(db, "UPDATE owners SET index_epoch = ?", [rows::now()]).map(drop)
+    db.execute("UPDATE conversations SET revision = ?", [rows::now()])?;
+    db.execute("UPDATE owners SET index_epoch = ?", [rows::now()]).map(drop)
 }
 
 fn scratch_beside(path: &Path) -> Result<tempfile::TempDir> {
@@ -216,7 +219,8 @@ fn scratch_beside(path: &Path) -> Result<tempfile::TempDir> {
 /// In one step, so that it reads one moment and is one transaction.
 async fn copy_database(from: &Path, to: &Path) -> Result<()> {
     create_private_file(to)?;
-    let (from, to) = (from.to_owned(), to.to_owned());
+    let from = from.to_owned();
+    let to = to.to_owned();
     blocking(move || match Backup::new(&connect(&from)?, &mut connect(&to)?)?.step(-1)? {
         StepResult::Done => Ok(()),
         _ => Err(StoreError::Database("another process keeps it locked; try again".into())),

@@ -6,10 +6,13 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use damda_core::{ContentHash, OwnerId};
 use rusqlite::types::Value;
 
-use super::{Mode, Postgres, migrate};
-use crate::sql::{Backend, Db, Param, Row, rows};
-use crate::sqlite::{Sqlite, contents};
-use crate::{Embedded, MediaFiles, Result, Store, StoreError, Totals, blocking};
+use super::backup::contents;
+use crate::blocking::blocking;
+use crate::connection::{Db, Mode, Param, Row};
+use crate::postgres::{Postgres, migrate};
+use crate::sqlite::Sqlite;
+use crate::store::Backend;
+use crate::{Embedded, MediaFiles, Result, Store, StoreError, Totals};
 
 /// Each comes after those that it refers to.
 const TABLES: [&str; 19] = [
@@ -63,16 +66,7 @@ impl Digest {
 }
 
 fn has_rows(db: &Db<'_>, table: &str) -> Result<bool> {
-    Ok(rows::first(db, &format!("SELECT 1 FROM {table} LIMIT 1"), (), |_| Ok(()))?.is_some())
-}
-
-pub(super) fn refuse_unfinished(db: &Db<'_>) -> Result<()> {
-    match has_rows(db, "moving")? {
-        true => Err(StoreError::Refused(
-            "the move to this database is unfinished; run `damda storage migrate` again".into(),
-        )),
-        false => Ok(()),
-    }
+    Ok(db.first(&format!("SELECT 1 FROM {table} LIMIT 1"), (), |_| Ok(()))?.is_some())
 }
 
 impl Embedded {
@@ -147,10 +141,10 @@ fn begin(db: &Db<'_>, restarts: bool) -> Result<()> {
             }
         }
     }
-    rows::execute(db, &format!("TRUNCATE {}, vector_tables, moving", TABLES.join(", ")), ())?;
-    TABLES.iter().try_for_each(|table| {
-        rows::execute(db, "INSERT INTO moving VALUES (?, 0)", [table]).map(drop)
-    })
+    db.execute(&format!("TRUNCATE {}, vector_tables, moving", TABLES.join(", ")), ())?;
+    TABLES
+        .iter()
+        .try_for_each(|table| db.execute("INSERT INTO moving VALUES (?, 0)", [table]).map(drop))
 }
 
 fn finish(db: &Db<'_>) -> Result<()> {
@@ -159,15 +153,15 @@ fn finish(db: &Db<'_>) -> Result<()> {
         let sql = format!(
             "SELECT setval(pg_get_serial_sequence('{table}', '{column}'), max({column})) FROM {table}"
         );
-        rows::execute(db, &sql, ())?;
+        db.execute(&sql, ())?;
     }
-    rows::execute(db, &format!("ANALYZE {}", TABLES.join(", ")), ())?;
-    rows::execute(db, "DELETE FROM moving", ()).map(drop)
+    db.execute(&format!("ANALYZE {}", TABLES.join(", ")), ())?;
+    db.execute("DELETE FROM moving", ()).map(drop)
 }
 
 async fn columns(source: &Sqlite, table: &'static str) -> Result<(String, usize)> {
     let names = source.read(move |db| {
-        rows::all(db, "SELECT name FROM pragma_table_info(?)", [table], |row| row.get::<String>(0))
+        db.all("SELECT name FROM pragma_table_info(?)", [table], |row| row.get::<String>(0))
     });
     names.await.map(|names| (names.join(", "), names.len()))
 }
@@ -180,15 +174,16 @@ async fn copy(
 ) -> Result<()> {
     let (names, width) = columns(source, table).await?;
     let sql = "SELECT last_rowid FROM moving WHERE table_name = ?";
-    let after = target
-        .unmigrated(Mode::Read, move |db| rows::first(db, sql, [table], |row| row.get::<i64>(0)));
-    let (mut after, mut done) = (after.await?.unwrap_or(0), 0);
+    let after =
+        target.unmigrated(Mode::Read, move |db| db.first(sql, [table], |row| row.get::<i64>(0)));
+    let mut after = after.await?.unwrap_or(0);
+    let mut done = 0;
     loop {
         let sql = format!(
             "SELECT {names}, rowid FROM {table} WHERE rowid > ? ORDER BY rowid LIMIT {ROWS_A_COMMIT}"
         );
         let reading = source.read(move |db| {
-            rows::all(db, &sql, [after], |row| {
+            db.all(&sql, [after], |row| {
                 Ok((
                     (0..width).map(|at| row.get(at)).collect::<Result<Vec<Value>>>()?,
                     row.get::<i64>(width)?,
@@ -198,21 +193,15 @@ async fn copy(
         let batch = reading.await?;
         let Some(&(_, last)) = batch.last() else { return Ok(()) };
         (after, done) = (last, done + batch.len() as u64);
-        let (head, row) = (
-            format!("INSERT INTO {table} ({names}) VALUES "),
-            format!("({})", vec!["?"; width].join(",")),
-        );
+        let head = format!("INSERT INTO {table} ({names}) VALUES ");
+        let row = format!("({})", vec!["?"; width].join(","));
         let write = move |db: &Db<'_>| {
             for some in batch.chunks(ROWS_A_STATEMENT) {
                 let values: Vec<&dyn Param> =
                     some.iter().flat_map(|(values, _)| values).map(|value| value as _).collect();
-                db.execute(&format!("{head}{}", vec![&*row; some.len()].join(",")), &values)?;
+                db.execute(&format!("{head}{}", vec![&*row; some.len()].join(",")), &values[..])?;
             }
-            rows::execute(
-                db,
-                "UPDATE moving SET last_rowid = ? WHERE table_name = ?",
-                (last, table),
-            )
+            db.execute("UPDATE moving SET last_rowid = ? WHERE table_name = ?", (last, table))
         };
         target.unmigrated(Mode::Write, write).await.map_err(|error| match error {
             StoreError::Database(cause) => changed(table, &cause),
@@ -238,11 +227,11 @@ async fn compare(source: &Sqlite, target: &Postgres, table: &'static str) -> Res
         db.query(&sql, &[], &mut |row| digest.add(row, width)).map(|()| digest)
     });
     let copy = target.unmigrated(Mode::Snapshot, move |db| {
-        let (mut digest, fetch) =
-            (Digest::default(), format!("FETCH {ROWS_A_COMMIT} FROM all_{table}"));
+        let mut digest = Digest::default();
+        let fetch = format!("FETCH {ROWS_A_COMMIT} FROM all_{table}");
         db.allow_time();
-        db.execute(&declare, &[])?;
-        while !rows::all(db, &fetch, (), |row| digest.add(row, width))?.is_empty() {}
+        db.execute(&declare, ())?;
+        while !db.all(&fetch, (), |row| digest.add(row, width))?.is_empty() {}
         Ok(digest)
     });
     match tokio::try_join!(original, copy)? {

@@ -11,15 +11,16 @@ type Converted<T> = Result<T, Box<dyn Error + Sync + Send>>;
 /// PostgreSQL's text cannot hold a NUL. This and a 0 stand for one, and this and a 1 for itself.
 const ESCAPE: char = '\u{1}';
 
-/// `?` and `?N` become `$N`, and SQLite's `INDEXED BY NAME` is dropped.
+const NOW_MICROS: &str = "CAST(extract(epoch FROM clock_timestamp()) * 1000000 AS BIGINT)";
+
+/// `?` and `?N` become `$N`, `now_micros()` is written out, and SQLite's `INDEXED BY NAME` is dropped.
 pub(super) fn translated(sql: &str) -> String {
-    let sql = match sql.split_once("INDEXED BY ") {
-        Some((before, after)) => {
-            format!("{before}{}", after.trim_start_matches(|c: char| !c.is_whitespace()))
-        }
-        None => sql.into(),
-    };
-    let (mut pieces, mut highest) = (sql.split('?'), 0);
+    let mut sql = sql.replace("now_micros()", NOW_MICROS);
+    while let Some((before, after)) = sql.split_once("INDEXED BY ") {
+        sql = format!("{before}{}", after.trim_start_matches(|c: char| !c.is_whitespace()));
+    }
+    let mut pieces = sql.split('?');
+    let mut highest = 0;
     let mut written = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
         let rest = piece.trim_start_matches(|c: char| c.is_ascii_digit());
@@ -31,11 +32,23 @@ pub(super) fn translated(sql: &str) -> String {
 }
 
 #[derive(Debug)]
-pub(super) struct Bound<'a>(pub(super) ValueRef<'a>);
+pub(super) struct Bound(Value);
 
-impl ToSql for Bound<'_> {
+impl Bound {
+    pub(super) fn new(value: ValueRef<'_>) -> Self {
+        Self(match value {
+            ValueRef::Null => Value::Null,
+            ValueRef::Integer(number) => Value::Integer(number),
+            ValueRef::Real(number) => Value::Real(number),
+            ValueRef::Text(text) => Value::Text(String::from_utf8_lossy(text).into()),
+            ValueRef::Blob(bytes) => Value::Blob(bytes.into()),
+        })
+    }
+}
+
+impl ToSql for Bound {
     fn to_sql(&self, kind: &Type, out: &mut BytesMut) -> Converted<IsNull> {
-        match self.0 {
+        match ValueRef::from(&self.0) {
             ValueRef::Null => Ok(IsNull::Yes),
             ValueRef::Integer(number) if *kind == Type::INT4 => {
                 i32::try_from(number)?.to_sql(kind, out)
@@ -84,5 +97,20 @@ impl FromSql<'_> for Column {
 
     fn accepts(_: &Type) -> bool {
         true
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn placeholders_are_numbered_as_sqlite_numbers_them() {
+        assert_eq!(translated("VALUES (?, ?3, ?, ?1)"), "VALUES ($1, $3, $4, $1)");
+    }
+
+    #[test]
+    fn every_index_hint_is_dropped() {
+        assert_eq!(translated("a INDEXED BY one UNION b INDEXED BY two"), "a  UNION b ");
     }
 }

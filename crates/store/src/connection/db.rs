@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
+use jiff::Timestamp;
 use rusqlite::params_from_iter;
 use rusqlite::types::{FromSql, ValueRef};
 
-use super::{Param, rows};
+use super::params::{Param, Values};
 #[cfg(feature = "servers")]
-use crate::postgres::Session;
+use super::session::Session;
 use crate::{Result, StoreError};
 
 pub(crate) enum Db<'a> {
@@ -36,6 +37,7 @@ impl Row<'_> {
 }
 
 impl Db<'_> {
+    /// Runs a query, and hands over each row.
     pub(crate) fn query(
         &self,
         sql: &str,
@@ -59,8 +61,45 @@ impl Db<'_> {
         }
     }
 
-    /// Counts the rows that it changed.
-    pub(crate) fn execute(&self, sql: &str, values: &[&dyn Param]) -> Result<usize> {
+    /// Runs a query, and converts every row.
+    pub(crate) fn all<T>(
+        &self,
+        sql: &str,
+        values: impl Values,
+        mut convert: impl FnMut(&Row<'_>) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        let mut found = Vec::new();
+        let mut keep = |row: &Row<'_>| convert(row).map(|one| found.push(one));
+        values.with(|values| self.query(sql, values, &mut keep))?;
+        Ok(found)
+    }
+
+    /// Runs a query that has at most a few rows, and converts the first.
+    pub(crate) fn first<T>(
+        &self,
+        sql: &str,
+        values: impl Values,
+        convert: impl FnMut(&Row<'_>) -> Result<T>,
+    ) -> Result<Option<T>> {
+        Ok(self.all(sql, values, convert)?.into_iter().next())
+    }
+
+    /// Runs a statement, and counts the rows that it changed.
+    pub(crate) fn execute(&self, sql: &str, values: impl Values) -> Result<usize> {
+        values.with(|values| self.count_changes(sql, values))
+    }
+
+    /// Like [`execute`](Self::execute), but PostgreSQL gets the statement together with the next one
+    /// that is waited for, and reports its error then. That saves a round trip.
+    pub(crate) fn queue(&self, sql: &str, values: impl Values) -> Result<()> {
+        match self {
+            Self::Sqlite(_) => self.execute(sql, values).map(drop),
+            #[cfg(feature = "servers")]
+            Self::Postgres(session) => values.with(|values| session.queue(sql, values)),
+        }
+    }
+
+    fn count_changes(&self, sql: &str, values: &[&dyn Param]) -> Result<usize> {
         match self {
             Self::Sqlite(connection) => Ok(connection
                 .prepare_cached(sql)?
@@ -77,18 +116,18 @@ impl Db<'_> {
     /// Holds rows, named as `TABLE WHERE CONDITION`, until the transaction ends.
     pub(crate) fn lock(&self, which: &str, key: &str) -> Result<()> {
         if self.is_postgres() {
-            self.execute(&format!("SELECT 1 FROM {which} FOR NO KEY UPDATE"), &[&key])?;
+            self.queue(&format!("SELECT 1 FROM {which} FOR NO KEY UPDATE"), [key])?;
         }
         Ok(())
     }
 
-    /// The database's own time, for leases: servers' clocks may differ.
+    /// The database's own time in microseconds, for leases: servers' clocks may differ. A statement
+    /// can call `now_micros()` for the same value.
     pub(crate) fn now(&self) -> Result<i64> {
         if !self.is_postgres() {
-            return Ok(rows::now());
+            return Ok(Timestamp::now().as_microsecond());
         }
-        let sql = "SELECT CAST(extract(epoch FROM clock_timestamp()) * 1000000 AS BIGINT)";
-        Ok(rows::first(self, sql, (), |row| row.get(0))?.unwrap_or_default())
+        Ok(self.first("SELECT now_micros()", (), |row| row.get(0))?.unwrap_or_default())
     }
 
     pub(crate) fn after(&self, ttl: Duration) -> Result<i64> {
