@@ -38,19 +38,21 @@ async fn fill(memory: Arc<Memory>, owners: Vec<(usize, usize)>) -> Result<()> {
 
 /// `choose` gives an owner and one of their conversations.
 async fn time(memory: &Memory, name: &str, choose: impl Fn() -> (usize, usize)) -> Result<()> {
-    let (mut millis, mut recalled) = (Vec::new(), 0);
+    let mut millis = Vec::new();
+    let mut recalled = 0;
     for (owner, chat) in (0..=SAMPLES).map(|_| choose()) {
         let owner = memory.owner(&owner.to_string()).await?;
-        let (conversation, question) =
-            (memory.conversation(&owner, &chat.to_string()).await?, said(8));
+        let conversation = memory.conversation(&owner, &chat.to_string()).await?;
+        let question = said(8);
         let began = Instant::now();
         recalled += memory.context(&conversation, &question, 16_000.into()).await?.recalled.len();
         millis.push(began.elapsed().as_secs_f64() * 1000.0);
     }
     let first = millis.remove(0);
     millis.sort_by(f64::total_cmp);
-    let (median, p99, excerpts) =
-        (millis[SAMPLES / 2], millis[SAMPLES * 99 / 100], recalled / SAMPLES);
+    let median = millis[SAMPLES / 2];
+    let p99 = millis[SAMPLES * 99 / 100];
+    let excerpts = recalled / SAMPLES;
     let resident = resident_mb().unwrap_or(0);
     println!(
         "{name}: median {median:.1} ms, p99 {p99:.1} ms, the first {first:.0} ms; {excerpts} excerpts; {resident} MB"
@@ -63,7 +65,8 @@ async fn main() -> Result<()> {
     let [_, count, place] = &std::env::args().collect::<Vec<_>>()[..] else {
         return Err("give a number of messages, and a folder or a URL".into());
     };
-    let (large, owners) = (count.parse::<usize>()? / 10, count.parse::<usize>()? / 100);
+    let large = count.parse::<usize>()? / 10;
+    let owners = count.parse::<usize>()? / 100;
     let open = |database| {
         Memory::on_store(Arc::new(database), Settings::default()).with_embedder(Arc::new(Synthetic))
     };
@@ -78,7 +81,8 @@ async fn main() -> Result<()> {
         return JoinSet::from_iter(writers).join_all().await.into_iter().collect();
     }
     let memory = open(Store::postgres(place)?);
-    let (large_owner, began) = (memory.owner("0").await?, Instant::now());
+    let large_owner = memory.owner("0").await?;
+    let began = Instant::now();
     memory.index_vectors(&large_owner).await?;
     println!("pgvector's index took {:.0} s", began.elapsed().as_secs_f64());
     time(&memory, "the large owner", || (0, fastrand::usize(..large / A_CONVERSATION))).await?;

@@ -35,8 +35,8 @@ async fn store(
             "%I:%M %p on %d %B, %Y",
             text(&sample[format!("{name}_date_time")]),
         )?;
-        let (conversation, mut messages) =
-            (memory.conversation(owner, &format!("{number} {name}")).await?, Vec::new());
+        let conversation = memory.conversation(owner, &format!("{number} {name}")).await?;
+        let mut messages = Vec::new();
         for (turn, role) in items(turns).zip([Role::User, Role::Assistant].into_iter().cycle()) {
             let mut message = Message::new(role, vec![Part::text(text(&turn["text"]))]);
             (message.id, message.name) =
@@ -68,8 +68,8 @@ async fn main() -> Result<()> {
     } else {
         Store::sqlite(place.as_ref())?
     });
-    let (samples, mut settings) =
-        (serde_json::from_slice(&std::fs::read(data)?)?, Settings::default());
+    let samples = serde_json::from_slice(&std::fs::read(data)?)?;
+    let mut settings = Settings::default();
     let open =
         |settings| Memory::on_store(database.clone(), settings).with_embedder(embedder.clone());
     measure(&open(settings.clone()), &samples, !pooled.is_empty()).await?;
@@ -81,7 +81,8 @@ async fn main() -> Result<()> {
 }
 
 async fn measure(memory: &Memory, samples: &Value, is_pooled: bool) -> Result<()> {
-    let (mut stored, mut halves) = (Vec::new(), [Vec::new(), Vec::new()]);
+    let mut stored = Vec::new();
+    let mut halves = [Vec::new(), Vec::new()];
     for (number, sample) in items(samples).enumerate() {
         let owner =
             memory.owner(&if is_pooled { "all".into() } else { number.to_string() }).await?;

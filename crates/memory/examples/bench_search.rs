@@ -17,10 +17,8 @@ fn two_sentences() -> String {
 #[tokio::main]
 async fn main() -> Result<(), Box<dyn std::error::Error>> {
     fastrand::seed(1);
-    let (count, folder): (usize, _) = (
-        std::env::args().nth(1).ok_or("give a number of messages")?.parse()?,
-        tempfile::tempdir()?,
-    );
+    let count: usize = std::env::args().nth(1).ok_or("give a number of messages")?.parse()?;
+    let folder: _ = tempfile::tempdir()?;
     let memory = Memory::open(folder.path().join("memory.db"), Settings::default())?
         .with_embedder(Arc::new(Synthetic));
     let owner = memory.owner("owner").await?;
@@ -33,13 +31,16 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     let mut millis = Vec::new();
     for _ in 0..201 {
-        let (query, began) = (sentence(6), Instant::now());
+        let query = sentence(6);
+        let began = Instant::now();
         memory.search(&owner, &query, 10).await?;
         millis.push(began.elapsed().as_secs_f64() * 1000.0);
     }
     let first = millis.remove(0);
     millis.sort_by(f64::total_cmp);
-    let (median, p95, resident) = (millis[100], millis[190], resident_mb().unwrap_or(0));
+    let median = millis[100];
+    let p95 = millis[190];
+    let resident = resident_mb().unwrap_or(0);
     println!(
         "{count} messages: median {median:.1} ms, p95 {p95:.1} ms; the first search {first:.0} \
          ms; the process holds {resident} MB"

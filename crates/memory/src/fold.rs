@@ -54,8 +54,8 @@ impl Memory {
         summarizer: &dyn Summarizer,
         budget: Budget,
     ) -> Result<usize> {
-        let (window, room) =
-            (self.window(&conversation.id).await?, budget.recent_room(&self.settings));
+        let window = self.window(&conversation.id).await?;
+        let room = budget.recent_room(&self.settings);
         let recent = &window.messages;
         if recent.len() <= room.messages && tokens_of(recent) <= room.tokens {
             return Ok(0);
@@ -74,7 +74,8 @@ impl Memory {
             return Ok(0);
         };
 
-        let (mut previous, mut folded) = (window.summary.clone(), 0);
+        let mut previous = window.summary.clone();
+        let mut folded = 0;
         for _ in 0..MAX_CALLS {
             let mut oldest =
                 self.store.oldest_active(&conversation.id, MAX_MESSAGES_A_CALL).await?;
@@ -83,7 +84,8 @@ impl Memory {
                 break;
             }
             let fold = self.summarize(conversation, previous.as_ref(), &oldest, summarizer).await?;
-            let (count, summary) = (fold.covered.len(), fold.summary.clone());
+            let count = fold.covered.len();
+            let summary = fold.summary.clone();
             if !self.store.fold(&conversation.id, fold).await? {
                 break;
             }
@@ -108,7 +110,8 @@ impl Memory {
         let so_far = previous.map(Message::text).unwrap_or_default();
         let so_far = tokens::prefix(&so_far, window / 2);
 
-        let (mut left, mut lines) = (window - tokens::estimate(so_far), Vec::new());
+        let mut left = window - tokens::estimate(so_far);
+        let mut lines = Vec::new();
         for group in messages.chunk_by(|_, next| holds_results(next)) {
             let mut text = Vec::new();
             for message in group {
@@ -136,7 +139,8 @@ impl Memory {
             length * 3 / 5,
         );
 
-        let (name, estimate) = (summarizer.name(), tokens::estimate(&prompt));
+        let name = summarizer.name();
+        let estimate = tokens::estimate(&prompt);
         let answer =
             tokio::time::timeout(summarizer.deadline(), summarizer.summarize(prompt, length)).await;
         let (text, usage) = answer.map_err(|_| {

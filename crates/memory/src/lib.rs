@@ -22,16 +22,21 @@
 //!
 //! The feature `embedding` adds an embedded model for search by meaning.
 
+mod budget;
 mod context;
 mod error;
 mod fold;
+mod index;
+mod indexing;
 mod memory;
+mod reach;
 mod search;
 mod settings;
 mod window;
 
 pub use async_trait::async_trait;
-pub use context::{Budget, Context, Reach};
+pub use budget::Budget;
+pub use context::Context;
 pub use damda_core::{
     ContentHash, Conversation, ConversationId, Embedder, MediaRef, Message, MessageId, ModelError,
     ModelErrorKind, OwnerId, Part, Role, Status, Usage,
@@ -41,5 +46,6 @@ pub use damda_local::{Hub, Progress, SentenceModel};
 pub use error::MemoryError;
 pub use fold::Summarizer;
 pub use memory::Memory;
+pub use reach::Reach;
 pub use search::Found;
 pub use settings::Settings;

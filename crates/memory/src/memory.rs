@@ -8,11 +8,13 @@ use damda_core::{ContentHash, Conversation, ConversationId, Embedder, Message, O
 use damda_store::{OwnerName, Page, Rewind, SharedCache, Store, Window};
 use jiff::tz::TimeZone;
 use moka::sync::Cache;
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, RwLock};
 
 use crate::Settings;
 use crate::error::Result;
-use crate::search::SharedIndex;
+use crate::index::messages::Index;
+
+pub(crate) type SharedIndex = Arc<RwLock<Index>>;
 
 /// About 64 MB of text across the conversations in use.
 const CACHED_TOKENS: u64 = 16_000_000;

@@ -18,7 +18,8 @@ pub(crate) fn tokens_of(messages: &[Message]) -> u32 {
 ///
 /// A turn begins with a person's message, so a tool call is never parted from its results.
 pub(crate) fn start_within(messages: &[Message], room: Room) -> usize {
-    let (mut start, mut tokens) = (messages.len(), 0u32);
+    let mut start = messages.len();
+    let mut tokens = 0u32;
     for turn in messages.chunk_by(|_, next| next.role != Role::User || holds_results(next)).rev() {
         tokens = tokens.saturating_add(tokens_of(turn));
         let fits = messages.len() - start + turn.len() <= room.messages && tokens <= room.tokens;

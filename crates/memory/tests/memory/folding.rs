@@ -4,7 +4,8 @@ use crate::support::*;
 
 #[tokio::test]
 async fn the_older_half_is_folded_once_the_window_is_passed() {
-    let (fixture, writer) = (fixture(|_| {}).await, Writer::default());
+    let fixture = fixture(|_| {}).await;
+    let writer = Writer::default();
     fixture.add(small_talk(10)).await;
     assert_eq!(fixture.fold(&writer).await.unwrap(), 0);
     fixture.add(small_talk(1)).await;
@@ -57,17 +58,20 @@ async fn a_summary_model_that_fails_hangs_or_says_nothing_loses_nothing() {
 
 #[tokio::test]
 async fn a_huge_import_is_folded_in_steps_that_each_fit() {
-    let (fixture, writer) = (fixture(|_| {}).await, Writer::default());
+    let fixture = fixture(|_| {}).await;
+    let writer = Writer::default();
     fixture.add(small_talk(2000)).await;
     while fixture.fold(&writer).await.unwrap() > 0 {}
-    let (context, prompts) = (fixture.context("Hello").await, writer.1.lock().unwrap().concat());
+    let context = fixture.context("Hello").await;
+    let prompts = writer.1.lock().unwrap().concat();
     assert_eq!(context.summarized + context.recent.len() as u64, 4000);
     assert_eq!(prompts.matches("about the weather").count() as u64, context.summarized / 2);
 }
 
 #[tokio::test]
 async fn of_two_folds_at_once_one_wins_and_both_caches_follow() {
-    let (fixture, writer) = (fixture(|_| {}).await, Writer::default());
+    let fixture = fixture(|_| {}).await;
+    let writer = Writer::default();
     fixture.add(small_talk(11)).await;
     let other = fixture.reopen();
     let (mine, theirs) =

@@ -69,7 +69,8 @@ fn assert_calls_have_results(recent: &[Message], seed: u64) {
 
 #[tokio::test]
 async fn prompts_keep_to_their_budget_their_owner_and_their_tool_pairs() {
-    let (mut recalled, mut summarized) = (0, 0);
+    let mut recalled = 0;
+    let mut summarized = 0;
     for seed in 0..24 {
         let mut random = Rng::with_seed(seed);
         let fixture = fixture(|settings| {
@@ -89,8 +90,8 @@ async fn prompts_keep_to_their_budget_their_owner_and_their_tool_pairs() {
                 )
                 .await
                 .unwrap();
-            let (question, mut budget) =
-                (user(&format!("{other} ferry 부산")), Budget::from(random.u32(100..6000)));
+            let question = user(&format!("{other} ferry 부산"));
+            let mut budget = Budget::from(random.u32(100..6000));
             budget.token_ratio = 0.7 + random.f64();
 
             let context = memory.context(&chat, &question, budget).await.unwrap();

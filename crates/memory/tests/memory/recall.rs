@@ -70,7 +70,8 @@ async fn korean_pronouns_question_words_and_endings_match_nothing() {
 
 #[tokio::test]
 async fn a_long_document_gives_the_piece_that_matches() {
-    let (fixture, hash) = (fixture(|_| {}).await, ContentHash::of("lease"));
+    let fixture = fixture(|_| {}).await;
+    let hash = ContentHash::of("lease");
     let lease = Message::new(
         Role::User,
         vec![Part::Media(MediaRef::new("lease.pdf", "application/pdf", hash, 5))],
@@ -115,7 +116,8 @@ async fn the_model_is_told_when_more_matched_than_fit() {
 #[tokio::test]
 async fn deleted_text_leaves_the_files_and_every_process() {
     let fixture = fixture(|_| {}).await;
-    let (other, owner) = (fixture.reopen(), &fixture.chat.owner);
+    let other = fixture.reopen();
+    let owner = &fixture.chat.owner;
     fixture.add([exchange("The safe opens with marzipan."), small_talk(200)].concat()).await;
     assert!(!other.search(owner, "marzipan", 5).await.unwrap().is_empty());
     fixture.memory.delete(&fixture.chat).await.unwrap();
@@ -199,7 +201,8 @@ impl Embedder for Overtaken {
 
 #[tokio::test]
 async fn an_attachment_that_is_read_during_indexing_is_found() {
-    let (fixture, hash) = (fixture(|_| {}).await, ContentHash::of("code"));
+    let fixture = fixture(|_| {}).await;
+    let hash = ContentHash::of("code");
     let file = Part::Media(MediaRef::new("dog.txt", "text/plain", hash, 5));
     fixture.add(vec![Message::new(Role::User, vec![file])]).await;
     let owner = &fixture.chat.owner;

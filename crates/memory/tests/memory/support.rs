@@ -14,7 +14,8 @@ pub struct Fixture {
 }
 
 pub async fn fixture(change: impl FnOnce(&mut Settings)) -> Fixture {
-    let (folder, mut settings) = (TempDir::new().unwrap(), Settings::default());
+    let folder = TempDir::new().unwrap();
+    let mut settings = Settings::default();
     change(&mut settings);
     let memory = Memory::open(folder.path().join("memory.db"), settings).unwrap();
     let chat = memory.conversation(&memory.owner("owner").await.unwrap(), "chat").await.unwrap();

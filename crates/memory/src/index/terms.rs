@@ -4,7 +4,7 @@ use rust_stemmers::{Algorithm, Stemmer};
 use unicode_normalization::UnicodeNormalization;
 
 /// A keyword's hash. The lowest bit marks a code, such as `QX7-4419`.
-pub(super) type Term = u32;
+pub(crate) type Term = u32;
 
 /// English words that say nothing about what a question is looking for.
 const STOP_WORDS: &str = " a about after again all also am an and any are as at be been before \
@@ -56,17 +56,17 @@ fn hash(characters: impl IntoIterator<Item = char>) -> Term {
     }) << 1
 }
 
-pub(super) fn is_code(term: Term) -> bool {
+pub(crate) fn is_code(term: Term) -> bool {
     term & 1 == 1
 }
 
 /// A stored text's terms, with repeats.
-pub(super) fn of_text(text: &str) -> Vec<Term> {
+pub(crate) fn of_text(text: &str) -> Vec<Term> {
     terms(text, false, false)
 }
 
 /// A query's distinct terms. Stop words count only when there is nothing else.
-pub(super) fn of_query(text: &str) -> Vec<Term> {
+pub(crate) fn of_query(text: &str) -> Vec<Term> {
     let mut terms = Some(terms(text, true, true))
         .filter(|terms| !terms.is_empty())
         .unwrap_or_else(|| terms(text, true, false));
@@ -91,7 +91,8 @@ fn without_korean_ending(run: &[char]) -> &[char] {
 
 fn terms(text: &str, is_query: bool, drop_stop_words: bool) -> Vec<Term> {
     let characters: Vec<char> = text.nfkc().flat_map(char::to_lowercase).collect();
-    let (stemmer, mut terms) = (Stemmer::create(Algorithm::English), Vec::new());
+    let stemmer = Stemmer::create(Algorithm::English);
+    let mut terms = Vec::new();
     for run in characters.chunk_by(|a, b| class(*a) == class(*b)) {
         match class(run[0]) {
             Class::Gap => {}

@@ -24,7 +24,7 @@ type Stretch<'a> = (usize, &'a [(i64, Entry)]);
 #[derive(Default)]
 pub(crate) struct Index {
     /// The epoch and version that it is up to.
-    pub(super) known: (u64, u64),
+    pub(crate) known: (u64, u64),
     /// Each conversation's entries in order, with their serials.
     threads: Vec<Vec<(i64, Entry)>>,
     /// Each conversation's place in `threads`.
@@ -37,12 +37,12 @@ pub(crate) struct Index {
     by_serial: HashMap<i64, (usize, u64)>,
 }
 
-pub(super) struct Query {
-    pub(super) terms: Vec<Term>,
-    pub(super) meaning: Meaning,
-    pub(super) shown: Option<Shown>,
+pub(crate) struct Query {
+    pub(crate) terms: Vec<Term>,
+    pub(crate) meaning: Meaning,
+    pub(crate) shown: Option<Shown>,
     /// The messages that the database found nearest in meaning, if it was asked.
-    pub(super) nearest: Option<Vec<i64>>,
+    pub(crate) nearest: Option<Vec<i64>>,
 }
 
 /// The messages that a prompt already has, and where others may come from.
@@ -57,7 +57,7 @@ pub(crate) struct Shown {
 impl Index {
     /// Vectors that `method` did not make are dropped, so that two models' are never compared.
     /// With more than `max_scanned` messages, it prepares for shortlists.
-    pub(super) fn update(&mut self, changes: Entries, method: &str, max_scanned: usize) {
+    pub(crate) fn update(&mut self, changes: Entries, method: &str, max_scanned: usize) {
         if changes.epoch != self.known.0 {
             *self = Self::default();
         }
@@ -105,21 +105,21 @@ impl Index {
     }
 
     /// What to ask the database's index for, if its answer would spare a scan.
-    pub(super) fn probe_for(&self, query: &Query) -> Option<Vec<i8>> {
+    pub(crate) fn probe_for(&self, query: &Query) -> Option<Vec<i8>> {
         self.postings.as_ref().filter(|_| query.only_in().is_none())?;
         Some(self.centre.probe(&query.meaning).direction())
             .filter(|probe| probe.iter().any(|&number| number != 0))
     }
 
     /// About how many messages a search goes through.
-    pub(super) fn reads_for(&self, query: &Query) -> usize {
+    pub(crate) fn reads_for(&self, query: &Query) -> usize {
         let length = |id| self.places.get(id).map_or(0, |&at| self.threads[at].len());
         query.only_in().map_or(self.entries, length)
     }
 
     /// A row for each message that is not shown and may be among the best `limit`, in
     /// conversations' order. Rarity is counted within this owner's messages alone.
-    pub(super) fn rows(&self, query: &Query, limit: usize) -> Vec<Row<'_>> {
+    pub(crate) fn rows(&self, query: &Query, limit: usize) -> Vec<Row<'_>> {
         // Keywords alone would miss what matches only in meaning.
         let has_shortlist = query.nearest.is_some() || query.meaning.directions().next().is_none();
         let postings =
@@ -183,7 +183,8 @@ impl Index {
         found.sort_unstable();
         let groups = found.chunk_by(|a, b| a.0 == b.0 && b.1 - a.1 <= 2 * NEIGHBOURS + 1);
         let stretches = groups.map(|near| {
-            let ((at, first), (_, last)) = (near[0], near[near.len() - 1]);
+            let (at, first) = near[0];
+            let (_, last) = near[near.len() - 1];
             let thread = &self.threads[at];
             (at, &thread[first.saturating_sub(NEIGHBOURS)..thread.len().min(last + NEIGHBOURS + 1)])
         });

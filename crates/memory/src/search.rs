@@ -1,14 +1,5 @@
 //! Search among one owner's messages, by keyword and meaning together.
 
-mod entry;
-mod evidence;
-mod index;
-mod indexing;
-mod meaning;
-mod rank;
-mod shortlist;
-mod terms;
-
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -16,13 +7,13 @@ use damda_core::{Conversation, Message, OwnerId, Part, Status, tokens};
 use tokio::sync::RwLock;
 
 use crate::error::Result;
+use crate::index::meaning::Meaning;
+use crate::index::messages::{Index, Query, Shown};
+use crate::index::rank::{self, Gate, Hit};
+use crate::index::{entry, terms};
+use crate::indexing;
+use crate::memory::SharedIndex;
 use crate::{Memory, MemoryError};
-pub(crate) use index::Shown;
-use index::{Index, Query};
-use meaning::Meaning;
-use rank::{Gate, Hit};
-
-pub(crate) type SharedIndex = Arc<RwLock<Index>>;
 
 /// A person who searches can skip a weak match. A model would be misled by one.
 const SEARCH: Gate = Gate { coverage: f32::MIN_POSITIVE, similarity: 0.3, with_neighbours: 0.3 };
@@ -168,16 +159,15 @@ impl Memory {
     ) -> Result<Vec<Hit>> {
         let mut index =
             self.indexes.get_with_by_ref(owner, SharedIndex::default).write_owned().await;
-        let (changes, method) = (
-            self.store.entries(owner, index.known).await?,
-            indexing::method(self.embedder.as_deref()),
-        );
+        let changes = self.store.entries(owner, index.known).await?;
+        let method = indexing::method(self.embedder.as_deref());
         let max_scanned = match &self.embedder {
             None => MAX_SCANNED_BY_KEYWORD,
             Some(_) if self.store.indexes_vectors() => self.settings.max_exact_messages as usize,
             Some(_) => usize::MAX,
         };
-        let (is_brief, made_by) = (changes.entries.len() <= MAX_BRIEF_SEARCH, method.clone());
+        let is_brief = changes.entries.len() <= MAX_BRIEF_SEARCH;
+        let made_by = method.clone();
         let updating = move || {
             index.update(changes, &made_by, max_scanned);
             index.downgrade()
@@ -194,7 +184,8 @@ impl Memory {
     async fn load(&self, owner: &OwnerId, hits: Vec<Hit>, limit: usize) -> Result<Vec<Found>> {
         let stored =
             self.store.searchable(owner, hits.iter().map(|hit| hit.serial).collect()).await?;
-        let (mut hits, mut found) = (hits.into_iter(), Vec::new());
+        let mut hits = hits.into_iter();
+        let mut found = Vec::new();
         for row in stored
             .into_iter()
             .filter(|row| matches!(row.message.status, Status::Active | Status::Summarized))

@@ -6,17 +6,17 @@ use std::time::Instant;
 use damda_core::{Embedder, OwnerId, Part, Status};
 use damda_store::{Searchable, Unindexed};
 
-use super::Shown;
-use super::entry::{self, Entry};
-use super::meaning::Meaning;
 use crate::Memory;
 use crate::error::{Result, model_failed};
+use crate::index::entry::{self, Entry};
+use crate::index::meaning::Meaning;
+use crate::index::messages::Shown;
 
 /// Names the entry format and the keyword rules. Changing it indexes everything again.
 const KEYWORDS: &str = "v3";
 const BATCH: u32 = 256;
 
-pub(super) fn method(embedder: Option<&dyn Embedder>) -> String {
+pub(crate) fn method(embedder: Option<&dyn Embedder>) -> String {
     embedder.map_or_else(|| KEYWORDS.into(), |embedder| format!("{KEYWORDS} {}", embedder.name()))
 }
 
@@ -27,13 +27,15 @@ impl Memory {
     /// If the embedding model fails, the error is returned and the messages are still indexed by
     /// keyword.
     pub async fn index(&self, owner: &OwnerId) -> Result<()> {
-        let (asked, gate) = (Instant::now(), self.indexed_at.get_with_by_ref(owner, Arc::default));
+        let asked = Instant::now();
+        let gate = self.indexed_at.get_with_by_ref(owner, Arc::default);
         let mut indexed_at = gate.lock().await;
         // A pass that began while this one waited has done its work.
         if *indexed_at > Some(asked) {
             return Ok(());
         }
-        let (began, embedder) = (Instant::now(), self.embedder.as_deref());
+        let began = Instant::now();
+        let embedder = self.embedder.as_deref();
         let outcome = self.index_with(owner, embedder, &[method(embedder)]).await;
         if outcome.is_err() && embedder.is_some() {
             self.index_keywords(owner).await?;
@@ -46,7 +48,8 @@ impl Memory {
     /// may take minutes, and search is exact until then. Not part of the stable API.
     #[doc(hidden)]
     pub async fn index_vectors(&self, owner: &OwnerId) -> Result<()> {
-        let (store, method) = (&self.store, method(self.embedder.as_deref()));
+        let store = &self.store;
+        let method = method(self.embedder.as_deref());
         if !self.embeds() || !store.indexes_vectors() {
             return Ok(());
         }
@@ -82,7 +85,7 @@ impl Memory {
     }
 
     /// The same, but 0 if the prompt has them all: recall would pass them over.
-    pub(super) async fn backlog(&self, owner: &OwnerId, shown: Option<&Shown>) -> Result<u64> {
+    pub(crate) async fn backlog(&self, owner: &OwnerId, shown: Option<&Shown>) -> Result<u64> {
         let limit = shown.map_or(0, |shown| shown.seqs.len() as u32);
         let methods = [method(self.embedder.as_deref())];
         let (count, some) = self.store.unindexed(owner, &methods, limit).await?;
@@ -94,7 +97,7 @@ impl Memory {
         Ok(if some.iter().filter(is_shown).count() as u64 == count { 0 } else { count })
     }
 
-    pub(super) async fn index_keywords(&self, owner: &OwnerId) -> Result<()> {
+    pub(crate) async fn index_keywords(&self, owner: &OwnerId) -> Result<()> {
         self.index_with(owner, None, &[method(None), method(self.embedder.as_deref())]).await
     }
 
@@ -108,7 +111,8 @@ impl Memory {
         let (total, mut batch) = self.store.unindexed(owner, good_enough, BATCH).await?;
         let mut done = 0;
         while !batch.is_empty() {
-            let (mut entries, mut texts) = (Vec::new(), Vec::new());
+            let mut entries = Vec::new();
+            let mut texts = Vec::new();
             for Unindexed { source, .. } in &batch {
                 let (entry, pieces) =
                     Entry::new(source, &self.part_texts(source).await?, &self.timezone);
@@ -117,7 +121,8 @@ impl Memory {
             }
             if let Some(embedder) = embedder.filter(|_| !texts.is_empty()) {
                 let sentences = texts.concat();
-                let (count, vectors) = (sentences.len(), embedder.embed(sentences).await?);
+                let count = sentences.len();
+                let vectors = embedder.embed(sentences).await?;
                 if vectors.len() != count {
                     return Err(model_failed(format!(
                         "{} gave {} vectors for {count} texts",
@@ -162,7 +167,7 @@ impl Memory {
         Ok(texts)
     }
 
-    pub(super) async fn part_text(&self, owner: &OwnerId, part: &Part) -> Result<String> {
+    pub(crate) async fn part_text(&self, owner: &OwnerId, part: &Part) -> Result<String> {
         let attachment = match part {
             Part::Media(media) => self.store.media_text(owner, media.hash).await?.flatten(),
             _ => None,

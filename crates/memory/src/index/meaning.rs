@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 /// The vectors of a text's sentences; empty without an embedding model.
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Meaning {
+pub(crate) struct Meaning {
     /// End to end, a byte for each number: a quarter of the memory, and as good for ranking.
     vectors: Bytes,
     /// For each vector, the factor that gives it unit length, and its weight in the whole text's.
@@ -30,11 +30,13 @@ fn quantize(vector: &[f32]) -> (f32, impl Iterator<Item = i8>) {
 
 impl Meaning {
     /// Takes each sentence with its vector.
-    pub(super) fn new(sentences: &[(&str, &[f32])]) -> Self {
+    pub(crate) fn new(sentences: &[(&str, &[f32])]) -> Self {
         let mut whole = vec![0.0; sentences.first().map_or(0, |(_, vector)| vector.len())];
-        let (mut vectors, mut factors) = (Vec::new(), Vec::new());
+        let mut vectors = Vec::new();
+        let mut factors = Vec::new();
         for (text, vector) in sentences {
-            let (norm, weight) = (length(vector), tokens::estimate(text) as f32);
+            let norm = length(vector);
+            let weight = tokens::estimate(text) as f32;
             let (step, numbers) = quantize(vector);
             vectors.extend(numbers.map(i8::cast_unsigned));
             factors.push((finite(step / norm), weight));
@@ -48,7 +50,7 @@ impl Meaning {
     }
 
     /// Each sentence's vector, at any length.
-    pub(super) fn directions(&self) -> impl Iterator<Item = Vec<i8>> {
+    pub(crate) fn directions(&self) -> impl Iterator<Item = Vec<i8>> {
         let width = (self.vectors.len() / self.factors.len().max(1)).max(1);
         self.vectors
             .chunks(width)
@@ -64,28 +66,28 @@ impl Meaning {
     }
 
     /// The unit vector of the sentence that is closest to a query.
-    pub(super) fn closest(&self, query: &Self) -> Vec<f32> {
+    pub(crate) fn closest(&self, query: &Self) -> Vec<f32> {
         let query = query.units().next().unwrap_or_default();
         let closest = self.units().max_by(|a, b| dot(a, &query).total_cmp(&dot(b, &query)));
         closest.unwrap_or_default()
     }
 }
 
-pub(super) fn dot(left: &[f32], right: &[f32]) -> f32 {
+pub(crate) fn dot(left: &[f32], right: &[f32]) -> f32 {
     left.iter().zip(right).map(|(left, right)| left * right).sum()
 }
 
 /// The average of an owner's sentences. One that lies near it resembles every query a little, as a
 /// common word does.
 #[derive(Default)]
-pub(super) struct Centre {
+pub(crate) struct Centre {
     sum: Vec<f32>,
     count: f32,
 }
 
 /// A query's vector, moved away from the centre.
 #[derive(Default)]
-pub(super) struct Probe {
+pub(crate) struct Probe {
     numbers: Vec<i16>,
     step: f32,
     /// Gives back what an average sentence loses by the move.
@@ -96,7 +98,7 @@ impl Centre {
     /// A few sentences say little about what is usual, so this many are assumed at the origin.
     const UNSEEN: f32 = 200.0;
 
-    pub(super) fn add(&mut self, meaning: &Meaning) {
+    pub(crate) fn add(&mut self, meaning: &Meaning) {
         for vector in meaning.units() {
             self.sum.resize(vector.len(), 0.0);
             self.sum.iter_mut().zip(vector).for_each(|(sum, value)| *sum += value);
@@ -104,7 +106,7 @@ impl Centre {
         }
     }
 
-    pub(super) fn probe(&self, query: &Meaning) -> Probe {
+    pub(crate) fn probe(&self, query: &Meaning) -> Probe {
         let Some(mut moved) = query.units().next() else { return Probe::default() };
         let share = 1.0 / (self.count + Self::UNSEEN);
         moved.iter_mut().zip(&self.sum).for_each(|(value, sum)| *value -= share * sum);
@@ -116,12 +118,12 @@ impl Centre {
 
 impl Probe {
     /// Empty for a query that has no vector.
-    pub(super) fn direction(&self) -> Vec<i8> {
+    pub(crate) fn direction(&self) -> Vec<i8> {
         self.numbers.iter().map(|&number| number as i8).collect()
     }
 
     /// That of a text's closest sentence, or of the whole text if that is closer.
-    pub(super) fn similarity(&self, text: &Meaning) -> f32 {
+    pub(crate) fn similarity(&self, text: &Meaning) -> f32 {
         if text.vectors.is_empty() || self.numbers.is_empty() {
             return 0.0;
         }
@@ -137,7 +139,10 @@ impl SimdOp for Comparison<'_> {
 
     #[inline(always)]
     fn eval<I: Isa>(self, _: I) -> f32 {
-        let (query, text, mut closest, mut whole) = (&self.0.numbers, self.1, f32::MIN, 0.0);
+        let query = &self.0.numbers;
+        let text = self.1;
+        let mut closest = f32::MIN;
+        let mut whole = 0.0;
         for (vector, (scale, weight)) in text.vectors.chunks(query.len()).zip(&text.factors) {
             let mut sum = 0_i32;
             for (stored, asked) in vector.iter().zip(query) {

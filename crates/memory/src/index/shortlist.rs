@@ -8,7 +8,7 @@ use super::terms::Term;
 /// For each term, the pieces that have it. An entry that is replaced stays in here, and at worst
 /// takes a place on a list.
 #[derive(Default)]
-pub(super) struct Postings {
+pub(crate) struct Postings {
     /// Each piece's thread and sequence number, oldest first.
     pieces: Vec<(usize, u64)>,
     by_term: HashMap<Term, Vec<u32>>,
@@ -16,7 +16,7 @@ pub(super) struct Postings {
 }
 
 impl Postings {
-    pub(super) fn add(&mut self, thread: usize, entry: &Entry) {
+    pub(crate) fn add(&mut self, thread: usize, entry: &Entry) {
         for piece in &entry.pieces {
             let number = self.pieces.len() as u32;
             self.pieces.push((thread, entry.seq));
@@ -31,16 +31,16 @@ impl Postings {
     }
 
     /// How many pieces there are, and how many words in them.
-    pub(super) fn size(&self) -> (usize, usize) {
+    pub(crate) fn size(&self) -> (usize, usize) {
         (self.pieces.len(), self.words)
     }
 
-    pub(super) fn with(&self, term: Term) -> &[u32] {
+    pub(crate) fn with(&self, term: Term) -> &[u32] {
         self.by_term.get(&term).map_or(&[], Vec::as_slice)
     }
 
     /// The messages of the `limit` pieces whose terms weigh the most; of equals, the newest.
-    pub(super) fn best(
+    pub(crate) fn best(
         &self,
         terms: &[Term],
         weights: &[f32],
@@ -51,7 +51,8 @@ impl Postings {
             self.with(term).iter().for_each(|&piece| sums[piece as usize] += weight);
         }
         let order = |a: &(f32, usize), b: &(f32, usize)| b.0.total_cmp(&a.0).then(b.1.cmp(&a.1));
-        let (mut best, mut least) = (Vec::new(), 0.0);
+        let mut best = Vec::new();
+        let mut least = 0.0;
         for (piece, &sum) in sums.iter().enumerate().rev() {
             if sum > least {
                 best.push((sum, piece));

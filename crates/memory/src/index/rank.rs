@@ -2,8 +2,8 @@
 
 use super::entry::Place;
 use super::evidence::{Evidence, Row};
-use super::index::Query;
 use super::meaning::dot;
+use super::messages::Query;
 
 // What a message gains besides its keyword score, which is in standard deviations. The weights
 // were tuned on the first five of LoCoMo's ten conversations, and on the first set of planted facts.
@@ -29,24 +29,24 @@ const ALIKE: f32 = 0.6;
 
 /// The least evidence that counts as a match. The similarities suit the embedded model.
 #[derive(Clone, Copy)]
-pub(super) struct Gate {
+pub(crate) struct Gate {
     /// A match by keyword brings its neighbours along.
-    pub(super) coverage: f32,
-    pub(super) similarity: f32,
-    pub(super) with_neighbours: f32,
+    pub(crate) coverage: f32,
+    pub(crate) similarity: f32,
+    pub(crate) with_neighbours: f32,
 }
 
-pub(super) struct Hit {
-    pub(super) serial: i64,
-    pub(super) place: Place,
-    pub(super) score: f32,
-    pub(super) evidence: Evidence,
+pub(crate) struct Hit {
+    pub(crate) serial: i64,
+    pub(crate) place: Place,
+    pub(crate) score: f32,
+    pub(crate) evidence: Evidence,
     /// The vector of its sentence that is closest to the query.
     gist: Vec<f32>,
 }
 
 /// The best `limit` messages that pass the gate.
-pub(super) fn best(rows: &[Row<'_>], query: &Query, limit: usize, gate: Gate) -> Vec<Hit> {
+pub(crate) fn best(rows: &[Row<'_>], query: &Query, limit: usize, gate: Gate) -> Vec<Hit> {
     let keyword = standardizer(rows, |evidence| evidence.bm25, LEAST_BM25_SPREAD);
     let meaning = standardizer(rows, |evidence| evidence.similarity, 1e-6);
     let (mut scored, mut owns): (Vec<(f32, &Row<'_>)>, Vec<f32>) = Default::default();
@@ -81,7 +81,8 @@ pub(super) fn best(rows: &[Row<'_>], query: &Query, limit: usize, gate: Gate) ->
     }
     scored.sort_by(order);
     let hits = scored.into_iter().take(limit).map(|(score, row)| {
-        let ((serial, entry), evidence) = (row.stored, row.evidence);
+        let (serial, entry) = row.stored;
+        let evidence = row.evidence;
         let piece = &entry.pieces[evidence.piece as usize];
         Hit {
             serial: *serial,
@@ -96,7 +97,8 @@ pub(super) fn best(rows: &[Row<'_>], query: &Query, limit: usize, gate: Gate) ->
 
 /// `owns` has the score of each of a conversation's messages by itself.
 fn score(thread: &[Row<'_>], owns: &[f32], at: usize) -> f32 {
-    let (Row { traits, evidence, .. }, own) = (&thread[at], owns[at]);
+    let Row { traits, evidence, .. } = &thread[at];
+    let own = owns[at];
     let near = |offset| owns.get(at.wrapping_add_signed(offset)).map_or(0.0, |own| own.max(0.0));
     let answers = at > 0 && thread[at - 1].traits.asks;
     (if traits.only_asks { own.min(own * ONLY_A_QUESTION) } else { own })
@@ -110,7 +112,7 @@ fn score(thread: &[Row<'_>], owns: &[f32], at: usize) -> f32 {
 }
 
 /// The best `limit` hits, where one that says what a better one has said counts for less.
-pub(super) fn varied(hits: Vec<Hit>, limit: usize) -> Vec<Hit> {
+pub(crate) fn varied(hits: Vec<Hit>, limit: usize) -> Vec<Hit> {
     let mut left: Vec<(f32, Hit)> = hits.into_iter().map(|hit| (hit.score, hit)).collect();
     let mut chosen = Vec::new();
     while chosen.len() < limit

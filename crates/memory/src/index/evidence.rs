@@ -16,40 +16,40 @@ const FILTER_SIZE: usize = 4096;
 
 /// How well one message matches by itself.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Evidence {
+pub(crate) struct Evidence {
     /// The cosine between its closest sentence and the query, less what all sentences share.
-    pub(super) similarity: f32,
+    pub(crate) similarity: f32,
     /// The share of the query's keywords that its best piece has, weighted by rarity.
-    pub(super) coverage: f32,
-    pub(super) bm25: f32,
+    pub(crate) coverage: f32,
+    pub(crate) bm25: f32,
     /// The piece to show, and its number of terms.
-    pub(super) piece: u32,
-    pub(super) length: u16,
+    pub(crate) piece: u32,
+    pub(crate) length: u16,
 }
 
 /// All that ranking needs of a message, so that the entries are read only once.
-pub(super) struct Row<'a> {
-    pub(super) stored: &'a (i64, Entry),
-    pub(super) thread: u32,
-    pub(super) evidence: Evidence,
-    pub(super) traits: Traits,
+pub(crate) struct Row<'a> {
+    pub(crate) stored: &'a (i64, Entry),
+    pub(crate) thread: u32,
+    pub(crate) evidence: Evidence,
+    pub(crate) traits: Traits,
 }
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct Traits {
-    pub(super) asks: bool,
-    pub(super) only_asks: bool,
-    pub(super) speaker_is_named: bool,
-    pub(super) month_is_named: bool,
+pub(crate) struct Traits {
+    pub(crate) asks: bool,
+    pub(crate) only_asks: bool,
+    pub(crate) speaker_is_named: bool,
+    pub(crate) month_is_named: bool,
 }
 
 /// What one reading of some rows found.
 #[derive(Default)]
-pub(super) struct Scan {
-    pub(super) pieces: usize,
-    pub(super) words: usize,
+pub(crate) struct Scan {
+    pub(crate) pieces: usize,
+    pub(crate) words: usize,
     /// For each of the query's terms, the number of pieces that have it.
-    pub(super) frequency: Vec<u32>,
+    pub(crate) frequency: Vec<u32>,
     /// Each piece with a keyword: its row, its evidence so far, and its stretch of `found`.
     matches: Vec<(usize, Evidence, Range<usize>)>,
     /// Places in the query's terms.
@@ -57,8 +57,8 @@ pub(super) struct Scan {
 }
 
 /// What a query's terms are worth among some pieces.
-pub(super) struct Weights {
-    pub(super) each: Vec<f32>,
+pub(crate) struct Weights {
+    pub(crate) each: Vec<f32>,
     /// The weight that covers the query.
     whole: f32,
     mean_length: f32,
@@ -66,7 +66,7 @@ pub(super) struct Weights {
 
 impl Weights {
     /// `frequency` gives the number of pieces with the term at some place.
-    pub(super) fn new(
+    pub(crate) fn new(
         asked: &[Term],
         (pieces, words): (usize, usize),
         frequency: impl Fn(usize) -> usize,
@@ -85,9 +85,9 @@ impl Weights {
     }
 }
 
-pub(super) fn scan(rows: &mut [Row<'_>], asked: &[Term], probe: &Probe) -> Scan {
-    let (mut filter, slot) =
-        ([false; FILTER_SIZE], |term: Term| (term >> 1) as usize % FILTER_SIZE);
+pub(crate) fn scan(rows: &mut [Row<'_>], asked: &[Term], probe: &Probe) -> Scan {
+    let mut filter = [false; FILTER_SIZE];
+    let slot = |term: Term| (term >> 1) as usize % FILTER_SIZE;
     asked.iter().for_each(|&term| filter[slot(term)] = true);
     let place = |term: &Term| filter[slot(*term)].then(|| asked.binary_search(term).ok())?;
     let mut scan = Scan { frequency: vec![0; asked.len()], ..Scan::default() };
@@ -122,13 +122,15 @@ pub(super) fn scan(rows: &mut [Row<'_>], asked: &[Term], probe: &Probe) -> Scan 
     scan
 }
 
-pub(super) fn add_keywords(rows: &mut [Row<'_>], scan: Scan, weights: &Weights) {
+pub(crate) fn add_keywords(rows: &mut [Row<'_>], scan: Scan, weights: &Weights) {
     let Weights { each: weights, whole, mean_length } = weights;
     for (row, piece, found) in scan.matches {
         let damping = BM25_K1 * (1.0 - BM25_B + BM25_B * f32::from(piece.length) / mean_length);
-        let (mut bm25, mut coverage) = (0.0, 0.0);
+        let mut bm25 = 0.0;
+        let mut coverage = 0.0;
         for same in scan.found[found].chunk_by(PartialEq::eq) {
-            let (weight, count) = (weights[same[0]], same.len() as f32);
+            let weight = weights[same[0]];
+            let count = same.len() as f32;
             bm25 += weight * count * (BM25_K1 + 1.0) / (count + damping);
             coverage += weight / whole;
         }

@@ -17,35 +17,35 @@ const MIN_SENTENCE_TOKENS: u32 = 6;
 const SENTENCE_ENDS: [&str; 7] = [". ", "? ", "! ", "\n", "。", "？", "！"];
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Entry {
-    pub(super) conversation: ConversationId,
-    pub(super) seq: u64,
+pub(crate) struct Entry {
+    pub(crate) conversation: ConversationId,
+    pub(crate) seq: u64,
     /// The writer's name, and the month and year of writing: a question may mention either.
-    pub(super) speaker: Vec<Term>,
-    pub(super) date: [Term; 2],
+    pub(crate) speaker: Vec<Term>,
+    pub(crate) date: [Term; 2],
     /// Whether it ends with a question, and whether that is all that it holds.
-    pub(super) asks: bool,
-    pub(super) only_asks: bool,
-    pub(super) pieces: Vec<Piece>,
+    pub(crate) asks: bool,
+    pub(crate) only_asks: bool,
+    pub(crate) pieces: Vec<Piece>,
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Piece {
-    pub(super) place: Place,
-    pub(super) terms: Vec<Term>,
+pub(crate) struct Piece {
+    pub(crate) place: Place,
+    pub(crate) terms: Vec<Term>,
     /// One vector for a whole piece would blur a fact that is mentioned in passing.
-    pub(super) meaning: Meaning,
+    pub(crate) meaning: Meaning,
 }
 
 /// Where a piece's text is. The index holds no text of its own.
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Place {
-    pub(super) part: usize,
-    pub(super) bytes: Range<usize>,
+pub(crate) struct Place {
+    pub(crate) part: usize,
+    pub(crate) bytes: Range<usize>,
 }
 
 /// A part's searchable text; `attachment` is the text of its attachment, if it has one.
-pub(super) fn text_of(part: &Part, attachment: &str) -> String {
+pub(crate) fn text_of(part: &Part, attachment: &str) -> String {
     match part {
         Part::Text { text } | Part::ToolResult { text, .. } => text.clone(),
         Part::ToolCall { name, arguments, .. } => format!("{name} {arguments}"),
@@ -59,12 +59,13 @@ pub(super) fn text_of(part: &Part, attachment: &str) -> String {
 
 impl Entry {
     /// The entry without vectors, and the sentences of each piece. `texts` has one for each part.
-    pub(super) fn new(
+    pub(crate) fn new(
         Searchable { conversation, message, .. }: &Searchable,
         texts: &[String],
         timezone: &TimeZone,
     ) -> (Self, Vec<Vec<String>>) {
-        let (mut pieces, mut to_embed) = (Vec::new(), Vec::new());
+        let mut pieces = Vec::new();
+        let mut to_embed = Vec::new();
         for (part, text) in texts.iter().enumerate() {
             for bytes in split(text) {
                 let words = &text[bytes.clone()];
@@ -100,10 +101,12 @@ fn date_terms(message: &Message, timezone: &TimeZone) -> [Term; 2] {
 }
 
 fn sentences(piece: &str) -> Vec<String> {
-    let (mut sentences, mut start) = (Vec::new(), 0);
+    let mut sentences = Vec::new();
+    let mut start = 0;
     let is_long = |text: &str| tokens::estimate(text.trim()) >= MIN_SENTENCE_TOKENS;
     for (at, _) in piece.char_indices() {
-        let (sentence, rest) = (&piece[start..at], &piece[at..]);
+        let sentence = &piece[start..at];
+        let rest = &piece[at..];
         if SENTENCE_ENDS.iter().any(|end| sentence.ends_with(end))
             && is_long(sentence)
             && is_long(rest)
@@ -118,10 +121,12 @@ fn sentences(piece: &str) -> Vec<String> {
 
 /// Cuts after a sentence where it can, and else after a word.
 fn split(text: &str) -> Vec<Range<usize>> {
-    let (mut pieces, mut start) = (Vec::new(), 0);
+    let mut pieces = Vec::new();
+    let mut start = 0;
     loop {
         start = text.len() - text[start..].trim_start().len();
-        let (rest, most) = (&text[start..], tokens::prefix(&text[start..], PIECE_TOKENS));
+        let rest = &text[start..];
+        let most = tokens::prefix(&text[start..], PIECE_TOKENS);
         if rest.is_empty() {
             return pieces;
         }

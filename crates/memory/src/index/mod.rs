@@ -1,0 +1,9 @@
+//! The in-memory index of one owner's messages. It does no I/O, and calls no model.
+
+pub(crate) mod entry;
+mod evidence;
+pub(crate) mod meaning;
+pub(crate) mod messages;
+pub(crate) mod rank;
+mod shortlist;
+pub(crate) mod terms;
