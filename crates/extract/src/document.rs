@@ -1,4 +1,4 @@
-//! A file's text as rows of cells, and places in it.
+//! A file's text as rows of cells, and spans within those cells.
 
 use std::ops::Range;
 
@@ -93,7 +93,7 @@ impl Document {
         Label::read(&self.row_text(row), self.cells[self.rows[row].start].is_ocr())
     }
 
-    /// The confidence in the least certain of its letters and digits.
+    /// Returns the lowest OCR confidence among the span's letters and digits.
     pub(crate) fn confidence(&self, span: &Span) -> f32 {
         let line = &self.cells[span.cell].line;
         let characters = line.text.char_indices().zip(&line.confidences);
@@ -144,8 +144,8 @@ impl Span {
     }
 }
 
-/// A letter-spaced label such as `합    계` is one cell, with any colon that stands apart from it.
-/// So is a name that OCR has split.
+/// Joins pieces that belong in one cell: a letter-spaced label such as `합    계`, a colon that
+/// stands apart from its label, and a name that OCR has split.
 fn joined(lines: &[TextLine]) -> Vec<TextLine> {
     let is_syllable = |word: Option<&str>| {
         word.is_some_and(|word| word.starts_with(is_cjk) && word.trim_end_matches(':').len() == 3)

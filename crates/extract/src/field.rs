@@ -12,9 +12,9 @@ const MAX_DEPTH: usize = 8;
 /// References can make a short schema stand for millions of fields.
 const MAX_FIELDS: usize = 500;
 
-// What follows these explains a value, or says what it is not.
+// In a description, the text after any of these explains the value or says what it is not.
 pattern!(
-    ASIDE = r"(?i)[(,;:]|\. | - |\s(?:not|e\.g|i\.e|if|when|as|such|null|formatted|in (?:the )?(?:ISO|YYYY|HH|24))\b"
+    EXPLANATION = r"(?i)[(,;:]|\. | - |\s(?:not|e\.g|i\.e|if|when|as|such|null|formatted|in (?:the )?(?:ISO|YYYY|HH|24))\b"
 );
 pattern!(ALTERNATIVE = r"(?i)\bor\b|/|또는");
 
@@ -77,7 +77,7 @@ pub(crate) struct Field {
     pub(crate) kind: Kind,
     /// Whether the value is a JSON number.
     pub(crate) is_numeric: bool,
-    /// Its name, its title and the alternatives in its description, the most telling first.
+    /// Its name, its title and the alternatives in its description. The most specific comes first.
     pub(crate) names: Vec<Label>,
     /// What the whole schema is about.
     pub(crate) subject: Label,
@@ -99,7 +99,7 @@ impl Field {
         }
     }
 
-    /// The first of its names that the lexicon knows anything of.
+    /// Returns the first of its names that has a term of the lexicon.
     pub(crate) fn name(&self) -> &Label {
         self.names.iter().find(|name| !name.terms.is_empty()).unwrap_or(&self.names[0])
     }
@@ -125,7 +125,7 @@ impl Node {
         reader.node(schema, "", &Label::default(), 0)
     }
 
-    /// Its single values, but for those in lists.
+    /// Returns its scalar fields, except for those inside lists.
     pub(crate) fn fields(&self) -> Vec<&Field> {
         match &self.shape {
             Shape::Object(properties) => {
@@ -169,7 +169,8 @@ impl Reader<'_> {
         } else if has_type("array") {
             Shape::List(Box::new(self.node(&schema["items"], "", &Label::default(), depth + 1)))
         } else {
-            // The whole value is checked against the rest in the end.
+            // Only these keywords are checked here. The complete value is checked against the whole
+            // schema at the end.
             let own =
                 VALUE_KEYWORDS.iter().filter_map(|&name| Some((name, schema.get(name)?.clone())));
             field.validator = patterns::small_options().build(&own.collect()).ok();
@@ -220,8 +221,8 @@ impl Reader<'_> {
     fn field(&self, schema: &Value, key: &str, parent: &Label) -> Field {
         let text = |keyword: &str| schema[keyword].as_str().unwrap_or_default();
         let description = text("description");
-        let gist = ASIDE.split(description).next().unwrap_or_default();
-        let texts = [key, text("title")].into_iter().chain(ALTERNATIVE.split(gist).take(4));
+        let summary = EXPLANATION.split(description).next().unwrap_or_default();
+        let texts = [key, text("title")].into_iter().chain(ALTERNATIVE.split(summary).take(4));
         // `name` in `vendor` is the vendor's name, but `tax` in `totals` is just the tax.
         let within_parent = |name: Label| {
             let is_party = parent.has_any(PARTIES) || parent.has_any(&[Departure, Arrival]);

@@ -100,7 +100,7 @@ fn in_any<'a>(documents: &[&'a Parsed], field: &Field) -> Sourced<'a> {
 }
 
 struct Filler {
-    /// Why a value that is simply not there is missing.
+    /// The reason that is reported for a value that is absent.
     absence: &'static str,
     found: Extraction,
     optional: Vec<Missing>,
@@ -163,7 +163,7 @@ impl Filler {
         documents: &[&Parsed],
     ) -> Option<Value> {
         let fields = item.fields();
-        // A list of things with an issuer or a date of their own has one for each document.
+        // A list whose items have an issuer of their own gets one item for each document.
         let is_of_documents = !list.mentions(&[crate::label::Term::Item])
             && fields.iter().any(|field| find::concept(field) == find::Concept::Issuer);
         let mut values = Vec::new();

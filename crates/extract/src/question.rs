@@ -11,7 +11,7 @@ use crate::{Evidence, Locale, Source};
 const MAX_WORDS: usize = 24;
 
 pattern!(CONJUNCTION = r"(?i)\band\b|[,?]|그리고|[와과랑] ");
-// Such a question wants more than a value.
+// These questions ask for more than a value on the page.
 pattern!(
     NO_LOOKUP = r"(?i)^\W*(?:is|are|was|were|do|does|did|should|why|describe|explain|summari[sz]e|translate|write)\b|\b(?:today|now|why)\b|\b(?:my|your) (?:name|phone|address|e-?mail|number|birth)|왜|오늘|지금|(?:내|제|나의|너의) ?(?:이름|전화|주소|번호|생)"
 );
@@ -21,9 +21,9 @@ pattern!(
 pub enum Topic {
     /// A bill's total.
     Total,
-    /// The day of the paper.
+    /// The date of the document.
     Date,
-    /// Who made out the bill.
+    /// Who issued the bill.
     Issuer,
     /// What has this label, as it is printed; empty if it has none.
     Labelled(String),
@@ -63,7 +63,7 @@ pub fn look_up(question: &str, sources: &[Source], preferred: usize, locale: &Lo
     let mut facts = Vec::new();
     for asked in CONJUNCTION.split(question).map(Label::of).filter(|asked| !asked.is_empty()) {
         let documents: Vec<&Parsed> = parsed.iter().take(preferred).collect();
-        let mut lookup = one(&asked, &documents);
+        let mut lookup = look_up_one(&asked, &documents);
         if matches!(lookup, Lookup::Open) && !asked.words.is_empty() {
             // "The total at Hanbit Mart" names a receipt by words that are printed on it.
             let is_named = |parsed: &&Parsed| {
@@ -79,7 +79,7 @@ pub fn look_up(question: &str, sources: &[Source], preferred: usize, locale: &Lo
             let named: Vec<&Parsed> = parsed.iter().filter(is_named).collect();
             let rest = Label { words: Vec::new(), ..asked.without(&[Departure]) };
             if !named.is_empty() && !rest.without(&[Receipt, Invoice, Document]).is_empty() {
-                lookup = one(&rest, &named);
+                lookup = look_up_one(&rest, &named);
             }
         }
         match lookup {
@@ -90,7 +90,7 @@ pub fn look_up(question: &str, sources: &[Source], preferred: usize, locale: &Lo
     if facts.is_empty() { Lookup::Open } else { Lookup::Found(facts) }
 }
 
-fn one(asked: &Label, documents: &[&Parsed]) -> Lookup {
+fn look_up_one(asked: &Label, documents: &[&Parsed]) -> Lookup {
     let mut name = asked.without(&[Document]);
     if !name.has(Number) {
         name = name.without(&[Receipt, Invoice, Ticket]);
@@ -120,7 +120,8 @@ fn one(asked: &Label, documents: &[&Parsed]) -> Lookup {
             Lookup::Found(vec![Fact { topic, value, evidence, note: found.note }])
         }
         (_, Err(Miss::Unclear(reason))) if is_figure => Lookup::NotFound(Some(reason)),
-        // A shop's sign or a count of things may be in the picture, though not in a bill's form.
+        // A name or a count may be visible in the picture without being printed as on a bill, so
+        // such a question stays open.
         _ if is_figure && !matches!(field.kind, Kind::Count | Kind::Text) => Lookup::NotFound(None),
         _ => Lookup::Open,
     }

@@ -14,9 +14,10 @@ use crate::value::amount::{Notation, amounts};
 use crate::value::{currency, date, time};
 use crate::{Locale, Schema, Source};
 
-/// A longer text is the model's own wording, and no name.
+/// A string with more words is the model's own wording and not a name, so it need not be in the
+/// sources.
 const MAX_NAME_WORDS: usize = 8;
-/// Each search reads all of the sources.
+/// Bounds the total work, since each search reads all of the sources.
 const MAX_SEARCHED_BYTES: usize = 500_000_000;
 
 /// Where a model's values are printed.
@@ -66,7 +67,7 @@ struct Index {
     starts: Vec<usize>,
 }
 
-/// A discount is printed with either sign.
+/// Ignores the sign, because a discount may be printed with or without one.
 fn key(number: f64) -> i64 {
     (number.abs() * 1e4).round() as i64
 }
@@ -131,7 +132,7 @@ impl Index {
             marks.into_iter().any(|mark| mark == text || currency::code_of(&mark) == Some(text))
         };
         if wanted.len() < 6 {
-            // A short text is inside many a longer word.
+            // A short text occurs inside many longer words, so it must match a whole word.
             let has_word = |cell: &str| {
                 !wanted.is_empty()
                     && (compact(cell) == wanted

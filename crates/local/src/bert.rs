@@ -12,11 +12,12 @@ use tokenizers::Tokenizer;
 use crate::Hub;
 use crate::error::{Result, rejected};
 use crate::nn::{Attention, Linear, Mlp, Norm, Table, Weights, add, read_json, read_tokenizer};
-use crate::resident::{Load, Resident, Stop};
+use crate::resident::{Cancellation, Load, Resident};
 
 /// The length that sentence models of this family were trained on.
 const MAX_TOKENS: usize = 128;
-/// Texts share their matrix products, which is several times faster than one by one.
+/// Texts in a batch share their matrix products, which is several times faster than embedding each
+/// alone.
 const BATCH: usize = 32;
 
 /// A BERT sentence model, such as the MiniLM family, downloaded on first use and run in process.
@@ -49,8 +50,8 @@ impl Embedder for SentenceModel {
     }
 
     async fn embed(&self, texts: Vec<String>) -> Result<Vec<Vec<f32>>, ModelError> {
-        let embed = move |model: &mut Model, stop: &Stop| {
-            let batches = texts.chunks(BATCH).map(|batch| model.embed(batch, stop));
+        let embed = move |model: &mut Model, cancellation: &Cancellation| {
+            let batches = texts.chunks(BATCH).map(|batch| model.embed(batch, cancellation));
             Ok(batches.collect::<Result<Vec<_>>>()?.concat())
         };
         self.model.run(embed).await
@@ -125,7 +126,7 @@ impl Load for Model {
 
 impl Model {
     /// The texts' tokens are laid end to end, without padding; only attention keeps them apart.
-    fn embed(&self, texts: &[String], stop: &Stop) -> Result<Vec<Vec<f32>>> {
+    fn embed(&self, texts: &[String], cancellation: &Cancellation) -> Result<Vec<Vec<f32>>> {
         let mut hidden = Vec::new();
         let mut spans = Vec::new();
         for text in texts {
@@ -141,15 +142,15 @@ impl Model {
         }
         hidden = self.norm.forward(&hidden);
         for layer in &self.layers {
-            stop.check()?;
+            cancellation.check()?;
             let attention = &layer.attention;
             let queries = attention.query.forward(&hidden);
-            let seen = attention.keys_values(&hidden);
+            let cache = attention.keys_values(&hidden);
             let attend = |span: &std::ops::Range<usize>| {
                 attention.heads.attend(
                     &queries[span.clone()],
-                    &seen.keys[span.clone()],
-                    &seen.values[span.clone()],
+                    &cache.keys[span.clone()],
+                    &cache.values[span.clone()],
                     false,
                 )
             };

@@ -19,25 +19,26 @@ const IDLE: Duration = Duration::from_secs(600);
 
 /// A model that loads from a folder of downloaded files.
 pub(crate) trait Load: Send + Sized + 'static {
-    /// What may be named, in words, and as the `model_type` of its `config.json`. A family
-    /// without that file lists no architectures.
+    /// The family's name, for error messages.
     const FAMILY: &'static str;
+    /// The values of `model_type` in `config.json` that it loads. A family without that file lists
+    /// none.
     const ARCHITECTURES: &'static [&'static str];
     const FILES: &'static [&'static str];
 
     fn load(folder: &Path) -> Result<Self>;
 }
 
-/// Lets a running job notice that its caller has left.
-pub(crate) struct Stop(Arc<AtomicBool>);
+/// Lets a running job notice that its caller was cancelled. Dropping it sets the flag.
+pub(crate) struct Cancellation(Arc<AtomicBool>);
 
-impl Stop {
+impl Cancellation {
     pub(crate) fn check(&self) -> Result<()> {
         if self.0.load(Ordering::Relaxed) { Err(rejected("cancelled")) } else { Ok(()) }
     }
 }
 
-impl Drop for Stop {
+impl Drop for Cancellation {
     fn drop(&mut self) {
         self.0.store(true, Ordering::Relaxed);
     }
@@ -57,8 +58,9 @@ type Slot<M> = Option<(Loaded<M>, Instant)>;
 
 struct Loaded<M> {
     model: M,
-    /// A job runs inside them, or each of a token's hundreds of products would wake a thread and wait
-    /// for it. They are the model's own, so that its work delays no search or resize behind it.
+    /// A job runs inside this pool. From outside, each of a token's hundreds of matrix products
+    /// would wake a thread and wait for it. Each model has its own pool, so that its work does not
+    /// delay a search or a resize.
     threads: ThreadPool,
 }
 
@@ -105,14 +107,14 @@ impl<M: Load> Resident<M> {
         &self.repo
     }
 
-    /// If it is known without the network.
+    /// Returns the `model_type` in the model's `config.json`, if that file is already downloaded.
     pub(crate) fn architecture(&self) -> Option<String> {
         architecture(&self.hub.cached(&self.repo, &[CONFIG])?).ok()
     }
 
     pub(crate) async fn run<T: Send + 'static>(
         &self,
-        job: impl FnOnce(&mut M, &Stop) -> Result<T> + Send + 'static,
+        job: impl FnOnce(&mut M, &Cancellation) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let mut slot = self.loaded.clone().lock_owned().await;
         let mut folder = std::path::PathBuf::new();
@@ -120,8 +122,8 @@ impl<M: Load> Resident<M> {
             folder = self.download().await?;
             self.unload_when_idle();
         }
-        let on_leaving = Stop(Arc::default());
-        let stop = Stop(on_leaving.0.clone());
+        let cancel_on_drop = Cancellation(Arc::default());
+        let cancellation = Cancellation(cancel_on_drop.0.clone());
         let task = spawn_blocking(move || {
             let Loaded { mut model, threads } = match slot.take() {
                 Some((loaded, _)) => loaded,
@@ -130,7 +132,7 @@ impl<M: Load> Resident<M> {
                     Loaded { model: threads.install(|| M::load(&folder))?, threads }
                 }
             };
-            let result = threads.install(|| job(&mut model, &stop));
+            let result = threads.install(|| job(&mut model, &cancellation));
             *slot = Some((Loaded { model, threads }, Instant::now()));
             result
         });

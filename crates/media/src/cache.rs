@@ -14,15 +14,15 @@ use tempfile::NamedTempFile;
 
 use crate::{Fitted, FittedPart, Source};
 
-/// Raised when a release would fit the same file differently.
+/// Increase this when a release would fit the same file differently.
 const VERSION: u32 = 1;
 
 /// Where results are kept. Entries belong to one owner and one original.
 #[derive(Debug, Clone)]
-pub struct Cache(Place);
+pub struct Cache(Storage);
 
 #[derive(Debug, Clone)]
-enum Place {
+enum Storage {
     Memory(moka::sync::Cache<Key, Fitted>),
     Folder(PathBuf),
     /// Writes to the first, and reads from both.
@@ -30,14 +30,15 @@ enum Place {
     Sharing(Box<Cache>, Arc<dyn Readings>),
 }
 
-/// Where several machines keep transcripts and descriptions, which cost a call to a model and
-/// come out differently each time. `way` stands for the model and its settings.
+/// A store of transcripts and descriptions that several machines share. Each costs a call to a
+/// model, and would come out differently if it were made again. `way` is a hash of the model and
+/// its settings.
 #[async_trait]
 pub trait Readings: Send + Sync {
-    /// What was put under the same three values; `None` has it made again.
+    /// Returns what was put under the same three values. After `None`, the text is made again.
     async fn get(&self, owner: &OwnerId, file: ContentHash, way: ContentHash) -> Option<Vec<u8>>;
 
-    /// Keeps one. Erasing it along with its file is up to the implementation.
+    /// Stores one transcript or description. The implementation must erase it along with its file.
     async fn put(&self, owner: &OwnerId, file: ContentHash, way: ContentHash, reading: Vec<u8>);
 }
 
@@ -51,7 +52,7 @@ impl fmt::Debug for dyn Readings {
 pub(crate) struct Key {
     original: ContentHash,
     variant: ContentHash,
-    /// Set for a transcript or a description: whose it is, and of what.
+    /// The owner and the original file, if the entry is a transcript, a description or OCR text.
     reading: Option<(OwnerId, ContentHash)>,
 }
 
@@ -65,7 +66,11 @@ impl Key {
         }
     }
 
-    pub(crate) fn of_reading(owner: &OwnerId, content: ContentHash, way: &impl Serialize) -> Self {
+    pub(crate) fn for_derived_text(
+        owner: &OwnerId,
+        content: ContentHash,
+        way: &impl Serialize,
+    ) -> Self {
         Self { reading: Some((owner.clone(), content)), ..Self::new(owner, content, way) }
     }
 
@@ -84,42 +89,42 @@ impl Cache {
             });
             u32::try_from(bytes.sum::<u64>() + 256).unwrap_or(u32::MAX)
         };
-        Self(Place::Memory(
+        Self(Storage::Memory(
             moka::sync::Cache::builder().max_capacity(max_bytes).weigher(weigh).build(),
         ))
     }
 
     /// Keeps results in a folder that only this user can read. Processes may share it.
     pub fn in_folder(folder: impl Into<PathBuf>) -> Self {
-        Self(Place::Folder(folder.into()))
+        Self(Storage::Folder(folder.into()))
     }
 
     /// Also finds what `other` holds, but never changes it.
     #[must_use]
     pub fn reading_from(self, other: Cache) -> Self {
-        Self(Place::Layered(Box::new([self, other])))
+        Self(Storage::Layered(Box::new([self, other])))
     }
 
     /// Also keeps transcripts and descriptions in `readings`, and finds them there.
     #[must_use]
     pub fn sharing(self, readings: Arc<dyn Readings>) -> Self {
-        Self(Place::Sharing(Box::new(self), readings))
+        Self(Storage::Sharing(Box::new(self), readings))
     }
 
     /// Erases everything made from one of an owner's originals.
     pub fn forget(&self, owner: &OwnerId, content: ContentHash) -> io::Result<()> {
         let original = Key::original(owner, content);
         match &self.0 {
-            Place::Memory(entries) => {
+            Storage::Memory(entries) => {
                 entries
                     .iter()
                     .filter(|(key, _)| key.original == original)
                     .for_each(|(key, _)| entries.invalidate(&*key));
                 Ok(())
             }
-            Place::Layered(layers) => layers[0].forget(owner, content),
-            Place::Sharing(own, _) => own.forget(owner, content),
-            Place::Folder(root) => {
+            Storage::Layered(layers) => layers[0].forget(owner, content),
+            Storage::Sharing(own, _) => own.forget(owner, content),
+            Storage::Folder(root) => {
                 unless_missing(fs::remove_dir_all(root.join(original.to_string())))
             }
         }
@@ -130,7 +135,8 @@ impl Cache {
         self.forget_unless(age, &HashSet::new())
     }
 
-    /// Erases what a folder holds for any original but these, unless it was added to within `age`.
+    /// Erases what a folder holds for every original that is not in `kept` and has had nothing
+    /// added for `age`.
     pub fn forget_others<'a>(
         &self,
         kept: impl IntoIterator<Item = (&'a OwnerId, ContentHash)>,
@@ -142,9 +148,9 @@ impl Cache {
 
     fn forget_unless(&self, age: Duration, kept: &HashSet<ContentHash>) -> io::Result<()> {
         let root = match &self.0 {
-            Place::Folder(root) => root,
-            Place::Sharing(own, _) => return own.forget_unless(age, kept),
-            Place::Memory(_) | Place::Layered(_) => return Ok(()),
+            Storage::Folder(root) => root,
+            Storage::Sharing(own, _) => return own.forget_unless(age, kept),
+            Storage::Memory(_) | Storage::Layered(_) => return Ok(()),
         };
         let prune = |entry: io::Result<fs::DirEntry>| {
             let entry = entry?;
@@ -159,40 +165,40 @@ impl Cache {
         unless_missing(root.read_dir().and_then(|mut entries| entries.try_for_each(prune)))
     }
 
-    /// An entry that cannot be read is as good as none.
+    /// An entry that cannot be read counts as a miss.
     pub(crate) async fn get(&self, key: &Key) -> Option<Fitted> {
         match &self.0 {
-            Place::Memory(entries) => entries.get(key),
-            Place::Layered(layers) => match Box::pin(layers[0].get(key)).await {
+            Storage::Memory(entries) => entries.get(key),
+            Storage::Layered(layers) => match Box::pin(layers[0].get(key)).await {
                 None => Box::pin(layers[1].get(key)).await,
                 found => found,
             },
-            Place::Sharing(own, readings) => match (Box::pin(own.get(key)).await, &key.reading) {
+            Storage::Sharing(own, readings) => match (Box::pin(own.get(key)).await, &key.reading) {
                 (None, Some((owner, file))) => {
                     rmp_serde::from_slice(&readings.get(owner, *file, key.variant).await?).ok()
                 }
                 (found, _) => found,
             },
-            Place::Folder(root) => {
+            Storage::Folder(root) => {
                 let path = key.path(root);
                 tokio::task::spawn_blocking(move || read(&path)).await.ok()?
             }
         }
     }
 
-    /// A result that cannot be written is only made again.
+    /// A failed write is ignored, because the result can be made again.
     pub(crate) async fn put(&self, key: Key, fitted: &Fitted) {
         let fitted = fitted.clone();
         match &self.0 {
-            Place::Memory(entries) => entries.insert(key, fitted),
-            Place::Layered(layers) => Box::pin(layers[0].put(key, &fitted)).await,
-            Place::Sharing(own, readings) => {
+            Storage::Memory(entries) => entries.insert(key, fitted),
+            Storage::Layered(layers) => Box::pin(layers[0].put(key, &fitted)).await,
+            Storage::Sharing(own, readings) => {
                 if let Some((owner, file)) = &key.reading {
                     readings.put(owner, *file, key.variant, crate::decode::encode(&fitted)).await;
                 }
                 Box::pin(own.put(key, &fitted)).await;
             }
-            Place::Folder(root) => {
+            Storage::Folder(root) => {
                 let path = key.path(root);
                 let _ = tokio::task::spawn_blocking(move || write(&path, fitted)).await;
             }
@@ -218,7 +224,7 @@ fn files(fitted: &mut Fitted) -> impl Iterator<Item = &mut Source> {
     })
 }
 
-/// Each file lies beside the entry, so that none is read until it is wanted.
+/// Each file is stored beside its entry, so that it is read only when it is needed.
 fn read(path: &Path) -> Option<Fitted> {
     let (mut fitted, sizes): (Fitted, Vec<u64>) =
         rmp_serde::from_slice(&fs::read(path).ok()?).ok()?;

@@ -130,7 +130,7 @@ impl Media {
             source: bytes::Bytes::from_static(SPOKEN).into(),
             max_secs: 10,
         };
-        let sound: audio::Sound = self.resources.decoders.run(job).await?;
+        let sound: audio::DecodedAudio = self.resources.decoders.run(job).await?;
         match transcriber.transcribe(sound.samples(), language).await? {
             heard if heard.is_empty() => Err(MediaError::Model(format!(
                 "{} heard nothing in a spoken sample",

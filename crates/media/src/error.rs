@@ -42,7 +42,7 @@ pub enum MediaError {
         /// The limit, with its unit and the setting that holds it, if any.
         allowed: String,
     },
-    /// The file is sound, but no form of it meets the receiver's limits. Offer a link instead.
+    /// The file is valid, but no form of it meets the receiver's limits. Offer a link instead.
     #[error("it does not fit the receiver: {reason}")]
     DoesNotFit {
         /// The limit that could not be met.
@@ -95,7 +95,7 @@ impl From<damda_core::ModelError> for MediaError {
     }
 }
 
-/// A size that still differs from a nearby limit when both are printed.
+/// Formats a size with its exact bytes, so that it does not look equal to a nearby limit.
 pub(crate) fn exact_size(bytes: u64) -> String {
     if bytes < 1000 {
         units::bytes(bytes)

@@ -15,11 +15,12 @@ pub(crate) enum Facts {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct ImageFacts {
-    /// Upright; of the largest page, if there are several.
+    /// The upright size. If there are several pages, it is that of the largest.
     pub(crate) size: Resolution,
     pub(crate) pages: u32,
     pub(crate) animated: bool,
-    /// Upright, in sRGB and in a coding that every reader has, so that it can go as it is.
+    /// Whether it can be sent as it is: upright, in sRGB, and in a coding that every decoder
+    /// supports.
     pub(crate) plain: bool,
     /// More than eight bits a channel.
     pub(crate) deep: bool,
@@ -44,7 +45,7 @@ pub(crate) struct AudioFacts {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct VideoFacts {
     pub(crate) secs: f64,
-    /// With square pixels, before turning.
+    /// The size in square pixels, before rotation.
     pub(crate) size: Resolution,
     /// Clockwise quarter turns that make it upright.
     pub(crate) turns: u8,
@@ -58,7 +59,7 @@ pub(crate) struct VideoFacts {
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Frame {
-    /// On the file's own clock, which need not start at zero.
+    /// The timestamp in seconds. A file's timestamps need not start at zero.
     pub(crate) time: f64,
     pub(crate) is_key: bool,
     /// False for frames that an edit trimmed but later ones depend on.

@@ -14,7 +14,7 @@ pub struct Fitted {
     pub parts: Vec<FittedPart>,
     /// What was changed or left out.
     pub notes: Vec<Note>,
-    /// About what sound, video or a PDF costs a model that is given the file itself; otherwise 0.
+    /// The estimated tokens of sound, video or a PDF that a model is given as a file; otherwise 0.
     #[serde(default)]
     pub file_tokens: u32,
     /// Whether it came from the cache, with nothing decoded.
@@ -25,7 +25,7 @@ pub struct Fitted {
     pub is_partial: bool,
 }
 
-/// All that a file says, whoever is to receive it.
+/// All of a file's text, independent of any receiver.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct FileText {
@@ -39,7 +39,7 @@ pub struct FileText {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum FittedPart {
-    /// Words that stand for the file, or label the next part.
+    /// Text that replaces the file, or labels the next part.
     #[non_exhaustive]
     Text {
         /// Where the words come from.
@@ -71,7 +71,7 @@ pub enum TextRole {
     Document,
     /// A timestamp, page number or remark added in fitting.
     Label,
-    /// The print in a picture or a scanned page.
+    /// Text that OCR read in a picture or a scanned page.
     Ocr,
 }
 

@@ -31,7 +31,8 @@ impl Input {
         Self::new(name.into(), bytes.into().into())
     }
 
-    /// For Damda's own crates; not part of the stable API. The file goes with the last clone.
+    /// This is for Damda's own crates, and is not part of the stable API. The file is deleted when
+    /// the last clone is dropped.
     #[doc(hidden)]
     pub fn from_temporary(path: tempfile::TempPath) -> std::io::Result<Self> {
         Ok(Self::new(String::new(), Source::from_temporary(path)?))

@@ -2,7 +2,8 @@
 
 use damda_core::TextLine;
 
-/// A column of prose has at least this many lines that are this many times as long as high.
+/// A column of prose has at least `PROSE_LINES` lines that are `PROSE_ASPECT` times as wide as they
+/// are high.
 const PROSE_LINES: usize = 4;
 const PROSE_ASPECT: f32 = 9.0;
 /// Each round of cutting takes off one column.

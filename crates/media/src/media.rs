@@ -9,7 +9,7 @@ use crate::cache::Key;
 use crate::decode::{Decoders, Job};
 use crate::error::Result;
 use crate::facts::Facts;
-use crate::plan::{self, Plan, Situation};
+use crate::plan::{self, Plan, PlanContext};
 use crate::resources::Resources;
 use crate::run::Runner;
 use crate::threads::blocking;
@@ -71,7 +71,7 @@ impl Media {
         self
     }
 
-    /// Reads the print in pictures and scanned pages with this, for a model that cannot see.
+    /// Runs OCR on pictures and scanned pages with this, for a model that cannot see.
     #[must_use]
     pub fn with_recognizer(mut self, recognizer: Arc<dyn TextRecognizer>) -> Self {
         self.resources.recognizer = Some(recognizer);
@@ -102,7 +102,8 @@ impl Media {
         &self.resources.cache
     }
 
-    /// What the file is, if it may be taken in by its size. This reads only its ends.
+    /// Detects the file's format, and checks its size against the limit for that kind. This reads
+    /// only the file's start and end.
     pub async fn detect(&self, input: &Input) -> Result<Format> {
         if !self.resources.settings.enabled {
             return Err(MediaError::Disabled);
@@ -140,11 +141,10 @@ impl Media {
         describer: Option<&dyn Describer>,
     ) -> Result<Fitted> {
         let format = self.detect(input).await?;
-        let situation = self.situation(format, input, accepts, describer);
-        let describer = describer.filter(|_| situation.describes());
+        let context = self.context(format, input, accepts, describer);
+        let describer = describer.filter(|_| context.describes());
         let content = content_hash(input).await?;
-        let recognizer = match self.resources.recognizer().ok().filter(|_| situation.reads_print())
-        {
+        let recognizer = match self.resources.recognizer().ok().filter(|_| context.uses_ocr()) {
             Some(recognizer) => Some(recognizer.name().await),
             None => None,
         };
@@ -156,7 +156,7 @@ impl Media {
         let key = Key::new(
             &input.owner,
             content,
-            &(format, accepts, &self.resources.settings, models, situation.has_ffmpeg),
+            &(format, accepts, &self.resources.settings, models, context.has_ffmpeg),
         );
         if let Some(kept) = self.resources.cache.get(&key).await {
             return Ok(Fitted { cached: true, ..kept });
@@ -164,38 +164,38 @@ impl Media {
 
         let facts = self.probe(format, input, accepts).await?;
         plan::check_facts(&self.resources.settings, format, &facts)?;
-        let plan = plan::plan(&situation, &facts)?;
+        let plan = plan::plan(&context, &facts)?;
         let is_original = matches!(plan, Plan::Original(_));
-        let runner = Runner::new(&self.resources, input, content, &situation, describer);
-        let (fitted, is_final) = runner.run(plan, &facts).await?;
-        if is_final && !is_original {
+        let runner = Runner::new(&self.resources, input, content, &context, describer);
+        let (fitted, is_cacheable) = runner.run(plan, &facts).await?;
+        if is_cacheable && !is_original {
             self.resources.cache.put(key, &fitted).await;
         }
         Ok(fitted)
     }
 
-    /// All that the file says, line by line: a picture's print, a document's text or a recording's
-    /// transcript. It shares what was made with [`fit`](Self::fit).
+    /// Returns all of the file's text, line by line: a picture's OCR text, a document's text or a
+    /// recording's transcript. It shares its cached results with [`fit`](Self::fit).
     pub async fn text(&self, input: &Input) -> Result<FileText> {
         let format = self.detect(input).await?;
         let mut accepts = Accepts::default();
         accepts.max_text_tokens = Some(MAX_TOKENS_OF_FILE_TEXT);
-        let situation = self.situation(format, input, &accepts, None);
+        let context = self.context(format, input, &accepts, None);
         let facts = self.probe(format, input, &accepts).await?;
         plan::check_facts(&self.resources.settings, format, &facts)?;
         let runner =
-            Runner::new(&self.resources, input, content_hash(input).await?, &situation, None);
-        runner.file_text(&facts, plan::plan(&situation, &facts)).await
+            Runner::new(&self.resources, input, content_hash(input).await?, &context, None);
+        runner.file_text(&facts, plan::plan(&context, &facts)).await
     }
 
-    fn situation<'a>(
+    fn context<'a>(
         &'a self,
         format: Format,
         input: &Input,
         accepts: &'a Accepts,
         describer: Option<&dyn Describer>,
-    ) -> Situation<'a> {
-        Situation {
+    ) -> PlanContext<'a> {
+        PlanContext {
             format,
             bytes: input.source.size(),
             accepts,
@@ -239,7 +239,7 @@ impl Media {
                     facts => facts,
                 }
             }
-            // A person can be handed a document that no model could read.
+            // A channel passes a document on to a person, so it need not be readable here.
             Kind::Document if accepts.audience == damda_core::Audience::Channel => {
                 Ok(Facts::Document)
             }

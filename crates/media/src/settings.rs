@@ -22,7 +22,7 @@ pub struct Settings {
     pub video: VideoSettings,
     /// For documents.
     pub documents: DocumentSettings,
-    /// For the print in pictures and scanned pages.
+    /// For OCR of pictures and scanned pages.
     pub ocr: OcrSettings,
 }
 
@@ -34,7 +34,7 @@ pub struct ImageSettings {
     /// A larger file is refused.
     #[serde(deserialize_with = "size")]
     pub max_size_bytes: u64,
-    /// No picture leaves larger than this.
+    /// No picture is sent at a larger size than this.
     pub max_resolution: Resolution,
     /// `false` refuses a picture over `max_resolution` instead of shrinking it.
     pub auto_resize: bool,
@@ -59,7 +59,7 @@ pub struct AudioSettings {
     /// Which speech service the application should use. This crate uses the transcriber it is
     /// given.
     pub stt_provider: String,
-    /// Which of that service's models; likewise for the application.
+    /// Which of that service's models the application should use.
     pub stt_model: String,
     /// `auto`, or an ISO 639-1 code.
     #[serde(deserialize_with = "language")]
@@ -109,7 +109,7 @@ pub struct DocumentSettings {
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct OcrSettings {
-    /// `false` reads no print.
+    /// `false` turns OCR off.
     pub enabled: bool,
     /// The model that finds lines of text, as a Hugging Face repository or the absolute path of a
     /// folder. The three models are for the application; this crate uses the recognizer it is given.
@@ -230,7 +230,7 @@ impl Resolution {
         u64::from(self.width) * u64::from(self.height)
     }
 
-    pub(crate) fn turned_if(self, quarter_turn: bool) -> Self {
+    pub(crate) fn transposed_if(self, quarter_turn: bool) -> Self {
         if quarter_turn { Self::new(self.height, self.width) } else { self }
     }
 }

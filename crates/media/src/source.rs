@@ -16,15 +16,15 @@ use crate::threads::blocking;
 /// A file's bytes. Large ones stay on disk, and clones share them.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Source {
-    place: Place,
+    storage: Storage,
     size: u64,
-    /// Deletes a working file with the last clone.
+    /// Deletes a temporary file when the last clone is dropped.
     #[serde(skip)]
     _temporary: Option<Arc<TempPath>>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-enum Place {
+enum Storage {
     Memory(Bytes),
     Disk(OsString),
 }
@@ -41,9 +41,9 @@ impl Source {
 
     /// All the bytes, read from disk if they are there.
     pub fn bytes(&self) -> io::Result<Bytes> {
-        match &self.place {
-            Place::Memory(bytes) => Ok(bytes.clone()),
-            Place::Disk(path) => std::fs::read(path).map(Bytes::from),
+        match &self.storage {
+            Storage::Memory(bytes) => Ok(bytes.clone()),
+            Storage::Disk(path) => std::fs::read(path).map(Bytes::from),
         }
     }
 
@@ -53,16 +53,16 @@ impl Source {
     }
 
     pub(crate) fn open(&self) -> io::Result<Box<dyn Reader>> {
-        Ok(match &self.place {
-            Place::Memory(bytes) => Box::new(Cursor::new(bytes.clone())),
-            Place::Disk(path) => Box::new(BufReader::new(File::open(path)?)),
+        Ok(match &self.storage {
+            Storage::Memory(bytes) => Box::new(Cursor::new(bytes.clone())),
+            Storage::Disk(path) => Box::new(BufReader::new(File::open(path)?)),
         })
     }
 
     pub(crate) fn path(&self) -> Option<&Path> {
-        match &self.place {
-            Place::Memory(_) => None,
-            Place::Disk(path) => Some(Path::new(path)),
+        match &self.storage {
+            Storage::Memory(_) => None,
+            Storage::Disk(path) => Some(Path::new(path)),
         }
     }
 
@@ -76,7 +76,7 @@ impl Source {
             }));
         }
         Ok(Self {
-            place: Place::Disk(std::path::absolute(path)?.into()),
+            storage: Storage::Disk(std::path::absolute(path)?.into()),
             size: metadata.len(),
             _temporary: None,
         })
@@ -89,7 +89,7 @@ impl Source {
 
     /// Returns the same bytes in a file, so that another program can read them.
     pub(crate) async fn on_disk(&self) -> Result<Self> {
-        let Place::Memory(bytes) = self.place.clone() else { return Ok(self.clone()) };
+        let Storage::Memory(bytes) = self.storage.clone() else { return Ok(self.clone()) };
         blocking(move || {
             let mut file = NamedTempFile::new()?;
             file.write_all(&bytes)?;
@@ -101,6 +101,6 @@ impl Source {
 
 impl From<Bytes> for Source {
     fn from(bytes: Bytes) -> Self {
-        Self { size: bytes.len() as u64, place: Place::Memory(bytes), _temporary: None }
+        Self { size: bytes.len() as u64, storage: Storage::Memory(bytes), _temporary: None }
     }
 }

@@ -1,4 +1,4 @@
-//! Finds who made out a bill, from its heading.
+//! Finds the issuer of a bill in its heading.
 
 use serde_json::json;
 
@@ -12,7 +12,7 @@ use crate::value::{date, pattern};
 
 const HEADING_ROWS: usize = 10;
 /// The mean confidence that a name needs.
-const LEGIBLE: f32 = 0.85;
+const MIN_CONFIDENCE: f32 = 0.85;
 
 pattern!(
     LEGAL_FORM = r"(?xi) s[db]n\W*bhd | \bbhd\b | berhad | \b[s5]/b\b | \(주\) | ㈜ | 주식회사 | 株式会社 | 有限公司
@@ -33,17 +33,17 @@ pattern!(
     | [0-9].*\b(?:street|st|road|rd|avenue|ave|blvd|lane|ln|drive|dr|way|highway|hwy|floor|rue|parade)\b
     | (?-i:\b[A-Z]{1,2}[0-9]{1,2}[A-Z]?\ [0-9][A-Z]{2}\b) | [시구군]\ .*(?:[로길동]\ ?[0-9]|[로길]$)"
 );
-// A company's number after its name, a greeting or a label before it.
+// Captures a name without the registration number after it, or the greeting or label before it.
 pattern!(
     NAME = r"(?xi) ^[\s*=~\#<>-]* (?:welcome\ to\ )? (.*?)
     (?: \ ?[(<\[]\ ?(?:co\W*no\W*)?[a-z]{0,3}\ ?[0-9]{5,}.* | \ [a-z]{0,2}[0-9]{5,}-?[a-z]? | \ (?:tel|t)\ ?[.:].* | \ ?/?\ ?[0-9]{2,3}-[0-9]{2,4}-[0-9]{4}.* )? [\s*=~\#<>,-]*$"
 );
 
-/// A company's registered name comes first, and then the largest line above the address.
+/// Prefers a company's registered name, and otherwise takes the largest line above the address.
 pub(super) fn issuer(parsed: &Parsed, field: &Field) -> Outcome {
     let document = &parsed.document;
     let (span, value) = heading(parsed).ok_or(Miss::Absent)?;
-    if document.cells[span.cell].line.confidence() < LEGIBLE {
+    if document.cells[span.cell].line.confidence() < MIN_CONFIDENCE {
         return Err(Miss::illegible(&value));
     }
     allowed(field, Found::new(json!(value), span))
@@ -65,7 +65,7 @@ pub(super) fn address(parsed: &Parsed, field: &Field) -> Outcome {
     };
     let lines: Vec<usize> = lines[first..].iter().take_while(is_address).copied().collect();
     let joined = lines.iter().map(|&cell| text(cell)).collect::<Vec<_>>().join(", ");
-    if lines.iter().any(|&cell| document.cells[cell].line.confidence() < LEGIBLE) {
+    if lines.iter().any(|&cell| document.cells[cell].line.confidence() < MIN_CONFIDENCE) {
         return Err(Miss::illegible(&joined));
     }
     allowed(field, Found::new(json!(joined), document.whole(*lines.first().ok_or(Miss::Absent)?)))
@@ -104,7 +104,7 @@ fn heading(parsed: &Parsed) -> Option<(Span, String)> {
     let height = |span: &Span| document.cells[span.cell].place().height();
 
     if let Some(registered) = names.iter().find(|span| LEGAL_FORM.is_match(document.text(span))) {
-        // A long name breaks before its last words.
+        // A long name may wrap, so that its first words are in the cell before this one.
         let rest = compact(&LEGAL_FORM.replace_all(document.text(registered), ""));
         let over = document
             .left_of(registered.cell)
@@ -122,7 +122,7 @@ fn heading(parsed: &Parsed) -> Option<(Span, String)> {
             None => (registered.clone(), document.text(registered).to_owned()),
         });
     }
-    let merit = |(index, span): &(usize, &Span)| {
+    let score = |(index, span): &(usize, &Span)| {
         let text = document.text(span);
         // `Bistro & Cafe` and a slogan say what the shop is, and its name stands near them.
         let is_trade = TRADE.is_match(text) && compact(&TRADE.replace_all(text, "")).len() > 2;
@@ -135,11 +135,11 @@ fn heading(parsed: &Parsed) -> Option<(Span, String)> {
         } else {
             1.0
         };
-        let sureness = document.cells[span.cell].line.confidence().powi(4);
-        height(span) * sureness * weight * 0.9_f32.powi(*index as i32)
+        let confidence = document.cells[span.cell].line.confidence().powi(4);
+        height(span) * confidence * weight * 0.9_f32.powi(*index as i32)
     };
     let above = names.iter().take(4).enumerate();
-    let (_, best) = above.max_by(|a, b| merit(a).total_cmp(&merit(b)))?;
+    let (_, best) = above.max_by(|a, b| score(a).total_cmp(&score(b)))?;
     Some((best.clone(), document.text(best).to_owned()))
 }
 

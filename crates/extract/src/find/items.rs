@@ -1,8 +1,8 @@
-//! Finds the lines of a bill. A list is given whole, and only if it adds up.
+//! Finds the line items of a bill. They are returned only if their amounts add up to a total.
 
 use std::ops::Range;
 
-use super::matching::{self, SORTS};
+use super::matching::{self, VALUE_TYPES};
 use super::money::{self, Role, Sum};
 use super::read::{allowed, checked, number, read};
 use super::{Found, Miss, Outcome, Parsed};
@@ -29,7 +29,7 @@ pub(super) fn lines(parsed: &Parsed) -> Result<Vec<Line<'_>>, Miss> {
     let addends = totals.find_map(|total| money::addends(&parsed.sums, total));
     let mut addends =
         addends.ok_or_else(|| unclear("the lines that were read do not add up to a total"))?;
-    // A line that the lines above it add up to is a subtotal, whatever it is called.
+    // If the lines above a line add up to it, it is a subtotal, whatever its label says.
     if let Some(above) = money::addends(&parsed.sums, addends[0]).filter(|above| above.len() > 1) {
         addends.splice(..1, above);
     }
@@ -41,7 +41,7 @@ pub(super) fn lines(parsed: &Parsed) -> Result<Vec<Line<'_>>, Miss> {
         }
         free_row = sum.row + 1;
     }
-    // Lines that are numbered from 1 have no such number in their names.
+    // If the lines are numbered from 1, the numbers are removed from their names.
     let numbering = (1..).zip(&lines).map(|(number, line)| {
         let (first, _) = parsed.document.text(&line.name).split_once(' ')?;
         (first.trim_end_matches(['.', ')']).parse() == Ok(number)).then_some(first.len() + 1)
@@ -173,11 +173,11 @@ pub(super) fn value(
     let is_unit_price = field.mentions(&[Unit, Rate])
         || (name.has(Price) && !name.has(Total) && has_sibling(&[Total, Amount]));
     let is_plain =
-        name.without(SORTS).is_within(&[Item, Total, Price, Unit, Rate, Net, Sub, Service]);
+        name.without(VALUE_TYPES).is_within(&[Item, Total, Price, Unit, Rate, Net, Sub, Service]);
     match field.kind {
         Kind::Count if name.has(Quantity) => figure(&line.quantity),
         Kind::Money | Kind::Count if is_plain && is_unit_price => figure(&line.unit_price),
-        // A bare `price` beside a quantity may mean either.
+        // Beside a quantity, a bare `price` may mean the unit price or the line's total.
         Kind::Money
             if is_plain
                 && !field.mentions(&[Total, Amount])

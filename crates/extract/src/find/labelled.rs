@@ -59,13 +59,14 @@ fn value_of(parsed: &Parsed, field: &Field, pair: &Pair) -> Outcome {
     let under = document.below(label).filter(|&cell| !has_label_beside(parsed, cell));
     match (beside.and_then(value_in), under.and_then(value_in)) {
         (Some((right, beside)), Some((below, under))) => {
-            match stands_over(parsed, pair, right, below) {
+            match prefers_value_below(parsed, pair, right, below) {
                 Some(true) => under,
                 Some(false) => beside,
                 None => agreed([beside, under]),
             }
         }
-        // In a list of labels, the next label is under one whose value is blank or unread.
+        // In a column of labels, the cell under a label whose value is blank or unread is the next
+        // label.
         (None, Some((below, _))) if is_in_list_of_labels(parsed, label, below) => Err(Miss::Absent),
         (Some((_, outcome)), None) | (None, Some((_, outcome))) => outcome,
         (None, None) => Err(Miss::Absent),
@@ -127,8 +128,9 @@ fn is_larger(document: &Document, cell: usize, than: usize) -> bool {
     document.cells[cell].place().height() > 1.15 * document.cells[than].place().height()
 }
 
-/// Whether a label names what is under it, when what is beside it could be its value too.
-fn stands_over(parsed: &Parsed, pair: &Pair, right: usize, below: usize) -> Option<bool> {
+/// Chooses between the cells under and beside a label when either could be its value. Returns
+/// `true` for the one under it, and `None` if the layout does not decide.
+fn prefers_value_below(parsed: &Parsed, pair: &Pair, right: usize, below: usize) -> Option<bool> {
     let document = &parsed.document;
     let label = pair.span.cell;
     let has_figures = document.cells[right].text().contains(|c: char| c.is_ascii_digit());

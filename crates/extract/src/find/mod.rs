@@ -23,10 +23,10 @@ use crate::field::{Field, Kind};
 use crate::label::Label;
 use crate::label::Term::*;
 use labelled::labelled;
-use matching::{PAPERS, SORTS};
+use matching::{DOCUMENT_TYPES, VALUE_TYPES};
 use outcome::first_of;
 
-/// What a bill gives even without a label of the field's own words.
+/// A value that can be found on a bill even if no label matches the field's name.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Concept {
     Total,
@@ -37,7 +37,7 @@ pub(crate) enum Concept {
 
 pub(crate) fn concept(field: &Field) -> Concept {
     let name = field.name();
-    let core = name.without(SORTS).without(PAPERS).without(&[Purchase]);
+    let core = name.without(VALUE_TYPES).without(DOCUMENT_TYPES).without(&[Purchase]);
     let is_total = core.is_within(&[Total, Grand, Gross, Paid, Price, Including, Tax, Order])
         && (core.has(Including) || !core.has(Tax))
         && (name.has_any(&[Total, Price]) || !name.has(Paid) || !field.subject.has(Invoice));
@@ -112,13 +112,13 @@ pub(crate) fn find_lines(
 }
 
 /// Whether the document is of the kind that has these fields. Any letter has a date and a heading,
-/// so those count only beside something more telling.
+/// so those count only together with a more specific field.
 pub(crate) fn is_expected_kind(parsed: &Parsed, fields: &[&Field]) -> bool {
     let is_of_a_bill = |field: &&&Field| matches!(concept(field), Concept::Total | Concept::Issuer);
     let wants_bill = fields.iter().any(|field| is_of_a_bill(&field));
     let others = fields.iter().filter(|field| !is_of_a_bill(field));
     let is_general =
-        |field: &&&Field| field.name().without(SORTS).is_within(&[Phone, Email, Address]);
+        |field: &&&Field| field.name().without(VALUE_TYPES).is_within(&[Phone, Email, Address]);
     if parsed.is_bill || (!wants_bill && others.clone().all(|field| is_general(&field))) {
         return true;
     }

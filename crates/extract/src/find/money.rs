@@ -1,4 +1,4 @@
-//! The sums of money in a document, and the part that each plays in a bill.
+//! Finds the sums of money in a document, and the role of each in a bill.
 
 use crate::document::{Document, Span};
 use crate::label::Term::*;
@@ -11,8 +11,8 @@ pub(super) const BESIDE_TOTAL: &[Term] = &[
     Invoice, Receipt, Ticket, Order, Approval, Currency, Service,
 ];
 
-/// In line heights.
-const BLOCKS_APART: f32 = 12.0;
+/// Cells that are more than this many line heights apart belong to different blocks of the page.
+const BLOCK_GAP: f32 = 12.0;
 const MAX_ITEMS: usize = 2000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -66,7 +66,7 @@ pub(super) fn sums(document: &Document, notation: Notation) -> Vec<Sum> {
             // Words in another block of the page are not this row's label.
             let is_far = document.left_of(cell).is_some_and(|left| {
                 let place = document.cells[cell].place();
-                place.left - document.cells[left].place().right > BLOCKS_APART * place.height()
+                place.left - document.cells[left].place().right > BLOCK_GAP * place.height()
             });
             if Label::of(&text[from..]).is_known()
                 && (is_far || (!Label::of(&words).is_known() && words.len() > 12))

@@ -12,7 +12,7 @@ pub(crate) struct Found {
     pub(crate) value: Value,
     pub(crate) span: Span,
     pub(crate) label: Option<Span>,
-    /// Whether its label names it as only the expected kind of paper would.
+    /// Whether its label is specific enough to show that the document is of the expected kind.
     pub(crate) is_specific: bool,
     /// A choice that was made in reading it.
     pub(crate) note: Option<String>,
@@ -37,7 +37,7 @@ impl Miss {
     }
 }
 
-/// The one value that all of these give.
+/// Returns the value that the outcomes agree on. Two different values make it unclear.
 pub(crate) fn agreed(outcomes: impl IntoIterator<Item = Outcome>) -> Outcome {
     let mut agreed = Err(Miss::Absent);
     for outcome in outcomes {
@@ -52,8 +52,9 @@ pub(crate) fn agreed(outcomes: impl IntoIterator<Item = Outcome>) -> Outcome {
     agreed
 }
 
-/// A way that finds something unclear is not overruled by a weaker one.
-pub(super) fn first_of(ways: &[&dyn Fn() -> Outcome]) -> Outcome {
-    let mut outcomes = ways.iter().map(|way| way());
+/// Tries each strategy in turn until one finds something. An unclear result also ends the search,
+/// so that a weaker strategy cannot overrule it.
+pub(super) fn first_of(strategies: &[&dyn Fn() -> Outcome]) -> Outcome {
+    let mut outcomes = strategies.iter().map(|strategy| strategy());
     outcomes.find(|outcome| !matches!(outcome, Err(Miss::Absent))).unwrap_or(Err(Miss::Absent))
 }

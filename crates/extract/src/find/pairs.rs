@@ -1,4 +1,4 @@
-//! Finds what may be labels, each with the places where its value may stand.
+//! Finds candidate labels, each with the text after it that may be its value.
 
 use crate::document::{Document, Span};
 use crate::label::Label;
@@ -42,7 +42,7 @@ fn pairs_in(document: &Document, cell: usize) -> Vec<Pair> {
     while start < tokens.len() {
         let end = (start..tokens.len()).find(|&at| !is_word(at)).unwrap_or(tokens.len());
         if end > start && is_colon(end) {
-            // Before it may stand the words of the previous label's value.
+            // The words before a colon may begin with the previous label's value.
             let follows_label = start > 0 && is_colon(start - 1) && end - start > 1;
             let nearest = (start + 1).max(end.saturating_sub(3));
             let known = || (nearest..end).find(|&from| document.label(&span(from, end)).is_known());

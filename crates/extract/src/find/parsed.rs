@@ -1,4 +1,4 @@
-//! What is worked out once for a document, whatever is asked of it.
+//! The analysis of a document that all fields share: its dates, amounts and labels.
 
 use jiff::civil;
 
@@ -13,7 +13,7 @@ use crate::value::date::{PrintedDate, dates};
 use crate::value::date_order::DateOrder;
 use crate::value::pattern;
 
-// Papers that have a total, a date and a company, and record no sale.
+// These documents have a total, a date and a company, but record no sale.
 pattern!(
     NO_SALE = r"(?xi) pay\ ?(?:slip|stub|statement) | payroll | \b(?:net|gross)\ pay\b | salary | budget
     | (?:bank|account)\ statement | opening\ balance | quotation | \bestimate\b | price\ list
@@ -71,7 +71,8 @@ impl Parsed {
         parsed
     }
 
-    /// A table of scores has a total too, but no tax, payment or currency beside it.
+    /// Counts the signs that this is a bill. A total alone is not enough: a table of scores has one
+    /// too, but no tax, payment or currency.
     fn signs_of_a_bill(&self) -> usize {
         let is_priced = |sum: &&Sum| sum.amount.value != 0.0 && sum.label.words.len() < 2;
         let has = |role: Role| self.sums.iter().filter(is_priced).any(|sum| sum.role == role);
@@ -102,7 +103,7 @@ impl Parsed {
             + usize::from(self.sums.iter().rev().take(50).any(is_marked))
     }
 
-    /// The day that a date is read as, or each that it may be where nothing decides.
+    /// Returns the day that a printed date means, or all its possible days if its order is unknown.
     pub(crate) fn days_meant(&self, cell: usize, printed: &PrintedDate) -> Vec<civil::Date> {
         match self.date_order.read(printed, self.document.cells[cell].text()) {
             Ok((day, _)) => vec![day],

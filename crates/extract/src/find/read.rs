@@ -12,13 +12,13 @@ use crate::text::compact;
 use crate::value::amount::{Amount, Suffix, amounts};
 use crate::value::{currency, date, pattern, time};
 
-/// Every letter and digit of a value must be read at least this surely.
-const LEGIBLE: f32 = 0.7;
+/// The OCR confidence that every letter and digit of a value needs.
+const MIN_CONFIDENCE: f32 = 0.7;
 const MAX_NAME_WORDS: usize = 12;
 
 pattern!(EMAIL = r"[A-Za-z0-9._%+-]+@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+");
 pattern!(PHONE = r"\+?\(?[0-9][0-9 ().-]{5,18}[0-9]");
-// `KE 123` has a space, and `2026 Page` is two things.
+// A code may hold a space, as `KE 123` does, but `2026 Page` is not one code.
 pattern!(
     CODE = r"^[\s#:.]*((?:[A-Z]{1,3} )?[\p{L}0-9][\p{L}0-9/_.-]*(?: [0-9][0-9A-Z-]*| [A-Z]$)*)"
 );
@@ -35,11 +35,11 @@ pub(super) fn read(parsed: &Parsed, field: &Field, span: &Span) -> Outcome {
             let amount = amounts(text, parsed.notation).into_iter().find(is_wanted);
             let is_first =
                 |amount: &Amount| Label::of(&text[..amount.bytes.start]).words.is_empty();
-            // What is taken off a bill is printed with either sign.
-            let is_taken_off =
+            // A deduction may be printed with or without a minus sign.
+            let is_deduction =
                 field.name().has_any(&[Term::Discount, Term::Deposit, Term::Paid, Term::Change]);
             amount.filter(is_first).map(|amount| {
-                let value = if is_taken_off { amount.value.abs() } else { amount.value };
+                let value = if is_deduction { amount.value.abs() } else { amount.value };
                 number(parsed, field, span.part(amount.bytes), value)
             })
         }
@@ -66,9 +66,9 @@ pub(super) fn read(parsed: &Parsed, field: &Field, span: &Span) -> Outcome {
     checked(parsed, field, found.ok_or(Miss::Absent)?)
 }
 
-/// The value, if it was read surely enough and the schema takes it.
+/// Returns the value if its OCR confidence is high enough and the schema allows it.
 pub(super) fn checked(parsed: &Parsed, field: &Field, found: Found) -> Outcome {
-    if parsed.document.confidence(&found.span) < LEGIBLE {
+    if parsed.document.confidence(&found.span) < MIN_CONFIDENCE {
         return Err(Miss::illegible(parsed.document.text(&found.span)));
     }
     allowed(field, found)
@@ -125,7 +125,7 @@ fn code(text: &str) -> Option<Range<usize>> {
 }
 
 fn name(text: &str, field: &Field) -> Option<Range<usize>> {
-    // A station or a name is followed by its time, and never holds one.
+    // A station or a name may stand beside a date or time, which is never part of it.
     let dates = date::dates(text).into_iter().map(|date| date.bytes);
     let times: Vec<_> = dates.chain(time::times(text).into_iter().map(|time| time.bytes)).collect();
     let mut bytes = 0..text.len();
@@ -172,13 +172,14 @@ pub(super) fn choice<'a>(text: &str, options: &'a [Value]) -> Option<&'a Value> 
     if let Some(equal) = options().find(|option| compact(&spelled(option)) == compact(text)) {
         return Some(equal);
     }
-    let said = Label::of(text);
+    let printed = Label::of(text);
     let mut named = options().filter(|option| {
         let meaning = Label::of(&spelled(option));
-        // `Visa` is a `card`, but `Amex` is no `visa`, though the lexicon has one term for them.
+        // `Visa` matches the option `card`. `Amex` must not match the option `visa`, although the
+        // lexicon has one term for both.
         let is_general = matches!(meaning.terms[..], [term] if term.is_called(&spelled(option)));
         let is_spelled = compact(text).contains(&compact(&spelled(option)));
-        (is_general || is_spelled) && !meaning.is_empty() && meaning.count_outside(&said) == 0
+        (is_general || is_spelled) && !meaning.is_empty() && meaning.count_outside(&printed) == 0
     });
     named.next().filter(|_| named.next().is_none())
 }

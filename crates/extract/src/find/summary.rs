@@ -1,7 +1,7 @@
-//! Finds the figures at the foot of a bill by the parts that they play, whatever their labels.
+//! Finds the amounts at the foot of a bill by their roles, whatever their labels are.
 
 use super::labelled::labelled;
-use super::matching::PAPERS;
+use super::matching::DOCUMENT_TYPES;
 use super::money::{Role, Sum};
 use super::outcome::first_of;
 use super::read::{allowed, number, read};
@@ -21,7 +21,7 @@ pub(super) fn total(parsed: &Parsed, field: &Field) -> Outcome {
 
 /// `None` if the field is no part of a bill's summary.
 pub(super) fn part(parsed: &Parsed, field: &Field) -> Option<Outcome> {
-    let name = field.name().without(PAPERS).without(&[Total, Amount, Price, Purchase]);
+    let name = field.name().without(DOCUMENT_TYPES).without(&[Total, Amount, Price, Purchase]);
     if field.kind == Kind::Count && name.has(Tax) && name.is_within(&[Tax, Rate]) {
         return Some(tax_rate(parsed, field));
     }
@@ -43,7 +43,7 @@ pub(super) fn part(parsed: &Parsed, field: &Field) -> Option<Outcome> {
             .filter(|sum| sum.role == role && sum.label.words.len() < 2)
     };
     let by_role = || match sums().collect::<Vec<_>>()[..] {
-        // Two taxes may be equal, and neither is the tax.
+        // Two different taxes may have the same amount, and then neither is the whole tax.
         [first, .., last] if first.label != last.label && role != Role::Subtotal => {
             Err(Miss::Unclear("the page has several, and not their sum".into()))
         }
@@ -52,7 +52,7 @@ pub(super) fn part(parsed: &Parsed, field: &Field) -> Option<Outcome> {
     Some(first_of(&[&|| labelled(parsed, field), &by_role]))
 }
 
-/// What is left to pay is the total, until something has been paid.
+/// The amount due is the total, unless the bill shows a payment.
 fn due(parsed: &Parsed, field: &Field) -> Outcome {
     let is_payment =
         |sum: &Sum| matches!(sum.role, Role::Paid | Role::Tendered) || sum.label.has(Deposit);

@@ -7,19 +7,19 @@ use crate::value::amount::same;
 
 /// Cash is rounded by at most this, where there are cents.
 const ROUNDING: f64 = 0.0501;
-/// A total that nothing else on the page bears out must be read this surely.
-const SURE: f32 = 0.9;
-const FAIRLY_SURE: f32 = 0.8;
-/// How far the best amount must lead the next.
-const LEAD: f32 = 0.75;
-/// A bill's totals are at its end.
+/// The OCR confidence that a total needs if nothing else on the page confirms it.
+const HIGH_CONFIDENCE: f32 = 0.9;
+const MEDIUM_CONFIDENCE: f32 = 0.8;
+/// The margin by which the best candidate's score must exceed the next one's.
+const MIN_MARGIN: f32 = 0.75;
+/// Only this many sums are considered, counted from the end, where a bill has its totals.
 const MAX_SUMS: usize = 400;
 const MAX_ADJUSTMENTS: usize = 6;
 
 struct Candidate<'a> {
     sum: &'a Sum,
     score: f32,
-    is_borne_out: bool,
+    is_confirmed: bool,
 }
 
 pub(super) fn total(parsed: &Parsed) -> Result<&Sum, Miss> {
@@ -34,43 +34,45 @@ pub(super) fn total(parsed: &Parsed) -> Result<&Sum, Miss> {
         let is_paid = sums.iter().enumerate().any(|(other, payment)| {
             other != at && is_payment(payment, settled) && same(payment.amount.value.abs(), value)
         });
-        let is_derived = (0..at).any(|earlier| leads_to(parsed, sums, earlier, at));
+        let is_derived = (0..at).any(|earlier| adjusts_to(parsed, sums, earlier, at));
         let is_superseded = (at + 1..sums.len()).any(|later| {
             matches!(sums[later].role, Role::Total | Role::Due | Role::Paid | Role::Other)
                 && (sums[later].role != Role::Other || sums[later].label.is_empty())
-                && leads_to(parsed, sums, at, later)
+                && adjusts_to(parsed, sums, at, later)
         });
         let is_repeated =
             all.iter().any(|other| other.row != sum.row && same(other.amount.value, value));
         let points = |condition: bool, points: f32| if condition { points } else { 0.0 };
         let score = rank + points(is_settled, 3.0) + points(is_paid, 1.0) + points(is_derived, 1.0)
             - points(is_superseded && !is_settled, 3.0);
-        let is_borne_out = is_settled || is_derived || is_repeated || parsed.items_add_up_to(sum);
-        candidates.push(Candidate { sum, score, is_borne_out });
+        let is_confirmed = is_settled || is_derived || is_repeated || parsed.items_add_up_to(sum);
+        candidates.push(Candidate { sum, score, is_confirmed });
     }
     candidates.sort_by(|a, b| b.score.total_cmp(&a.score));
     let best = candidates.first().filter(|best| best.score >= 1.0).ok_or(Miss::Absent)?;
     let value = best.sum.amount.value;
     let printed = |sum: &Sum| parsed.document.text(&sum.span).to_owned();
-    let rival = candidates.iter().find(|other| !same(other.sum.amount.value, value));
-    if let Some(rival) = rival.filter(|rival| best.score - rival.score < LEAD) {
+    let runner_up = candidates.iter().find(|other| !same(other.sum.amount.value, value));
+    if let Some(runner_up) = runner_up.filter(|runner_up| best.score - runner_up.score < MIN_MARGIN)
+    {
         return Err(Miss::Unclear(format!(
             "it may be {} or {}",
             printed(best.sum),
-            printed(rival.sum)
+            printed(runner_up.sum)
         )));
     }
     let is_contradicted = settled.is_some_and(|settled| (settled - value).abs() > ROUNDING)
         || sums.iter().any(|sum| exceeds(sums, sum, value))
         || is_unfinished(sums, best.sum);
-    if !best.is_borne_out && is_contradicted {
+    if !best.is_confirmed && is_contradicted {
         return Err(Miss::Unclear(format!(
             "{} does not agree with the other amounts",
             printed(best.sum)
         )));
     }
-    let needed = if is_plausible(parsed, sums, best.sum) { FAIRLY_SURE } else { SURE };
-    if !best.is_borne_out && parsed.document.confidence(&best.sum.span) < needed {
+    let needed =
+        if is_plausible(parsed, sums, best.sum) { MEDIUM_CONFIDENCE } else { HIGH_CONFIDENCE };
+    if !best.is_confirmed && parsed.document.confidence(&best.sum.span) < needed {
         return Err(Miss::illegible(parsed.document.text(&best.sum.span)));
     }
     Ok(best.sum)
@@ -81,12 +83,12 @@ pub(super) fn total(parsed: &Parsed) -> Result<&Sum, Miss> {
 fn is_plausible(parsed: &Parsed, sums: &[Sum], total: &Sum) -> bool {
     let above = &sums[..sums.partition_point(|sum| sum.row < total.row)];
     let Some(at) = above.iter().rposition(|sum| sum.role == Role::Subtotal) else { return false };
-    let is_illegible = |sum: &Sum| parsed.document.confidence(&sum.span) < FAIRLY_SURE;
+    let is_illegible = |sum: &Sum| parsed.document.confidence(&sum.span) < MEDIUM_CONFIDENCE;
     (1.0..1.5).contains(&(total.amount.value / above[at].amount.value))
         && above[at + 1..].iter().any(is_illegible)
 }
 
-/// A table of taxes after the payment has totals of its own.
+/// Leaves out a table of taxes after the payment, because it has totals of its own.
 pub(super) fn before_tax_summary<'a>(parsed: &Parsed, sums: &'a [Sum]) -> &'a [Sum] {
     let Some(first) = sums.iter().find(|sum| matches!(sum.role, Role::Total | Role::Due)) else {
         return sums;
@@ -146,7 +148,7 @@ fn rank(sums: &[Sum], at: usize) -> Option<f32> {
 
 /// Whether the later sum is the earlier one after some of the taxes, charges, discounts and
 /// rounding that stand between them.
-fn leads_to(parsed: &Parsed, sums: &[Sum], earlier: usize, later: usize) -> bool {
+fn adjusts_to(parsed: &Parsed, sums: &[Sum], earlier: usize, later: usize) -> bool {
     let from = sums[earlier].amount.value;
     let to = sums[later].amount.value;
     if !matches!(sums[earlier].role, Role::Subtotal | Role::Total | Role::Price | Role::Due)
@@ -176,8 +178,8 @@ fn leads_to(parsed: &Parsed, sums: &[Sum], earlier: usize, later: usize) -> bool
     reached.iter().any(|&sum| same(sum, to) || (is_rounded && (sum - to).abs() < ROUNDING))
 }
 
-/// Whether the bill goes on from this sum under labels that were not read: a bare price has a
-/// discount after it, or a later sum is this one and the next together.
+/// Whether later amounts, whose labels were not read, show that this sum is not the final one.
+/// Either a discount follows a bare price, or a later sum equals this one plus the next.
 fn is_unfinished(sums: &[Sum], sum: &Sum) -> bool {
     let later: Vec<&Sum> = sums.iter().skip_while(|it| it.span != sum.span).skip(1).collect();
     let is_discount = |it: &&Sum| it.role == Role::Discount && it.amount.value != 0.0;

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::matching::{ISSUING, OCCASIONS, PAPERS, SORTS, is_occasion};
+use super::matching::{DOCUMENT_TYPES, EVENTS, ISSUING, VALUE_TYPES, is_event_time};
 use super::money::Role;
 use super::read::{self, allowed, checked, read};
 use super::{Found, Miss, Outcome, Parsed, agreed};
@@ -12,21 +12,21 @@ use crate::label::Term::{self, *};
 use crate::value::date_order::is_from_united_states;
 use crate::value::{currency, date, pattern, time};
 
-/// A date beside one of these is not the day of the paper, nor of its occasion.
-const OTHER_DAYS: &[Term] =
+/// A date beside one of these terms is neither the day of issue nor the day of the event.
+const UNRELATED_DATES: &[Term] =
     &[Due, Expiry, Refund, Period, Birth, Shipping, Points, Arrival, Booking, Discount];
 
 pattern!(ROUTE = r"^\s*(\S.*?)\s*(?:→|➔|➜|▶|->)\s*(\S.*?)\s*$");
 
 pub(super) fn unlabelled(parsed: &Parsed, field: &Field) -> Outcome {
-    let core = field.name().without(SORTS);
+    let core = field.name().without(VALUE_TYPES);
     let cells = || (0..parsed.document.cells.len()).map(|cell| parsed.document.whole(cell));
     match &field.kind {
-        Kind::Date | Kind::DateTime if core.is_within(ISSUING) || core.is_within(OCCASIONS) => {
+        Kind::Date | Kind::DateTime if core.is_within(ISSUING) || core.is_within(EVENTS) => {
             day(parsed, field)
         }
-        Kind::Time if core.is_within(ISSUING) || core.is_within(OCCASIONS) => {
-            let times = cells().filter(|span| !is_another_days(parsed, field, span));
+        Kind::Time if core.is_within(ISSUING) || core.is_within(EVENTS) => {
+            let times = cells().filter(|span| !has_unrelated_label(parsed, field, span));
             let clocks = times.flat_map(|span| {
                 let found = time::times(parsed.document.text(&span)).into_iter();
                 found.map(move |time| span.part(time.bytes))
@@ -49,12 +49,12 @@ pub(super) fn unlabelled(parsed: &Parsed, field: &Field) -> Outcome {
         Kind::Choice(options) => {
             let is_payment = core.is_within(&[Paid]) && !core.is_empty();
             let is_short = |span: &Span| parsed.document.text(span).split(' ').count() <= 4;
-            let is_telling = |span: &Span| {
+            let is_candidate = |span: &Span| {
                 let row = parsed.document.cells[span.cell].row;
                 let mut sums = parsed.sums.iter().filter(|sum| sum.row == row);
                 is_short(span) && (!is_payment || sums.any(|sum| sum.amount.value != 0.0))
             };
-            let named = cells().filter(is_telling).filter_map(|span| {
+            let named = cells().filter(is_candidate).filter_map(|span| {
                 let option = read::choice(parsed.document.text(&span), options)?;
                 Some(checked(parsed, field, Found::new(option.clone(), span)))
             });
@@ -74,35 +74,36 @@ pub(super) fn unlabelled(parsed: &Parsed, field: &Field) -> Outcome {
     }
 }
 
-/// A date that is printed with a time of day is that of the sale.
+/// Prefers a date that is printed with a time of day, since that is the date of the sale.
 fn day(parsed: &Parsed, field: &Field) -> Outcome {
     let document = &parsed.document;
     let dates = parsed.dates.iter().filter(|(cell, printed)| {
-        !is_another_days(parsed, field, &Span { cell: *cell, bytes: printed.bytes.clone() })
+        !has_unrelated_label(parsed, field, &Span { cell: *cell, bytes: printed.bytes.clone() })
     });
     let has_time = |(cell, _): &&(usize, date::PrintedDate)| {
         !time::times(&document.row_text(document.cells[*cell].row)).is_empty()
     };
     let (timed, bare): (Vec<_>, Vec<_>) = dates.partition(has_time);
-    let dates = if timed.is_empty() || is_occasion(field) { [timed, bare].concat() } else { timed };
+    let dates =
+        if timed.is_empty() || is_event_time(field) { [timed, bare].concat() } else { timed };
     agreed(dates.into_iter().map(|(cell, printed)| {
         checked(parsed, field, read::day(parsed, field, &document.whole(*cell), printed)?)
     }))
 }
 
 /// Whether the words around a date or time tie it to something other than the field.
-fn is_another_days(parsed: &Parsed, field: &Field, span: &Span) -> bool {
+fn has_unrelated_label(parsed: &Parsed, field: &Field, span: &Span) -> bool {
     let document = &parsed.document;
     let mut around = document.label(&document.whole(span.cell));
-    if around.without(SORTS).is_empty() {
+    if around.without(VALUE_TYPES).is_empty() {
         let label = document.left_of(span.cell).filter(|&left| {
             parsed.is_label(left) || document.rows[document.cells[left].row].len() == 2
         });
         let label = label.or(document.above(span.cell).filter(|&over| parsed.is_label(over)));
         around = label.map_or(around, |cell| document.label(&document.whole(cell)));
     }
-    let foreign = if is_occasion(field) { ISSUING } else { OCCASIONS };
-    around.without(PAPERS).has_any(foreign) || around.has_any(OTHER_DAYS)
+    let foreign = if is_event_time(field) { ISSUING } else { EVENTS };
+    around.without(DOCUMENT_TYPES).has_any(foreign) || around.has_any(UNRELATED_DATES)
 }
 
 fn currency_of(parsed: &Parsed, field: &Field) -> Outcome {
@@ -121,7 +122,8 @@ fn currency_of(parsed: &Parsed, field: &Field) -> Outcome {
     });
     let mut named: Vec<(&str, Span)> = marked.collect();
     if named.is_empty() {
-        // `Total (AUD)`, or `All amounts are in USD`.
+        // The currency may be named apart from any amount, as in `Total (AUD)` or `All amounts are
+        // in USD`.
         for (cell, text) in document.cells.iter().map(|cell| cell.text()).enumerate() {
             let words = text.split(|c: char| !c.is_alphabetic() && !"€£₩₹".contains(c));
             let marks = words.filter(|word| !word.contains(char::is_lowercase));

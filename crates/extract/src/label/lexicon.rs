@@ -83,7 +83,7 @@ terms! {
     Quantity: "qty quantity count pcs qte quantite menge anzahl cantidad kuantiti hours hrs units \
                수량 개수 数量 点数",
 
-    // Papers, and what they record.
+    // Documents, and what they record.
     Invoice: "invoice inv bill rechnung facture factura fattura invois 청구서 인보이스 세금계산서 \
               계산서 명세서 거래명세서 請求書 发票",
     Receipt: "receipt rcpt slip resit beleg bon quittung kassenbon struk 영수증 전표 領収書 \

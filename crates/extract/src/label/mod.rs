@@ -18,7 +18,8 @@ const LONGEST_PHRASE: usize = 3;
 const LONGEST_CJK: usize = 7;
 /// No label is longer; the rest of a paragraph is not looked at.
 const MAX_CHARACTERS: usize = 200;
-/// OCR's slips are forgiven only in words that matter, and that no other word is one letter from.
+/// A misread letter is tolerated only in these words. They matter most, and no other word is one
+/// letter away from them.
 const OFTEN_MISREAD: &str = "total subtotal amount invoice rounding discount inclusive receipt";
 
 type Meaning = &'static [Term];
@@ -57,8 +58,8 @@ impl Label {
         Self::read(text, false)
     }
 
-    /// `forgives` allows for the slips of OCR.
-    pub(crate) fn read(text: &str, forgives: bool) -> Self {
+    /// With `is_ocr`, some words match even if one of their letters was misread.
+    pub(crate) fn read(text: &str, is_ocr: bool) -> Self {
         let words = words::words(&text[..text.floor_char_boundary(MAX_CHARACTERS)]);
         let mut label = Self::default();
         let mut rest = &words[..];
@@ -68,8 +69,8 @@ impl Label {
                 .find_map(|count| Some((count, *SPELLINGS.get(&*rest[..count].concat())?)));
             match phrase {
                 Some((_, terms)) => label.add(terms),
-                None if word.starts_with(is_cjk) => label.add_unspaced(word, forgives),
-                None => label.add_word(word, forgives),
+                None if word.starts_with(is_cjk) => label.add_unspaced(word, is_ocr),
+                None => label.add_word(word, is_ocr),
             }
             rest = &rest[phrase.map_or(1, |(count, _)| count)..];
         }
@@ -124,11 +125,11 @@ impl Label {
         }
     }
 
-    fn add_word(&mut self, word: &str, forgives: bool) {
+    fn add_word(&mut self, word: &str, is_ocr: bool) {
         let singular = word.strip_suffix('s').filter(|stem| stem.len() > 2).unwrap_or(word);
         let misread = || {
             let is_near = |known: &&str| strsim::levenshtein(known, word) == 1;
-            SPELLINGS.get(OFTEN_MISREAD.split(' ').find(is_near).filter(|_| forgives)?)
+            SPELLINGS.get(OFTEN_MISREAD.split(' ').find(is_near).filter(|_| is_ocr)?)
         };
         if let Some(terms) = SPELLINGS.get(word).or(SPELLINGS.get(singular)) {
             self.add(terms);
@@ -143,7 +144,7 @@ impl Label {
     }
 
     /// Takes the longest known spelling at each place.
-    fn add_unspaced(&mut self, text: &str, forgives: bool) {
+    fn add_unspaced(&mut self, text: &str, is_ocr: bool) {
         let characters: Vec<char> = text.chars().collect();
         let mut unknown = String::new();
         let mut at = 0;
@@ -151,12 +152,13 @@ impl Label {
             let rest = &characters[at..];
             let exact = (1..=LONGEST_CJK.min(rest.len())).rev().find_map(|count| {
                 let terms = SPELLINGS.get(&*String::from_iter(&rest[..count]))?;
-                // Inside an unknown word, one syllable is more likely its next than a term.
+                // Inside an unknown word, a single syllable is more likely to be part of that word
+                // than a term.
                 (count > 1 || unknown.is_empty() || at + 1 == characters.len() || unknown.len() > 3)
                     .then_some((count, *terms))
             });
             let is_short = exact.is_none_or(|(count, _)| count == 1);
-            let near = if forgives && is_short { misread_korean(rest) } else { None };
+            let near = if is_ocr && is_short { misread_korean(rest) } else { None };
             match near.or(exact) {
                 Some((count, terms)) => {
                     self.add_unknown(&mut unknown);
@@ -195,7 +197,7 @@ fn run_together(word: &str) -> Option<Vec<Term>> {
     })
 }
 
-/// The known spelling that these syllables begin with, but for one letter.
+/// Finds a known spelling that these syllables begin with, allowing one wrong letter.
 fn misread_korean(syllables: &[char]) -> Option<(usize, Meaning)> {
     JAMO.iter().find_map(|(count, letters, terms)| {
         let read: String = syllables.get(..*count)?.iter().copied().nfd().collect();

@@ -78,8 +78,8 @@ impl Schema {
             .take(MAX_ERRORS)
             .map(|error| describe(&error))
             .collect();
-        // A native mode that requires every field has the model write null for one that it leaves
-        // out.
+        // A provider's structured output may require every field, and the model then writes null
+        // for one that it would leave out. Such nulls are removed.
         let mut places = Vec::new();
         self.validator.iter_errors(&value).for_each(|error| null_places(&error, &mut places));
         for place in places {
@@ -112,8 +112,8 @@ fn describe(error: &ValidationError<'_>) -> String {
     if place.is_empty() { problem } else { format!("at {place}: {problem}") }
 }
 
-/// The outermost values in a text. Nothing inside a broken value counts, since that would be half
-/// of one.
+/// Finds the outermost JSON values in a text. A value nested in a broken one is skipped, since it
+/// would be only part of the answer.
 fn candidates(reply: &str) -> Vec<Result<Value, String>> {
     let fenced = reply
         .split_once("```")

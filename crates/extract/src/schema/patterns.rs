@@ -11,7 +11,7 @@ use crate::value::pattern;
 const MAX_AUTOMATA: usize = 1000;
 /// Most patterns compile to less than this.
 const SMALL_BYTES: usize = 16 << 10;
-/// The others share this equally.
+/// The larger patterns share this many bytes equally.
 const LARGE_BYTES: usize = 24 << 20;
 const MAX_BACKTRACKS: usize = 100_000;
 
@@ -26,7 +26,7 @@ fn options(bytes: usize) -> ValidationOptions<'static> {
     jsonschema::options().should_validate_formats(true).with_pattern_options(patterns)
 }
 
-/// For a schema of which a large pattern may as well be refused.
+/// Options for a schema whose large patterns may simply be refused.
 pub(crate) fn small_options() -> ValidationOptions<'static> {
     options(4 * SMALL_BYTES)
 }
@@ -50,7 +50,7 @@ fn automata(pattern: &str) -> usize {
     1 + if BACKTRACKS.is_match(pattern) { pieces() } else { 0 }
 }
 
-/// It looks everywhere, since a reference may point anywhere.
+/// Searches the whole schema, since a reference may point to any part of it.
 fn gather<'a>(schema: &'a Value, patterns: &mut BTreeSet<&'a str>) {
     patterns.extend(schema["pattern"].as_str());
     let named = schema["patternProperties"].as_object().into_iter().flatten();

@@ -79,7 +79,7 @@ pub(crate) fn same(a: f64, b: f64) -> bool {
     (a - b).abs() < 0.005
 }
 
-/// The numbers in a text, but for those in dates, times and codes.
+/// Finds the numbers in a text, except for those in dates, times and codes.
 pub(crate) fn amounts(text: &str, notation: Notation) -> Vec<Amount> {
     if !text.contains(|c: char| c.is_ascii_digit()) {
         return Vec::new();
@@ -98,7 +98,7 @@ pub(crate) fn amounts(text: &str, notation: Notation) -> Vec<Amount> {
 fn amount_at(text: &str, figures: Range<usize>, notation: Notation) -> Option<Amount> {
     let is_digit = |c: char| c.is_ascii_digit();
     let Range { mut start, mut end } = figures;
-    // A dot after a word, or a row of dots, leads up to the number and is not its point.
+    // A dot after a word, or the last of a row of dots, is not the number's decimal point.
     if text[start..].starts_with('.') && text[..start].ends_with(|c: char| c != ' ' && c != '-') {
         start += 1;
     }
@@ -137,7 +137,8 @@ fn amount_at(text: &str, figures: Range<usize>, notation: Notation) -> Option<Am
     Some(Amount { value, bytes: start..end, decimals, is_grouped, mark, suffix })
 }
 
-/// A row of dashes leads up to a number, and is not its sign.
+/// Moves `start` back over a minus sign, if there is one. The last of a row of dashes is not a
+/// sign.
 fn take_minus(text: &str, start: &mut usize) -> bool {
     let before = text[..*start].strip_suffix(['-', '−', '–', '△']);
     let before =

@@ -6,7 +6,7 @@ use super::date::{Order, PrintedDate};
 use super::pattern;
 use crate::text::is_cjk;
 
-/// A printed date is seldom further ahead than this, so `25/12/38` is no day of 2038.
+/// A printed date is seldom more than this many years ahead, so `25/12/38` is not read as 2038.
 const YEARS_AHEAD: i16 = 5;
 
 pattern!(LEGEND = r"(?i)\b(dd[-/.]mm|mm[-/.]dd|yy[-/.]mm)[-/.](?:yy|dd)");
@@ -16,7 +16,7 @@ pattern!(
     ,?\ [0-9]{5}\b | \([2-9][0-9]{2}\)\ ?[2-9][0-9]{2}-[0-9]{4}\b"
 );
 pattern!(
-    DAY_FIRST_LANDS = r"(?xi) [£€₹] | (?:\b|[0-9])(?:RM|MYR|Rp|SGD|AUD|NZD|GBP|EUR|CHF|INR)(?:\b|[0-9])
+    DAY_FIRST_COUNTRIES = r"(?xi) [£€₹] | (?:\b|[0-9])(?:RM|MYR|Rp|SGD|AUD|NZD|GBP|EUR|CHF|INR)(?:\b|[0-9])
     | sdn\W*bhd | pty\W*ltd | pte\W*ltd
     | \b(?:VAT|MwSt|TVA|IVA|GmbH|ABN|Jalan|Malaysia|Selangor|Singapore|Australia|United\ Kingdom)\b"
 );
@@ -57,7 +57,7 @@ impl Locale {
     }
 }
 
-/// The signs of one document's order, each with its reason, the strongest first.
+/// The hints at one document's date order, each with its reason. The strongest comes first.
 pub(crate) struct DateOrder {
     signs: Vec<(Order, String)>,
     latest_year: i16,
@@ -91,7 +91,7 @@ impl DateOrder {
         proven.dedup();
         let is_east_asian = text.chars().filter(|&c| is_cjk(c)).count() * 8 > text.chars().count();
         let is_american = is_from_united_states(text);
-        let is_day_first = DAY_FIRST_LANDS.is_match(text);
+        let is_day_first = DAY_FIRST_COUNTRIES.is_match(text);
         let origin = "where the page comes from";
         let zone = format!("the time zone {}", locale.timezone.as_deref().unwrap_or_default());
         let signs = [

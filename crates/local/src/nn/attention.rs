@@ -10,7 +10,8 @@ use super::linear::{multiply, view};
 use super::{Linear, Weights};
 use crate::error::Result;
 
-/// Queries scored at once: few enough that the scores stay in the CPU's cache.
+/// How many queries are scored at once. They are few enough that the scores stay in the CPU's
+/// cache.
 const QUERY_BLOCK: usize = 256;
 
 #[derive(Clone, Copy)]
@@ -73,10 +74,11 @@ impl Attention {
         KeysValues { keys: self.key.forward(input), values: self.value.forward(input) }
     }
 
-    /// With `causal`, the input's rows are the last of `seen`, and none looks ahead.
-    pub(crate) fn forward(&self, input: &[f32], seen: &KeysValues, causal: bool) -> Vec<f32> {
+    /// With `causal`, the input's rows are the last rows of `cache`, and none attends to a later
+    /// one.
+    pub(crate) fn forward(&self, input: &[f32], cache: &KeysValues, causal: bool) -> Vec<f32> {
         let queries = self.query.forward(input);
-        self.output.forward(&self.heads.attend(&queries, &seen.keys, &seen.values, causal))
+        self.output.forward(&self.heads.attend(&queries, &cache.keys, &cache.values, causal))
     }
 }
 
@@ -89,9 +91,9 @@ impl Heads {
         causal: bool,
     ) -> Vec<f32> {
         let stride = self.query * self.width;
-        let seen_stride = self.key_value * self.width;
+        let key_stride = self.key_value * self.width;
         let count = queries.len() / stride;
-        let seen = keys.len() / seen_stride;
+        let key_count = keys.len() / key_stride;
         let by_head: Vec<Vec<f32>> = (0..self.query)
             .into_par_iter()
             .map(|head| {
@@ -102,15 +104,15 @@ impl Heads {
                     values: &values[shared..],
                     width: self.width,
                     stride,
-                    seen_stride,
+                    key_stride,
                 };
                 if count == 1 {
                     vectorized(
                         #[inline(always)]
-                        || head.attend_one(seen),
+                        || head.attend_one(key_count),
                     )
                 } else {
-                    head.attend_many(count, seen, causal)
+                    head.attend_many(count, key_count, causal)
                 }
             })
             .collect();
@@ -131,7 +133,7 @@ struct Head<'a> {
     values: &'a [f32],
     width: usize,
     stride: usize,
-    seen_stride: usize,
+    key_stride: usize,
 }
 
 impl Head<'_> {
@@ -140,35 +142,35 @@ impl Head<'_> {
     }
 
     #[inline(always)]
-    fn attend_one(&self, seen: usize) -> Vec<f32> {
+    fn attend_one(&self, key_count: usize) -> Vec<f32> {
         let query = &self.queries[..self.width];
         let scale = self.scale();
-        let mut scores = vec![0.0; seen];
-        for (score, key) in scores.iter_mut().zip(self.keys.chunks(self.seen_stride)) {
+        let mut scores = vec![0.0; key_count];
+        for (score, key) in scores.iter_mut().zip(self.keys.chunks(self.key_stride)) {
             *score = dot(query, &key[..self.width]) * scale;
         }
         Softmax::new_mut(&mut scores).dispatch();
         let mut output = vec![0.0; self.width];
-        for (score, value) in scores.iter().zip(self.values.chunks(self.seen_stride)) {
+        for (score, value) in scores.iter().zip(self.values.chunks(self.key_stride)) {
             output.iter_mut().zip(value).for_each(|(sum, value)| *sum += score * value);
         }
         output
     }
 
-    fn attend_many(&self, count: usize, seen: usize, causal: bool) -> Vec<f32> {
+    fn attend_many(&self, count: usize, key_count: usize, causal: bool) -> Vec<f32> {
         let mut output = vec![0.0; count * self.width];
-        let mut buffer = vec![0.0; QUERY_BLOCK.min(count) * seen];
+        let mut buffer = vec![0.0; QUERY_BLOCK.min(count) * key_count];
         for (block, output) in output.chunks_mut(QUERY_BLOCK * self.width).enumerate() {
             let first = block * QUERY_BLOCK;
             let rows = output.len() / self.width;
             let visible_to =
-                |row: usize| if causal { seen - count + first + row + 1 } else { seen };
+                |row: usize| if causal { key_count - count + first + row + 1 } else { key_count };
             let columns = visible_to(rows - 1);
             let scores = &mut buffer[..rows * columns];
             multiply(
                 scores,
                 view(&self.queries[first * self.stride..], [rows, self.width], [self.stride, 1]),
-                view(self.keys, [self.width, columns], [1, self.seen_stride]),
+                view(self.keys, [self.width, columns], [1, self.key_stride]),
                 GemmOptions { alpha: self.scale(), ..Default::default() },
             );
             for (row, scores) in scores.chunks_mut(columns).enumerate() {
@@ -176,7 +178,7 @@ impl Head<'_> {
                 Softmax::new_mut(visible).dispatch();
                 hidden.fill(0.0);
             }
-            let values = view(self.values, [columns, self.width], [self.seen_stride, 1]);
+            let values = view(self.values, [columns, self.width], [self.key_stride, 1]);
             multiply(
                 output,
                 view(scores, [rows, columns], [columns, 1]),

@@ -5,7 +5,7 @@ use rten_simd::{Isa, SimdOp};
 
 /// Independent sums in a dot product, which lets the compiler use vector instructions.
 pub(super) const LANES: usize = 16;
-/// Their twelve sums and their operands fill AVX2's registers.
+/// A tile of 3 by 4 rows has twelve sums, which with their operands fill AVX2's registers.
 pub(super) const WEIGHT_ROWS: usize = 3;
 const INPUT_ROWS: usize = 4;
 
@@ -39,7 +39,7 @@ pub(super) fn dot(left: &[f32], right: &[f32]) -> f32 {
     total(sums) + left_rest.iter().zip(right_rest).map(|(left, right)| left * right).sum::<f32>()
 }
 
-/// By halves, since one after another is slower than a short dot product itself.
+/// Adds the lanes pairwise, since adding them in sequence takes longer than a short dot product.
 #[inline(always)]
 fn total(sums: [f32; LANES]) -> f32 {
     let half: [f32; 8] = std::array::from_fn(|at| sums[at] + sums[at + 8]);

@@ -12,12 +12,12 @@ use super::{Table, Weights};
 use crate::error::Result;
 
 const FEW_ROWS: usize = 96;
-const ROWS_A_TASK: usize = 96;
+const ROWS_PER_TASK: usize = 96;
 
 /// `input × weightᵀ + bias`.
 pub(crate) struct Linear {
     weight: Table,
-    /// Takes the place of `weight`'s numbers.
+    /// If this is set, it is used instead of `weight`.
     quantized: Option<Quantized>,
     bias: Option<Vec<f32>>,
 }
@@ -76,13 +76,14 @@ impl Linear {
         output
     }
 
-    /// Writing a token is limited by memory bandwidth, so the weights are read as they are stored.
+    /// Generating a token is limited by memory bandwidth, so the weights are read as they are
+    /// stored.
     fn forward_one(&self, input: &[f32], output: &mut [f32]) {
         let width = input.len();
-        let tasks = output.par_chunks_mut(ROWS_A_TASK);
+        let tasks = output.par_chunks_mut(ROWS_PER_TASK);
         match self.weight.stored() {
             Stored::F32(weight) => {
-                tasks.zip(weight.par_chunks(ROWS_A_TASK * width)).for_each(|(sums, rows)| {
+                tasks.zip(weight.par_chunks(ROWS_PER_TASK * width)).for_each(|(sums, rows)| {
                     vectorized(
                         #[inline(always)]
                         || {
@@ -97,7 +98,7 @@ impl Linear {
                 let (even, odd): (Vec<f32>, Vec<f32>) =
                     input.chunks_exact(2).map(|pair| (pair[0], pair[1])).unzip();
                 let pairs = bytemuck::cast_slice::<u16, u32>(weight);
-                tasks.zip(pairs.par_chunks(ROWS_A_TASK * width / 2)).for_each(|(sums, rows)| {
+                tasks.zip(pairs.par_chunks(ROWS_PER_TASK * width / 2)).for_each(|(sums, rows)| {
                     vectorized(
                         #[inline(always)]
                         || {

@@ -1,23 +1,23 @@
 //! Weights of one byte each: a quarter of the memory to read, and whole-number products.
 //!
-//! They are for writing a token at a time, which memory bandwidth limits. Whisper's encoder keeps
-//! its weights: with bytes for its inputs too, it got over a point more of the words wrong.
+//! They speed up generating one token at a time, which memory bandwidth limits. Whisper's encoder is
+//! not quantized: with one-byte weights and inputs, its word error rate rose by over a point.
 
 use rayon::prelude::*;
 
 use super::Table;
 use super::kernels::{LANES, dot_i8, vectorized};
 
-/// Inputs are this fine, and the sum for the widest layer still fits an `i32`.
+/// Inputs are quantized to this many levels, at which the widest layer's sum still fits an `i32`.
 const INPUT_LEVELS: f32 = 2047.0;
 const WEIGHT_LEVELS: f32 = 127.0;
-const ROWS_A_TASK: usize = 256;
-/// Adding this leaves a number's nearest whole one in the low bits, with no call to round.
+const ROWS_PER_TASK: usize = 256;
+/// Adding this to a float leaves the nearest integer in its low bits, without a call to `round`.
 const ROUNDER: f32 = 12_582_912.0;
 
 pub(super) struct Quantized {
     values: Vec<i8>,
-    /// For each row, what one step is worth.
+    /// The scale of each row, which turns its integers back into weights.
     scales: Vec<f32>,
     width: usize,
 }
@@ -28,7 +28,7 @@ fn rounded(value: f32) -> u32 {
 }
 
 #[inline(always)]
-fn greatest_size(values: &[f32]) -> f32 {
+fn max_magnitude(values: &[f32]) -> f32 {
     let mut sizes = [0.0_f32; LANES];
     let (chunks, rest) = values.as_chunks::<LANES>();
     for chunk in chunks {
@@ -48,7 +48,7 @@ impl Quantized {
             vectorized(
                 #[inline(always)]
                 || {
-                    let factor = WEIGHT_LEVELS / greatest_size(&row);
+                    let factor = WEIGHT_LEVELS / max_magnitude(&row);
                     out.iter_mut()
                         .zip(&row)
                         .for_each(|(slot, value)| *slot = rounded(value * factor) as i8);
@@ -62,23 +62,25 @@ impl Quantized {
     }
 
     pub(super) fn forward_one(&self, input: &[f32], output: &mut [f32]) {
-        let factor = INPUT_LEVELS / greatest_size(input);
+        let factor = INPUT_LEVELS / max_magnitude(input);
         let input: Vec<i16> = input.iter().map(|value| rounded(value * factor) as i16).collect();
         let weights = self
             .values
-            .par_chunks(ROWS_A_TASK * self.width)
-            .zip(self.scales.par_chunks(ROWS_A_TASK));
-        output.par_chunks_mut(ROWS_A_TASK).zip(weights).for_each(|(output, (weights, scales))| {
-            vectorized(
-                #[inline(always)]
-                || {
-                    for ((sum, row), scale) in
-                        output.iter_mut().zip(weights.chunks_exact(self.width)).zip(scales)
-                    {
-                        *sum = dot_i8(row, &input) as f32 * scale / factor;
-                    }
-                },
-            );
-        });
+            .par_chunks(ROWS_PER_TASK * self.width)
+            .zip(self.scales.par_chunks(ROWS_PER_TASK));
+        output.par_chunks_mut(ROWS_PER_TASK).zip(weights).for_each(
+            |(output, (weights, scales))| {
+                vectorized(
+                    #[inline(always)]
+                    || {
+                        for ((sum, row), scale) in
+                            output.iter_mut().zip(weights.chunks_exact(self.width)).zip(scales)
+                        {
+                            *sum = dot_i8(row, &input) as f32 * scale / factor;
+                        }
+                    },
+                );
+            },
+        );
     }
 }

@@ -118,7 +118,7 @@ impl Table {
         }
     }
 
-    /// Lets the system have its pages back. They are read again if they are needed.
+    /// Lets the system reclaim the table's pages. They are read again if they are needed.
     pub(super) fn release(&self) {
         // SAFETY: the map is read-only and of a file that never changes, so its content stays the same.
         #[cfg(unix)]

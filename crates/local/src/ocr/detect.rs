@@ -10,9 +10,9 @@ use rten_tensor::{NdTensor, NdTensorView};
 use super::onnx::{Network, WEIGHTS};
 use super::region::{Region, wrapped};
 use crate::error::Result;
-use crate::resident::{Load, Stop};
+use crate::resident::{Cancellation, Load};
 
-/// These five are the makers' own values for PP-OCRv6.
+/// These five values are the ones that PP-OCRv6's authors use.
 const MEAN: [f32; 3] = [0.485, 0.456, 0.406];
 const DEVIATION: [f32; 3] = [0.229, 0.224, 0.225];
 const PIXEL_THRESHOLD: f32 = 0.2;
@@ -22,13 +22,13 @@ const MIN_PIXELS: usize = 12;
 /// The network halves a picture five times.
 const STRIDE: f32 = 32.0;
 const USUAL_PIXELS: f32 = 900_000.0;
-/// For a page whose lines are less than `SMALL_PRINT` pixels high at the usual size.
-const MOST_PIXELS: f32 = 2_600_000.0;
+/// The size for a page whose lines are less than `SMALL_PRINT` pixels high at the usual size.
+const MAX_PIXELS: f32 = 2_600_000.0;
 const SMALL_PRINT: f32 = 15.0;
 const MAX_ENLARGEMENT: f32 = 2.0;
 /// Past this slant, in radians, neighbouring lines run together, so the page is levelled first.
 const STEEP: f32 = 0.1;
-/// A shorter region's own direction says little.
+/// A region with a lower aspect ratio is too short to show the direction of its text.
 pub(super) const LONG_ASPECT: f32 = 3.0;
 
 pub(super) struct Detector(Network);
@@ -45,7 +45,11 @@ impl Load for Detector {
 
 impl Detector {
     /// The lines, which all point one way. That way may still be upside down.
-    pub(super) fn find_lines(&self, picture: &RgbImage, stop: &Stop) -> Result<Vec<Region>> {
+    pub(super) fn find_lines(
+        &self,
+        picture: &RgbImage,
+        cancellation: &Cancellation,
+    ) -> Result<Vec<Region>> {
         let whole = Region::around(picture, 0.0);
         let mut lines = self.regions(picture, whole, USUAL_PIXELS)?;
         let mut heights: Vec<f32> = lines.iter().map(|line| line.height).collect();
@@ -55,13 +59,13 @@ impl Detector {
             && heights.get(heights.len() / 2).is_some_and(|height| height * scale < SMALL_PRINT);
         let angle = main_angle(&lines);
         if is_small || angle.abs() > STEEP {
-            stop.check()?;
+            cancellation.check()?;
             let level = Region::around(picture, angle);
             let growth = level.width * level.height / (whole.width * whole.height);
-            let pixels = if is_small { MOST_PIXELS } else { USUAL_PIXELS * growth };
-            lines = self.regions(picture, level, pixels.min(MOST_PIXELS))?;
+            let pixels = if is_small { MAX_PIXELS } else { USUAL_PIXELS * growth };
+            lines = self.regions(picture, level, pixels.min(MAX_PIXELS))?;
         }
-        Ok(lines.into_iter().map(|line| pointed(line, angle)).collect())
+        Ok(lines.into_iter().map(|line| aligned_with_page(line, angle)).collect())
     }
 
     fn regions(&self, picture: &RgbImage, view: Region, pixels: f32) -> Result<Vec<Region>> {
@@ -171,8 +175,9 @@ fn main_angle(lines: &[Region]) -> f32 {
     if long().next().is_none() { 0.0 } else { sine.atan2(cosine) / 2.0 }
 }
 
-/// A lone digit is taller than it is wide, and takes the page's direction.
-fn pointed(line: Region, page_angle: f32) -> Region {
+/// Aligns a line with the page's direction. A lone digit is taller than it is wide, so its own axis
+/// would mislead.
+fn aligned_with_page(line: Region, page_angle: f32) -> Region {
     let is_across = wrapped(line.angle - page_angle, PI).abs() > PI / 4.0;
     let line = if is_across && line.aspect() < LONG_ASPECT { quarter_turned(line) } else { line };
     let slant = wrapped(line.angle - page_angle, PI);

@@ -1,4 +1,4 @@
-//! The second reader of a line, for the one script that the main recognizer lacks.
+//! Reads lines a second time for Korean, the one script that the main recognizer lacks.
 
 use std::sync::Arc;
 
@@ -8,7 +8,7 @@ use tokio::sync::OnceCell;
 
 use super::merge::merge;
 use super::model::Model;
-use super::recognize::{Glyph, Recognizer, SURE, unread_length};
+use super::recognize::{Glyph, HIGH_CONFIDENCE, Recognizer, unread_length};
 use super::region::Region;
 use super::tesseract::{self, Tesseract};
 use crate::error::{Result, rejected};
@@ -19,7 +19,7 @@ const CONFIDENT: f32 = 0.8;
 const SAMPLE_LINES: usize = 8;
 const MIN_SYLLABLES: usize = 3;
 
-/// The embedded recognizer, or Tesseract when that cannot be had.
+/// Reads with the embedded Korean recognizer, or with Tesseract if that model is unavailable.
 pub(super) struct KoreanReader {
     pub(super) model: Model<Recognizer>,
     pub(super) program: Option<Tesseract>,
@@ -31,7 +31,7 @@ impl KoreanReader {
         Self { model, program: None, knows_korean: OnceCell::new() }
     }
 
-    /// Who would read now, without a download.
+    /// The name of the reader that is available without a download.
     pub(super) async fn name(&self) -> Option<&str> {
         if self.model.resident.check_downloaded().await {
             return Some(self.model.resident.repo());
@@ -57,7 +57,8 @@ impl KoreanReader {
             .collect();
         let is_suspect = |&at: &usize| unread[at] >= 1.5;
         let mut order: Vec<usize> = (0..lines.len()).collect();
-        // A long line with nothing read is as often a rule or a barcode.
+        // Lines with about six line heights unread come first, because a much longer one is often a
+        // rule or a barcode.
         order.sort_by_key(|at| (!is_suspect(at), ((unread[*at] - 6.0).abs() * 100.0) as u32));
         let (sample, rest) = order.split_at(order.partition_point(is_suspect).min(SAMPLE_LINES));
         if sample.is_empty() {
@@ -70,17 +71,18 @@ impl KoreanReader {
         }
         korean.extend(self.read(picture, regions(rest)).await?);
 
-        // Tills print totals at double height, which leaves the syllables too narrow to be known.
+        // Receipts print totals at double height, which makes the syllables too narrow to
+        // recognize, so such lines are read again, stretched.
         let is_lost = |&index: &usize| {
             let at = order[index];
             lines[at].aspect() < 8.0
                 && (unread[at] >= 1.0 || read[at].is_empty())
-                && sure_hangul(&korean[index]) == 0
+                && confident_hangul(&korean[index]) == 0
         };
         let lost: Vec<usize> = (0..order.len()).filter(is_lost).collect();
         let wider = lost.iter().map(|&index| Region { stretch: 1.8, ..lines[order[index]] });
         for (&index, again) in lost.iter().zip(self.read(picture, wider.collect()).await?) {
-            if sure_hangul(&again) > 0 {
+            if confident_hangul(&again) > 0 {
                 korean[index] = again;
             }
         }
@@ -114,30 +116,31 @@ impl KoreanReader {
             let pages = tokio::task::spawn_blocking(move || tesseract::as_pages(&picture, &owned));
             program.read(pages.await.map_err(rejected)??, lines.len()).await
         };
-        // A second process pays for its start only with many lines.
+        // Starting a second process is worth its cost only if there are many lines.
         let (first, second) = lines.split_at(if lines.len() < 12 { 0 } else { lines.len() / 2 });
         let (first, second) = tokio::try_join!(read_some(first), read_some(second))?;
         Ok([first, second].concat())
     }
 }
 
-/// The Korean reader makes Hangul of Chinese characters too, so a sure reading of those stands.
+/// The Korean reader also turns Chinese characters into Hangul, so a confident reading of Chinese
+/// is kept.
 fn is_worth_merging(first: &[Glyph], second: &[Glyph], unread: f32) -> bool {
     let is_chinese = unread == 0.0
-        && first.iter().all(|glyph| glyph.confidence >= SURE)
+        && first.iter().all(|glyph| glyph.confidence >= HIGH_CONFIDENCE)
         && first.iter().filter(|glyph| glyph.character > '\u{3040}').count() > 1;
     let has_hangul = second.iter().any(|glyph| is_hangul(glyph.character));
     !is_chinese && (has_hangul || first.iter().all(|glyph| glyph.character.is_ascii()))
 }
 
-fn sure_hangul(line: &[Glyph]) -> usize {
+fn confident_hangul(line: &[Glyph]) -> usize {
     line.iter().filter(|glyph| is_hangul(glyph.character) && glyph.confidence >= CONFIDENT).count()
 }
 
 /// The syllables in those lines that are clearly Korean.
 pub(super) fn count_hangul(lines: &[Vec<Glyph>]) -> usize {
     let in_line = |line: &Vec<Glyph>| {
-        let sure = sure_hangul(line);
+        let sure = confident_hangul(line);
         let all = line.iter().filter(|glyph| is_hangul(glyph.character)).count();
         if sure >= 2 && sure * 2 > all { sure } else { 0 }
     };

@@ -1,4 +1,5 @@
-//! Undoes a page's turn, slant and curl, so that the lines of one row get one height.
+//! Undoes a page's rotation, skew and curl, so that the lines of one row get the same vertical
+//! position.
 
 use damda_core::Bounds;
 
@@ -27,7 +28,7 @@ pub(super) fn level(lines: &[Region]) -> Vec<Bounds> {
     let guides: Vec<&Region> = turned.iter().filter(is_guide).collect();
     let middle = turned.iter().map(|line| line.centre.0).sum::<f32>() / turned.len() as f32;
     let boxed = |line: &Region| {
-        // The page's own direction stands in where no long line is near.
+        // This starting weight makes the page's own direction apply where no long line is near.
         let mut weights = 30.0;
         let mut slants = 0.0;
         for guide in &guides {

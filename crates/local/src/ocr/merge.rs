@@ -5,9 +5,10 @@
 
 use damda_core::is_hangul;
 
-use super::recognize::{Glyph, SURE};
+use super::recognize::{Glyph, HIGH_CONFIDENCE};
 
-/// In line heights, between the middles of the characters on either side.
+/// The gap that a syllable needs, in line heights between the middles of the characters on either
+/// side.
 const ROOM_FOR_A_SYLLABLE: f32 = 0.85;
 const LIKELY: f32 = 0.5;
 /// The confidence in a character that both readers found.
@@ -29,12 +30,14 @@ pub(super) fn merge(main: &[Glyph], korean: &[Glyph], length: f32) -> Vec<Glyph>
     for row in 0..=main.len() {
         let has_room = room_before(&main, row, length) >= ROOM_FOR_A_SYLLABLE;
         for column in 0..=korean.len() {
-            let ours = row.checked_sub(1).map(|at| main[at]);
-            let theirs = column.checked_sub(1).map(|at| korean[at]);
+            let from_main = row.checked_sub(1).map(|at| main[at]);
+            let from_korean = column.checked_sub(1).map(|at| korean[at]);
             let steps = [
-                ours.zip(theirs).and_then(|(ours, theirs)| paired(ours, theirs)),
-                ours.map(only_main),
-                theirs.map(|theirs| only_korean(theirs, has_room)),
+                from_main
+                    .zip(from_korean)
+                    .and_then(|(from_main, from_korean)| paired(from_main, from_korean)),
+                from_main.map(only_main),
+                from_korean.map(|from_korean| only_korean(from_korean, has_room)),
             ];
             let totals = steps.into_iter().flatten().map(|step| {
                 let before = best[row - step.taken.0][column - step.taken.1].cost;
@@ -51,12 +54,12 @@ pub(super) fn merge(main: &[Glyph], korean: &[Glyph], length: f32) -> Vec<Glyph>
         at = (at.0 - step.taken.0, at.1 - step.taken.1);
     }
     steps.reverse();
-    with_doubts(&steps)
+    doubt_disputed_numbers(&steps)
 }
 
-/// Each glyph comes with whether the main recognizer saw it. Where the two readers differ on how
-/// long a number is, the number is in doubt, unless it is a year.
-fn with_doubts(glyphs: &[(Glyph, bool)]) -> Vec<Glyph> {
+/// Lowers the confidence in a number whose length the two readers disagree on, unless it is a year.
+/// Each glyph comes with whether the main recognizer saw it.
+fn doubt_disputed_numbers(glyphs: &[(Glyph, bool)]) -> Vec<Glyph> {
     let is_seen =
         |character: char| glyphs.iter().any(|&(glyph, seen)| seen && glyph.character == character);
     let runs =
@@ -94,41 +97,51 @@ fn room_before(main: &[Glyph], index: usize, length: f32) -> f32 {
     main[index..].iter().find(is_ink).map_or(length, |glyph| glyph.place) - before
 }
 
-fn paired(ours: Glyph, theirs: Glyph) -> Option<Step> {
+fn paired(from_main: Glyph, from_korean: Glyph) -> Option<Step> {
     let step = |cost, kept| Some(Step { cost, taken: (1, 1), kept: Some(kept) });
-    if ours.character == theirs.character {
-        step(0.0, Glyph { confidence: ours.confidence.max(AGREED), ..ours })
-    } else if ours.character == ' ' || theirs.character == ' ' {
+    if from_main.character == from_korean.character {
+        step(0.0, Glyph { confidence: from_main.confidence.max(AGREED), ..from_main })
+    } else if from_main.character == ' ' || from_korean.character == ' ' {
         None
-    } else if is_hangul(theirs.character) && ours.confidence < theirs.confidence.min(0.9) {
-        step(0.5, theirs)
-    } else if theirs.character.is_ascii_digit()
-        && theirs.confidence >= SURE
-        && ours.confidence < AGREED
+    } else if is_hangul(from_korean.character)
+        && from_main.confidence < from_korean.confidence.min(0.9)
     {
-        step(0.5, Glyph { confidence: ours.confidence / 2.0, ..ours })
+        step(0.5, from_korean)
+    } else if from_korean.character.is_ascii_digit()
+        && from_korean.confidence >= HIGH_CONFIDENCE
+        && from_main.confidence < AGREED
+    {
+        step(0.5, Glyph { confidence: from_main.confidence / 2.0, ..from_main })
     } else {
-        step(if is_hangul(theirs.character) { 0.9 } else { 0.5 }, ours)
+        step(if is_hangul(from_korean.character) { 0.9 } else { 0.5 }, from_main)
     }
 }
 
-fn only_main(ours: Glyph) -> Step {
-    let is_stray = !ours.character.is_ascii_digit() && ours.confidence < 0.6;
-    let cost = if ours.confidence < SURE || ours.character == ' ' { 0.4 } else { 0.7 };
-    Step { cost, taken: (1, 0), kept: (!is_stray).then_some(ours) }
+fn only_main(from_main: Glyph) -> Step {
+    let is_stray = !from_main.character.is_ascii_digit() && from_main.confidence < 0.6;
+    let cost = if from_main.confidence < HIGH_CONFIDENCE || from_main.character == ' ' {
+        0.4
+    } else {
+        0.7
+    };
+    Step { cost, taken: (1, 0), kept: (!is_stray).then_some(from_main) }
 }
 
-fn only_korean(theirs: Glyph, has_room: bool) -> Step {
-    let is_wanted = is_hangul(theirs.character)
-        || theirs.character == ' '
-        || (theirs.confidence >= SURE && ":()[]/".contains(theirs.character))
+fn only_korean(from_korean: Glyph, has_room: bool) -> Step {
+    let is_wanted = is_hangul(from_korean.character)
+        || from_korean.character == ' '
+        || (from_korean.confidence >= HIGH_CONFIDENCE && ":()[]/".contains(from_korean.character))
         // The main recognizer often passes over a digit along with the syllables around it.
-        || (theirs.confidence >= LIKELY && theirs.character.is_ascii_digit());
+        || (from_korean.confidence >= LIKELY && from_korean.character.is_ascii_digit());
     let is_kept = is_wanted && has_room;
     Step {
-        cost: if is_kept { if theirs.character.is_ascii_digit() { 0.3 } else { 0.1 } } else { 0.7 },
+        cost: if is_kept {
+            if from_korean.character.is_ascii_digit() { 0.3 } else { 0.1 }
+        } else {
+            0.7
+        },
         taken: (0, 1),
-        kept: is_kept.then_some(theirs),
+        kept: is_kept.then_some(from_korean),
     }
 }
 
@@ -139,16 +152,16 @@ mod tests {
     /// Each character takes 0.4 line heights; `_` is a syllable that was passed over.
     fn merged(main: &str, korean: &str) -> String {
         let mut place = 0.0;
-        let mut ours = Vec::new();
+        let mut from_main = Vec::new();
         for character in main.chars() {
             let width = if character == '_' || !character.is_ascii() { 0.8 } else { 0.4 };
             let glyph = Glyph { character, confidence: 0.99, place: place + width / 2.0 };
-            ours.extend((character != '_').then_some(glyph));
+            from_main.extend((character != '_').then_some(glyph));
             place += width;
         }
-        let theirs =
+        let from_korean =
             korean.chars().map(|character| Glyph { character, confidence: 0.9, place: 0.0 });
-        merge(&ours, &theirs.collect::<Vec<_>>(), place)
+        merge(&from_main, &from_korean.collect::<Vec<_>>(), place)
             .iter()
             .map(|glyph| glyph.character)
             .collect()

@@ -32,8 +32,8 @@ const MAX_LINES: usize = 1500;
 /// How many lines decide which way is up.
 const SAMPLE_LINES: usize = 6;
 /// A line that is read with less confidence is a logo, a stain or another script.
-const LEGIBLE: f32 = 0.5;
-/// When this share of a page's print is unread, more than such marks is missing.
+const MIN_CONFIDENCE: f32 = 0.5;
+/// If more than this share of a page is unread, real text is missing, and the page reports a loss.
 const NOTED_LOSS: f32 = 0.12;
 
 /// PP-OCR models, downloaded on first use and run in process.
@@ -81,7 +81,7 @@ impl Ocr {
         self.korean.name().await
     }
 
-    /// Reads a few lines both ways up.
+    /// Reads a few lines both upright and upside down, and compares the confidence.
     async fn is_upside_down(&self, picture: &Arc<RgbImage>, lines: &[Region]) -> Result<bool> {
         let mut sample = lines.to_vec();
         sample.sort_by_key(|line| ((line.aspect() - 6.0).abs() * 100.0) as u32);
@@ -114,10 +114,10 @@ impl TextRecognizer for Ocr {
 
     async fn recognize(&self, jpeg: Bytes) -> Result<PageText, ModelError> {
         self.download().await?;
-        let detecting = self.detector.resident.run(move |detector, stop| {
+        let detecting = self.detector.resident.run(move |detector, cancellation| {
             let decoded = image::load_from_memory_with_format(&jpeg, ImageFormat::Jpeg);
             let picture = decoded.map_err(rejected)?.into_rgb8();
-            Ok((detector.find_lines(&picture, stop)?, Arc::new(picture)))
+            Ok((detector.find_lines(&picture, cancellation)?, Arc::new(picture)))
         });
         let (mut lines, picture) = detecting.await?;
         if lines.len() > MAX_LINES {
@@ -139,7 +139,7 @@ impl TextRecognizer for Ocr {
         let mut unread = 0.0;
         for ((region, glyphs), upright) in lines.iter().zip(&read).zip(level::level(&lines)) {
             let line = text_line(glyphs, upright, region.bounds_in(&picture));
-            if line.text.is_empty() || line.confidence() < LEGIBLE {
+            if line.text.is_empty() || line.confidence() < MIN_CONFIDENCE {
                 unread += region.aspect();
                 continue;
             }

@@ -1,4 +1,4 @@
-//! One of the OCR models, which a turn can do without.
+//! One of the OCR models. A turn can go on without it, so a failed download is not retried at once.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -49,6 +49,8 @@ impl Model<Recognizer> {
         lines: Vec<Region>,
     ) -> Result<Vec<Vec<Glyph>>> {
         let picture = picture.clone();
-        self.resident.run(move |model, stop| model.read(&picture, &lines, stop)).await
+        self.resident
+            .run(move |model, cancellation| model.read(&picture, &lines, cancellation))
+            .await
     }
 }

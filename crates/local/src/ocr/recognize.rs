@@ -11,13 +11,13 @@ use yaml_rust2::{Yaml, YamlLoader};
 use super::onnx::{Network, WEIGHTS};
 use super::region::Region;
 use crate::error::{Result, rejected, unreadable};
-use crate::resident::{Load, Stop};
+use crate::resident::{Cancellation, Load};
 
 const SETTINGS: &str = "inference.yml";
 const LINE_HEIGHT: u32 = 48;
 const MAX_LINE_WIDTH: f32 = 3200.0;
 /// A character below this confidence is a guess.
-pub(super) const SURE: f32 = 0.85;
+pub(super) const HIGH_CONFIDENCE: f32 = 0.85;
 
 /// One character of a line.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -30,7 +30,7 @@ pub(super) struct Glyph {
 
 pub(super) struct Recognizer {
     network: Network,
-    /// For each of the network's outputs but the first, which stands for no character.
+    /// The character for each of the network's outputs except the first, which is the CTC blank.
     alphabet: Vec<String>,
 }
 
@@ -70,10 +70,10 @@ impl Recognizer {
         &self,
         picture: &RgbImage,
         lines: &[Region],
-        stop: &Stop,
+        cancellation: &Cancellation,
     ) -> Result<Vec<Vec<Glyph>>> {
         let read_one = |line: &Region| {
-            stop.check()?;
+            cancellation.check()?;
             let pixels = cut_line(picture, line);
             self.decode(self.network.run(&pixels, |_, level| level * 2.0 - 1.0)?, line.aspect())
         };
@@ -114,11 +114,12 @@ impl Recognizer {
     }
 }
 
-/// How much of a line of this length, in line heights, no sure character accounts for. A
-/// recognizer passes over a script that it does not know, so such a gap is the only sign of one.
+/// Measures how much of a line, in line heights, has no confident character. A recognizer skips a
+/// script that it does not know, so such a gap is the only sign of one.
 pub(super) fn unread_length(glyphs: &[Glyph], length: f32) -> f32 {
     const WIDEST_STEP: f32 = 1.5;
-    let sure = glyphs.iter().filter(|glyph| glyph.confidence >= SURE && glyph.character != ' ');
+    let sure =
+        glyphs.iter().filter(|glyph| glyph.confidence >= HIGH_CONFIDENCE && glyph.character != ' ');
     let places = [-0.3].into_iter().chain(sure.map(|glyph| glyph.place)).chain([length + 0.3]);
     let places: Vec<f32> = places.collect();
     let steps = places.windows(2).map(|pair| pair[1] - pair[0]);

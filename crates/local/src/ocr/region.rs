@@ -11,9 +11,9 @@ pub(super) struct Region {
     pub(super) centre: (f32, f32),
     pub(super) width: f32,
     pub(super) height: f32,
-    /// Of the reading direction, in radians clockwise from the picture's `x`.
+    /// The reading direction, in radians clockwise from the picture's `x` axis.
     pub(super) angle: f32,
-    /// How much wider than it is printed a recognizer gets it.
+    /// The factor by which the line is widened before a recognizer reads it.
     pub(super) stretch: f32,
 }
 

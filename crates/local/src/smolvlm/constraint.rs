@@ -22,14 +22,15 @@ impl Constraint {
             ParserFactory::new(&vocabulary, Default::default(), &[]).map_err(rejected)?;
         let mut schema = if schema.is_object() { schema.clone() } else { json!({}) };
         if let Some(Value::Object(fields)) = schema.get_mut("properties") {
-            // Text forced into a form that the model did not mean derails whatever follows it.
+            // Fields with a format or pattern go last. Forcing text into a form that the model did
+            // not intend spoils the fields after it.
             let mut ordered: Vec<_> = std::mem::take(fields).into_iter().collect();
             ordered
                 .sort_by_key(|(_, field)| field.get("format").or(field.get("pattern")).is_some());
             fields.extend(ordered);
         }
-        // A small model that may write any whitespace writes nothing else. Keywords that cannot be
-        // enforced here are left to the caller's check.
+        // Whitespace is fixed, because a small model that may write any whitespace writes nothing
+        // else. Keywords that cannot be enforced here are left to the caller's check.
         schema["x-guidance"] = json!({
             "whitespace_flexible": false,
             "item_separator": ", ",

@@ -10,18 +10,18 @@ use serde::Deserialize;
 use tokenizers::Tokenizer;
 
 use super::constraint::Constraint;
-use super::llama::{self, Llama, Past};
+use super::llama::{self, KvCache, Llama};
 use super::template::{self, Format, Span};
 use super::vision::{self, Vision};
 use crate::error::{Result, rejected};
 use crate::nn::{Weights, argmax, loop_length, read_json, read_tokenizer};
-use crate::resident::{Load, Stop};
+use crate::resident::{Cancellation, Load};
 
 /// SmolLM2's architecture.
 pub(super) const TEXT_ONLY: &str = "llama";
 const DEFAULT_REPLY_TOKENS: usize = 512;
 /// Encoding a picture takes seconds, and a conversation shows the same ones on every turn.
-const REMEMBERED_PICTURES: usize = 32;
+const CACHED_PICTURES: usize = 32;
 
 #[derive(Deserialize)]
 struct Config {
@@ -30,7 +30,7 @@ struct Config {
 }
 
 pub(super) struct Model {
-    /// SmolLM2 has none.
+    /// SmolLM2 has no vision encoder.
     vision: Option<Vision>,
     llama: Llama,
     tokenizer: Tokenizer,
@@ -60,7 +60,7 @@ impl Load for Model {
             )
         };
         let mut tokenizer = read_tokenizer(folder)?;
-        // A marker's name in someone's text is then spelled out like any other word.
+        // A special token's name in someone's text is then encoded like any other word.
         tokenizer.set_encode_special_tokens(true);
         Ok(Self { vision, llama, tokenizer, pictures: VecDeque::new() })
     }
@@ -70,11 +70,11 @@ impl Model {
     pub(super) fn answer(
         &mut self,
         request: &ChatRequest,
-        stop: &Stop,
+        cancellation: &Cancellation,
         mut on_text: impl FnMut(String),
     ) -> Result<Reply> {
         let format = if self.vision.is_some() { Format::SmolVlm } else { Format::ChatMl };
-        let mut input = self.embed(&template::render(request, format), stop)?;
+        let mut input = self.embed(&template::render(request, format), cancellation)?;
         let prompt_tokens = input.len() / self.llama.tokens.columns;
         let wanted =
             request.max_output_tokens.map_or(DEFAULT_REPLY_TOKENS, |tokens| tokens as usize);
@@ -86,13 +86,13 @@ impl Model {
             .map(|schema| Constraint::new(schema, &self.tokenizer, end_of_turn));
         let mut constraint = constraint.transpose()?;
 
-        let mut past = Past::default();
+        let mut kv_cache = KvCache::default();
         let mut decoder = self.tokenizer.decode_stream(true);
         let mut tokens = Vec::new();
         let mut text = String::new();
         let mut finish = Finish::Length;
         while tokens.len() < room && loop_length(&tokens).is_none() {
-            let logits = self.llama.forward(input, &mut past, stop)?;
+            let logits = self.llama.forward(input, &mut kv_cache, cancellation)?;
             let token = constraint
                 .as_mut()
                 .map_or_else(|| Ok(argmax(&logits)), |constraint| constraint.choose(&logits))?;
@@ -117,7 +117,7 @@ impl Model {
         })
     }
 
-    fn embed(&mut self, spans: &[Span], stop: &Stop) -> Result<Vec<f32>> {
+    fn embed(&mut self, spans: &[Span], cancellation: &Cancellation) -> Result<Vec<f32>> {
         let mut pieces = Vec::new();
         for span in spans {
             match span {
@@ -152,21 +152,22 @@ impl Model {
         for piece in pieces {
             rows.extend(match piece {
                 Piece::Token(token) => self.llama.tokens.row(token as usize),
-                Piece::Picture(data) => self.see(data, stop)?,
+                Piece::Picture(data) => self.encode_picture(data, cancellation)?,
             });
         }
         Ok(rows)
     }
 
-    fn see(&mut self, encoded: &[u8], stop: &Stop) -> Result<Vec<f32>> {
+    fn encode_picture(&mut self, encoded: &[u8], cancellation: &Cancellation) -> Result<Vec<f32>> {
         let hash = ContentHash::of(encoded);
         if let Some((_, rows)) = self.pictures.iter().find(|(known, _)| *known == hash) {
             return Ok(rows.clone());
         }
-        let blind = || ModelError::new(ModelErrorKind::FilesRefused, "this model reads only text");
-        let rows = self.vision.as_ref().ok_or_else(blind)?.forward(encoded, stop)?;
+        let text_only =
+            || ModelError::new(ModelErrorKind::FilesRefused, "this model reads only text");
+        let rows = self.vision.as_ref().ok_or_else(text_only)?.forward(encoded, cancellation)?;
         self.pictures.push_front((hash, rows.clone()));
-        self.pictures.truncate(REMEMBERED_PICTURES);
+        self.pictures.truncate(CACHED_PICTURES);
         Ok(rows)
     }
 

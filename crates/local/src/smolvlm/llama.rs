@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use crate::error::{Result, rejected};
 use crate::nn::{Attention, KeysValues, Linear, Norm, Table, Weights, activate, add};
-use crate::resident::Stop;
+use crate::resident::Cancellation;
 
 #[derive(Deserialize)]
 pub(super) struct Config {
@@ -34,9 +34,9 @@ pub(super) struct Llama {
     head: Linear,
 }
 
-/// What the model has read so far.
+/// The keys and values of the tokens that the model has read so far.
 #[derive(Default)]
-pub(super) struct Past {
+pub(super) struct KvCache {
     layers: Vec<KeysValues>,
     length: usize,
 }
@@ -91,23 +91,23 @@ impl Llama {
     pub(super) fn forward(
         &self,
         mut hidden: Vec<f32>,
-        past: &mut Past,
-        stop: &Stop,
+        kv_cache: &mut KvCache,
+        cancellation: &Cancellation,
     ) -> Result<Vec<f32>> {
         let width = self.tokens.columns;
-        let positions = past.length..past.length + hidden.len() / width;
-        past.length = positions.end;
-        past.layers.resize_with(self.layers.len(), KeysValues::default);
+        let positions = kv_cache.length..kv_cache.length + hidden.len() / width;
+        kv_cache.length = positions.end;
+        kv_cache.layers.resize_with(self.layers.len(), KeysValues::default);
         let angles = self.rotary_angles(positions, width / self.config.num_attention_heads);
-        for (layer, seen) in self.layers.iter().zip(&mut past.layers) {
-            stop.check()?;
+        for (layer, cache) in self.layers.iter().zip(&mut kv_cache.layers) {
+            cancellation.check()?;
             let input = layer.attention_norm.forward(&hidden);
             let mut queries = layer.attention.query.forward(&input);
             let mut new = layer.attention.keys_values(&input);
             rotate(&mut queries, &angles);
             rotate(&mut new.keys, &angles);
-            seen.extend(new);
-            let attended = layer.attention.heads.attend(&queries, &seen.keys, &seen.values, true);
+            cache.extend(new);
+            let attended = layer.attention.heads.attend(&queries, &cache.keys, &cache.values, true);
             add(&mut hidden, &layer.attention.output.forward(&attended));
 
             let input = layer.mlp_norm.forward(&hidden);
@@ -125,12 +125,15 @@ impl Llama {
         positions: std::ops::Range<usize>,
         head_width: usize,
     ) -> Vec<Vec<(f32, f32)>> {
-        let speed =
+        let frequency =
             |pair: usize| self.config.rope_theta.powf(-2.0 * pair as f32 / head_width as f32);
-        let speeds: Vec<f32> = (0..head_width / 2).map(speed).collect();
+        let frequencies: Vec<f32> = (0..head_width / 2).map(frequency).collect();
         positions
             .map(|position| {
-                speeds.iter().map(|speed| (position as f32 * speed).sin_cos()).collect()
+                frequencies
+                    .iter()
+                    .map(|frequency| (position as f32 * frequency).sin_cos())
+                    .collect()
             })
             .collect()
     }

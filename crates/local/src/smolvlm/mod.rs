@@ -26,7 +26,7 @@ impl LocalChat {
     /// The model `repo`, or the absolute path of a folder with its files.
     pub fn new(hub: Hub, repo: &str, mut accepts: Accepts) -> Self {
         let model = Resident::new(hub, repo);
-        // Before a download, only its name can tell.
+        // Until the model is downloaded, only its name shows whether it takes images.
         if model
             .architecture()
             .map_or_else(|| repo.contains("SmolLM"), |found| found == generate::TEXT_ONLY)
@@ -78,9 +78,9 @@ impl ChatModel for LocalChat {
         mut on_text: TextSink<'_>,
     ) -> Result<Reply, ModelError> {
         let (pieces, mut written) = tokio::sync::mpsc::channel::<String>(64);
-        let generating = self.model.run(move |model, stop| {
-            // A send fails only after the caller has left, which `stop` reports.
-            model.answer(&request, stop, |piece| drop(pieces.blocking_send(piece)))
+        let generating = self.model.run(move |model, cancellation| {
+            // A send fails only after the caller has left, which `cancellation` reports.
+            model.answer(&request, cancellation, |piece| drop(pieces.blocking_send(piece)))
         });
         let forwarding = async {
             while let Some(piece) = written.recv().await {

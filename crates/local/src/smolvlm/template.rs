@@ -16,7 +16,8 @@ impl Format {
         if self == Self::SmolVlm { "<end_of_utterance>" } else { "<|im_end|>" }
     }
 
-    /// In SmolVLM's, a space follows unless a picture or the answer does.
+    /// In SmolVLM's format, a space follows the speaker's name unless a picture or the answer comes
+    /// next.
     fn begin_turn(self, spans: &mut Vec<Span>, speaker: &str, has_space: bool) {
         match self {
             Self::SmolVlm => {
@@ -28,7 +29,7 @@ impl Format {
     }
 }
 
-/// A stretch of the prompt. Markers are apart from text, so that no text can pose as one.
+/// A piece of the prompt. Special tokens are kept apart from text, so that no text can pose as one.
 #[derive(Debug, PartialEq)]
 pub(super) enum Span {
     Marker(&'static str),
@@ -38,8 +39,8 @@ pub(super) enum Span {
 
 pub(super) fn render(request: &ChatRequest, format: Format) -> Vec<Span> {
     let mut spans = Vec::from_iter((format == Format::SmolVlm).then_some(Span::Marker(START)));
-    // A model this small mistakes an aside beside the question for part of it, and copies
-    // today's date into a value.
+    // Asides go in the system turn, because a model this small takes one beside the question for
+    // part of it. With a schema they are dropped, because it would copy today's date into a value.
     let asides =
         request.messages.iter().flat_map(|message| &message.content).filter_map(|content| {
             match content {

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use crate::error::{Result, rejected};
 use crate::nn::{Attention, Linear, Mlp, Norm, Table, Weights, add};
-use crate::resident::Stop;
+use crate::resident::Cancellation;
 
 const EPSILON: f32 = 1e-6;
 
@@ -16,11 +16,11 @@ pub(super) struct Config {
     image_size: u32,
     patch_size: u32,
     num_attention_heads: usize,
-    #[serde(default = "twelve")]
+    #[serde(default = "default_layers")]
     num_hidden_layers: usize,
 }
 
-fn twelve() -> usize {
+fn default_layers() -> usize {
     12
 }
 
@@ -75,11 +75,11 @@ impl Vision {
         self.positions.rows * self.positions.columns / self.projection.inputs()
     }
 
-    pub(super) fn forward(&self, encoded: &[u8], stop: &Stop) -> Result<Vec<f32>> {
+    pub(super) fn forward(&self, encoded: &[u8], cancellation: &Cancellation) -> Result<Vec<f32>> {
         let mut hidden = self.patches.forward(&self.patch_rows(&self.square(encoded)?));
         add(&mut hidden, &self.positions.to_vec());
         for layer in &self.layers {
-            stop.check()?;
+            cancellation.check()?;
             let input = layer.attention_norm.forward(&hidden);
             add(
                 &mut hidden,
@@ -111,7 +111,8 @@ impl Vision {
         let side = self.config.image_size / size;
         let mut rows = Vec::with_capacity(square.len());
         for patch in 0..side * side {
-            let (left, top) = (patch % side * size, patch / side * size);
+            let left = patch % side * size;
+            let top = patch / side * size;
             for channel in 0..3 {
                 let pixels =
                     (0..size * size).map(|at| square.get_pixel(left + at % size, top + at / size));

@@ -10,7 +10,7 @@ use super::mel;
 use super::network::{Decoder, Encoder};
 use crate::error::{Result, rejected};
 use crate::nn::{Weights, argmax, loop_length, read_json, read_tokenizer};
-use crate::resident::{Load, Stop};
+use crate::resident::{Cancellation, Load};
 
 /// Whisper writes a stock phrase for noise. Text is dropped when the model thinks that there is no
 /// speech and is also unsure of the words.
@@ -76,23 +76,24 @@ impl Model {
         &self,
         samples: &[f32],
         language: Option<&str>,
-        stop: &Stop,
+        cancellation: &Cancellation,
     ) -> Result<String> {
         if samples.len() > mel::SAMPLES {
             return Err(rejected(format!("Whisper hears {} s at a time", mel::WINDOW_SECS)));
         }
         let ids = &self.generation;
         let language = language.map(|code| self.language_token(code)).transpose()?;
-        let sound = self.encoder.forward(&mel::spectrogram(samples, &self.filters), stop)?;
-        let mut progress = self.decoder.start(&sound);
+        let sound =
+            self.encoder.forward(&mel::spectrogram(samples, &self.filters), cancellation)?;
+        let mut state = self.decoder.start(&sound);
 
-        let opening = self.decoder.step(ids.decoder_start_token_id, &mut progress);
+        let opening = self.decoder.step(ids.decoder_start_token_id, &mut state);
         // The vocabulary has "no speech" just before "no timestamps".
         let no_speech = log_probability(&opening, ids.no_timestamps_token_id - 1).exp();
         let by_score = |a: &u32, b: &u32| opening[*a as usize].total_cmp(&opening[*b as usize]);
         let language = language.or_else(|| ids.lang_to_id.values().copied().max_by(by_score));
         for token in language.into_iter().chain([ids.task_to_id.transcribe]) {
-            self.decoder.read(token, &mut progress);
+            self.decoder.read(token, &mut state);
         }
 
         let mut tokens = Vec::new();
@@ -100,8 +101,8 @@ impl Model {
         let mut steps = 0.0;
         let mut last = ids.no_timestamps_token_id;
         while tokens.len() + 4 < self.decoder.max_tokens() {
-            stop.check()?;
-            let mut scores = self.decoder.step(last, &mut progress);
+            cancellation.check()?;
+            let mut scores = self.decoder.step(last, &mut state);
             scores.truncate(ids.eos_token_id as usize + 1);
             let at_start = if tokens.is_empty() { &ids.begin_suppress_tokens[..] } else { &[] };
             for &banned in ids.suppress_tokens.iter().chain(at_start) {
@@ -144,7 +145,7 @@ impl Model {
 
 fn log_probability(scores: &[f32], token: u32) -> f32 {
     let top = scores[argmax(scores) as usize];
-    // The rest add less than a thousandth together.
+    // Lower scores are skipped, since together they add less than a thousandth.
     let likely = scores.iter().filter(|&&score| score > top - 18.0);
     scores[token as usize] - top - likely.map(|score| (score - top).exp()).sum::<f32>().ln()
 }

@@ -52,7 +52,9 @@ impl Transcriber for Whisper {
     ) -> Result<String, ModelError> {
         let language = language.map(str::to_owned);
         self.model
-            .run(move |model, stop| model.transcribe(&samples, language.as_deref(), stop))
+            .run(move |model, cancellation| {
+                model.transcribe(&samples, language.as_deref(), cancellation)
+            })
             .await
     }
 }

@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use crate::error::Result;
 use crate::nn::{Attention, KeysValues, Linear, Mlp, Norm, Table, Weights, activate, add};
-use crate::resident::Stop;
+use crate::resident::Cancellation;
 
 const EPSILON: f32 = 1e-5;
 const PROJECTIONS: [&str; 4] = ["q_proj", "k_proj", "v_proj", "out_proj"];
@@ -45,10 +45,10 @@ impl Layer {
         self
     }
 
-    fn attend(&self, hidden: &mut [f32], seen: &mut KeysValues, causal: bool) {
+    fn attend(&self, hidden: &mut [f32], cache: &mut KeysValues, causal: bool) {
         let input = self.attention_norm.forward(hidden);
-        seen.extend(self.attention.keys_values(&input));
-        add(hidden, &self.attention.forward(&input, seen, causal));
+        cache.extend(self.attention.keys_values(&input));
+        add(hidden, &self.attention.forward(&input, cache, causal));
     }
 
     fn feed_forward(&self, hidden: &mut [f32]) {
@@ -84,12 +84,12 @@ impl Encoder {
         })
     }
 
-    pub(super) fn forward(&self, mel: &[f32], stop: &Stop) -> Result<Vec<f32>> {
+    pub(super) fn forward(&self, mel: &[f32], cancellation: &Cancellation) -> Result<Vec<f32>> {
         let mut hidden =
             convolve(&self.convolutions[1], &convolve(&self.convolutions[0], mel, 1), 2);
         add(&mut hidden, &self.positions.to_vec());
         for layer in &self.layers {
-            stop.check()?;
+            cancellation.check()?;
             layer.attend(&mut hidden, &mut KeysValues::default(), false);
             layer.feed_forward(&mut hidden);
         }
@@ -119,8 +119,8 @@ fn convolve(kernel: &Linear, input: &[f32], stride: usize) -> Vec<f32> {
 
 struct DecoderLayer {
     own: Layer,
-    sound_norm: Norm,
-    sound_attention: Attention,
+    cross_norm: Norm,
+    cross_attention: Attention,
 }
 
 pub(super) struct Decoder {
@@ -131,8 +131,8 @@ pub(super) struct Decoder {
     head: Linear,
 }
 
-/// What the decoder has heard and written so far.
-pub(super) struct Progress {
+/// The decoder's cached keys and values, for the audio and for the tokens so far.
+pub(super) struct DecoderState {
     sound: Vec<KeysValues>,
     written: Vec<KeysValues>,
     position: usize,
@@ -143,17 +143,17 @@ impl Decoder {
         let heads = config.decoder_attention_heads;
         let layer = |index| {
             let name = format!("model.decoder.layers.{index}");
-            let mut sound_attention =
+            let mut cross_attention =
                 Attention::load(weights, &format!("{name}.encoder_attn"), PROJECTIONS, heads)?;
-            sound_attention.quantize_queries();
+            cross_attention.quantize_queries();
             Ok(DecoderLayer {
                 own: Layer::load(weights, &name, heads)?.quantized(),
-                sound_norm: Norm::load(
+                cross_norm: Norm::load(
                     weights,
                     &format!("{name}.encoder_attn_layer_norm"),
                     EPSILON,
                 )?,
-                sound_attention,
+                cross_attention,
             })
         };
         let mut head = Linear::load(weights, "model.decoder.embed_tokens")?;
@@ -171,12 +171,12 @@ impl Decoder {
         self.positions.rows
     }
 
-    pub(super) fn start(&self, sound: &[f32]) -> Progress {
-        Progress {
+    pub(super) fn start(&self, sound: &[f32]) -> DecoderState {
+        DecoderState {
             sound: self
                 .layers
                 .iter()
-                .map(|layer| layer.sound_attention.keys_values(sound))
+                .map(|layer| layer.cross_attention.keys_values(sound))
                 .collect(),
             written: self.layers.iter().map(|_| KeysValues::default()).collect(),
             position: 0,
@@ -184,22 +184,22 @@ impl Decoder {
     }
 
     /// Reads one token and scores every possible next one.
-    pub(super) fn step(&self, token: u32, progress: &mut Progress) -> Vec<f32> {
-        self.head.forward(&self.norm.forward(&self.read(token, progress)))
+    pub(super) fn step(&self, token: u32, state: &mut DecoderState) -> Vec<f32> {
+        self.head.forward(&self.norm.forward(&self.read(token, state)))
     }
 
     /// Reads a token whose successor is known, and so needs no scores.
-    pub(super) fn read(&self, token: u32, progress: &mut Progress) -> Vec<f32> {
+    pub(super) fn read(&self, token: u32, state: &mut DecoderState) -> Vec<f32> {
         let mut hidden = self.tokens.row(token as usize);
-        add(&mut hidden, &self.positions.row(progress.position));
-        progress.position += 1;
+        add(&mut hidden, &self.positions.row(state.position));
+        state.position += 1;
         for ((layer, written), sound) in
-            self.layers.iter().zip(&mut progress.written).zip(&progress.sound)
+            self.layers.iter().zip(&mut state.written).zip(&state.sound)
         {
             layer.own.attend(&mut hidden, written, true);
-            let heard =
-                layer.sound_attention.forward(&layer.sound_norm.forward(&hidden), sound, false);
-            add(&mut hidden, &heard);
+            let attended =
+                layer.cross_attention.forward(&layer.cross_norm.forward(&hidden), sound, false);
+            add(&mut hidden, &attended);
             layer.own.feed_forward(&mut hidden);
         }
         hidden

@@ -5,14 +5,14 @@ use serde::{Deserialize, Serialize};
 
 /// Mono sound at the speech models' rate.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Sound {
+pub(crate) struct DecodedAudio {
     /// Little-endian `f32`s.
     pub(crate) raw: Bytes,
     /// Some of the file could not be decoded.
     pub(crate) damaged: bool,
 }
 
-impl Sound {
+impl DecodedAudio {
     pub(crate) fn samples(&self) -> Vec<f32> {
         let sample = |bytes: &[u8; 4]| {
             Some(f32::from_le_bytes(*bytes))

@@ -4,5 +4,5 @@ mod decoded;
 mod native;
 pub(crate) mod pauses;
 
-pub(crate) use decoded::Sound;
+pub(crate) use decoded::DecodedAudio;
 pub(crate) use native::{decode, probe};

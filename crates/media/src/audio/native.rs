@@ -15,7 +15,7 @@ use symphonia::core::formats::{FormatReader, Track, TrackType};
 use symphonia::core::io::MediaSourceStream;
 use symphonia::core::packet::Packet;
 
-use super::Sound;
+use super::DecodedAudio;
 use crate::error::Result;
 use crate::facts::AudioFacts;
 use crate::{Format, MediaError};
@@ -23,7 +23,7 @@ use crate::{Format, MediaError};
 /// The longest Opus packet is 120 ms.
 const MAX_OPUS_FRAMES: usize = SPEECH_SAMPLE_RATE as usize * 120 / 1000;
 
-fn unread(format: Format) -> MediaError {
+fn unsupported_codec(format: Format) -> MediaError {
     MediaError::NeedsFfmpeg(format!("the codec in this {format} file"))
 }
 
@@ -45,7 +45,7 @@ impl Stream {
         );
         let reader = opened.map_err(|error| match error {
             Error::Unsupported(what) if format == Format::Wav && what.starts_with("wav:") => {
-                unread(format)
+                unsupported_codec(format)
             }
             other => MediaError::damaged(format, other),
         })?;
@@ -129,18 +129,19 @@ impl Codec {
     }
 }
 
-pub(crate) fn decode(format: Format, bytes: Bytes, max_secs: u32) -> Result<Sound> {
+pub(crate) fn decode(format: Format, bytes: Bytes, max_secs: u32) -> Result<DecodedAudio> {
     let mut stream = Stream::open(format, bytes)?;
 
     let mut codec = if stream.codec.codec == CODEC_ID_OPUS && stream.channels() <= 2 {
         Codec::Opus(Box::new(
-            OpusDecoder::new(SPEECH_SAMPLE_RATE.cast_signed(), 1).map_err(|_| unread(format))?,
+            OpusDecoder::new(SPEECH_SAMPLE_RATE.cast_signed(), 1)
+                .map_err(|_| unsupported_codec(format))?,
         ))
     } else {
         Codec::Other(
             symphonia::default::get_codecs()
                 .make_audio_decoder(&stream.codec, &Default::default())
-                .map_err(|_| unread(format))?,
+                .map_err(|_| unsupported_codec(format))?,
         )
     };
     let mut mono = Vec::new();
@@ -177,7 +178,7 @@ pub(crate) fn decode(format: Format, bytes: Bytes, max_secs: u32) -> Result<Soun
     let damaged = short
         || skipped > 2
         || (stream.cut_off && !matches!(format, Format::WebmAudio | Format::Wav));
-    Ok(Sound {
+    Ok(DecodedAudio {
         raw: resample(format, mono, rate)?.iter().flat_map(|sample| sample.to_le_bytes()).collect(),
         damaged,
     })

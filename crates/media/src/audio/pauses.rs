@@ -22,7 +22,7 @@ pub(crate) fn split(samples: &[f32], max_secs: u32) -> Vec<Range<usize>> {
     while start < power.len() {
         let mut end = power.len();
         if end - start > longest {
-            // The quietest moment of the last third; of equals, the latest.
+            // Cut at the quietest moment of the last third, or the latest of several equal ones.
             let candidates = (start + longest * 2 / 3..=start + longest - PAUSE_STEPS).rev();
             let loudness = |at: &usize| power[*at..at + PAUSE_STEPS].iter().sum::<f32>();
             let quietest = candidates.min_by(|a, b| loudness(a).total_cmp(&loudness(b)));
@@ -36,7 +36,7 @@ pub(crate) fn split(samples: &[f32], max_secs: u32) -> Vec<Range<usize>> {
     pieces
 }
 
-/// Power about the mean, so that a constant offset counts as silence.
+/// Measures power around the mean, so that a constant offset counts as silence.
 fn variance(samples: &[f32]) -> f32 {
     let mean = samples.iter().sum::<f32>() / samples.len() as f32;
     samples.iter().map(|sample| (sample - mean).powi(2)).sum::<f32>() / samples.len() as f32
@@ -45,7 +45,8 @@ fn variance(samples: &[f32]) -> f32 {
 fn may_hold_speech(power: &[f32]) -> bool {
     let mut sorted = power.to_vec();
     sorted.sort_by(f32::total_cmp);
-    // The loudest 100 ms may be a click, and the quietest tenth a fade.
+    // The loudest 100 ms are skipped since they may be a click, and the quietest tenth since it may
+    // be a fade.
     let Some(&loud) = sorted.iter().rev().nth(5) else { return false };
     loud > SILENCE && loud > STEADY * sorted[sorted.len() / 10]
 }

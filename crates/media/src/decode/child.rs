@@ -7,7 +7,7 @@ use std::io::{self, Read, Write};
 use super::Job;
 use crate::threads::cores;
 
-/// Enough for a 200-megapixel photo, with little to spare.
+/// This is just enough for a 200-megapixel photo.
 #[cfg(target_os = "linux")]
 const MEMORY_BYTES: u64 = 3 << 30;
 /// Each thread's stack counts against the memory limit.

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::Result;
 use crate::facts::Facts;
 use crate::image::heif;
-use crate::plan::{ImagePlan, Recipe};
+use crate::plan::{Encoding, ImagePlan};
 use crate::{Format, MediaError, Resolution, Source, audio, document, image};
 
 /// Parsers of nested formats recurse, and a stack overflow ends the process.
@@ -23,14 +23,14 @@ pub(crate) enum Job {
     /// Gives `Pictures`.
     Avif { file: Source, colour: Source, alpha: Option<Source>, plan: ImagePlan },
     /// Gives an optional `Picture` for each frame.
-    Frames { frames: Vec<Source>, size: Resolution, turns: u8, recipe: Recipe },
-    /// Gives `Sound`.
+    Frames { frames: Vec<Source>, size: Resolution, turns: u8, encoding: Encoding },
+    /// Gives `DecodedAudio`.
     Sound { format: Format, source: Source, max_secs: u32 },
     /// Gives `Excerpt`.
     Text { format: Format, source: Source, max_tokens: u32 },
-    /// Gives `Reading`, and whether the file is cut off.
-    Pdf { source: Source, max_tokens: u32, recipe: Option<Recipe>, max_images: u32 },
-    /// Gives `Typed`.
+    /// Gives `PdfContent`, and whether the file is cut off.
+    Pdf { source: Source, max_tokens: u32, encoding: Option<Encoding>, max_images: u32 },
+    /// Gives `TextLayer`.
     PdfLines { source: Source, max_tokens: u32 },
     /// Gives a `Picture` for OCR.
     PdfPage { source: Source, number: u32 },
@@ -68,8 +68,8 @@ impl Job {
                     &plan,
                 )?)
             }
-            Self::Frames { frames, size, turns, recipe } => {
-                ok(image::frames::fit(&frames, size, turns, &recipe)?)
+            Self::Frames { frames, size, turns, encoding } => {
+                ok(image::frames::fit(&frames, size, turns, &encoding)?)
             }
             Self::Sound { format, source, max_secs } => {
                 ok(audio::decode(format, source.bytes()?, max_secs)?)
@@ -77,13 +77,16 @@ impl Job {
             Self::Text { format, source, max_tokens } => {
                 ok(document::read(format, &source.bytes()?, max_tokens)?)
             }
-            Self::Pdf { source, max_tokens, recipe, max_images } => {
+            Self::Pdf { source, max_tokens, encoding, max_images } => {
                 let bytes = source.bytes()?;
                 let cut_off = document::pdf::is_cut_off(&bytes);
-                ok((document::pdf::read(bytes, max_tokens, recipe.as_ref(), max_images)?, cut_off))
+                ok((
+                    document::pdf::read(bytes, max_tokens, encoding.as_ref(), max_images)?,
+                    cut_off,
+                ))
             }
             Self::PdfLines { source, max_tokens } => {
-                ok(document::pdf::typed_lines(source.bytes()?, max_tokens)?)
+                ok(document::pdf::text_layer(source.bytes()?, max_tokens)?)
             }
             Self::PdfPage { source, number } => {
                 ok(document::pdf::draw_for_ocr(source.bytes()?, number)?)

@@ -33,7 +33,7 @@ impl Decoders {
     pub(crate) async fn run<T: DeserializeOwned>(&self, job: Job) -> Result<T> {
         let _slot = self.slots.acquire().await;
         let answer = match &self.workers {
-            Some(workers) => workers.ask(&encode(&job)).await?,
+            Some(workers) => workers.run(&encode(&job)).await?,
             None => blocking(move || Ok(job.answer())).await?,
         };
         rmp_serde::from_slice(&answer).map_err(MediaError::decoder_failed)?

@@ -45,8 +45,8 @@ impl Workers {
         self
     }
 
-    /// A child goes back to the pool only after a whole answer; on any other path it is killed.
-    pub(super) async fn ask(&self, job: &[u8]) -> Result<Vec<u8>> {
+    /// A child goes back to the pool only after a complete answer. Otherwise it is killed.
+    pub(super) async fn run(&self, job: &[u8]) -> Result<Vec<u8>> {
         let mut child = self
             .take()
             .map_err(|error| MediaError::Decoder(format!("could not start: {error}")))?;
@@ -72,7 +72,7 @@ impl Workers {
             }
         }
         let mut command = Command::new(&self.program);
-        // A decoder has no use for keys, and font lookup needs only the home folder.
+        // The environment may hold API keys, and font lookup needs only the home folder.
         command.env_clear().envs(
             ["HOME", "SystemRoot"]
                 .into_iter()

@@ -5,7 +5,8 @@ use std::io::SeekFrom;
 use crate::Format;
 use crate::source::Reader;
 
-/// Boxes looked at in one file; fragmented recordings have thousands, but after their tracks.
+/// The most boxes that are read in one file. A fragmented recording has thousands, but they come
+/// after its tracks.
 const MAX_BOXES: u32 = 4096;
 
 pub(super) fn iso_media(head: &[u8], file: &mut dyn Reader) -> Format {

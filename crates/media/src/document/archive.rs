@@ -19,7 +19,7 @@ pub(super) fn open(format: Format, bytes: &[u8]) -> Result<ZipArchive<Cursor<&[u
     ZipArchive::new(Cursor::new(bytes)).map_err(|error| MediaError::damaged(format, error))
 }
 
-/// Refuses a ZIP bomb, whether it admits its size or not.
+/// Refuses a ZIP bomb, whether or not its headers give its true size.
 pub(super) fn check(format: Format, bytes: &[u8]) -> Result<()> {
     let damaged = |error: &dyn std::error::Error| MediaError::damaged(format, error);
     let mut archive = open(format, bytes)?;

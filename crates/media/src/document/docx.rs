@@ -45,7 +45,7 @@ fn read_part(xml: impl BufRead, excerpt: &mut Excerpt) -> quick_xml::Result<()> 
     while !excerpt.cut {
         buffer.clear();
         match reader.read_event_into(&mut buffer)? {
-            // Tab stops, a second copy of each text box, and text that was moved elsewhere.
+            // Skip tab stops, the second copy of each text box, and text that was moved elsewhere.
             Event::Start(tag)
                 if matches!(tag.local_name().as_ref(), "tabs" | "Fallback" | "moveFrom") =>
             {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Excerpt {
     pub(crate) text: String,
-    /// There was more.
+    /// Whether text was left out.
     pub(crate) cut: bool,
     tokens_left: u32,
 }

@@ -15,7 +15,7 @@ use hayro::kurbo::{Affine, BezPath, Point, Rect, Vec2};
 
 /// Glyph space has a thousand units to the font's size.
 const EM: f64 = 1000.0;
-/// Gaps, as parts of the font's size.
+/// The gaps are fractions of the font's size.
 const WORD_GAP: f64 = 0.15;
 const LINE_GAP: f64 = 0.6;
 const CELL_GAP: f64 = 1.0;
@@ -23,12 +23,12 @@ const CELL_GAP: f64 = 1.0;
 const STAMP_LETTERS: usize = 60;
 
 pub(super) enum PageContent {
-    /// `lines` is the same text, in pieces that have a place.
+    /// `lines` holds the same text as `text`, in pieces with their positions.
     Text {
         text: String,
         lines: Vec<TextLine>,
     },
-    /// Something is there, but not as usable text.
+    /// The page shows something, but has no usable text.
     Drawn,
     Blank,
 }

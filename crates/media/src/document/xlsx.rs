@@ -25,7 +25,7 @@ fn read_sheets(bytes: &[u8], excerpt: &mut Excerpt) -> Result<(), XlsxError> {
         let mut last = None;
         while let Some(cell) = cells.next_cell()?.filter(|_| !excerpt.cut) {
             let (row, column) = cell.get_position();
-            let value = shown(cell.get_value().clone().into());
+            let value = format_cell(cell.get_value().clone().into());
             if value.is_empty() {
                 continue;
             }
@@ -44,7 +44,7 @@ fn read_sheets(bytes: &[u8], excerpt: &mut Excerpt) -> Result<(), XlsxError> {
     Ok(())
 }
 
-fn shown(value: Data) -> String {
+fn format_cell(value: Data) -> String {
     match value {
         Data::DateTime(time) if time.is_datetime() => match time.as_datetime() {
             Some(clock) if time.as_f64() < 1.0 => clock.time().to_string(),

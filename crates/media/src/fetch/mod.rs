@@ -29,7 +29,7 @@ pub struct Fetcher {
 impl Fetcher {
     /// Fetches up to `max_bytes` within a minute, and only from the public internet.
     pub fn new(max_bytes: u64) -> Self {
-        // A proxy would look the name up itself, out of reach of the address rule.
+        // A proxy would resolve the name itself, so its addresses could not be checked.
         Self {
             max_bytes,
             deadline: Duration::from_secs(60),
@@ -148,7 +148,8 @@ fn check_url(url: &Url, allowed: fn(IpAddr) -> bool) -> Result<(), &'static str>
     }
 }
 
-/// The connection uses the very addresses that were checked, so a second lookup cannot differ.
+/// Checks the addresses that the connection then uses, so that a second lookup cannot return
+/// others.
 struct Resolver(fn(IpAddr) -> bool);
 
 impl Resolve for Resolver {
@@ -169,7 +170,7 @@ impl Resolve for Resolver {
 mod tests {
     use super::*;
 
-    /// Stands one loopback address in for the public internet, so that a redirect can leave it.
+    /// One loopback address counts as the public internet here, so that a redirect can leave it.
     #[tokio::test]
     async fn the_rule_applies_again_after_a_redirect() {
         let outside = tiny_http::Server::http("127.0.0.2:0").unwrap();

@@ -2,18 +2,18 @@
 
 use damda_core::{SPEECH_SAMPLE_RATE, units};
 
-use super::{Ffmpeg, Run, demuxer};
-use crate::audio::Sound;
+use super::{Ffmpeg, Invocation, demuxer};
+use crate::audio::DecodedAudio;
 use crate::error::Result;
 use crate::image::heif::Av1Layer;
 use crate::plan::{AudioTarget, VideoTarget};
 use crate::{Format, MediaError, Source};
 
 /// Encoders may overshoot, so each further try aims lower.
-const SHARES_OF_THE_RATE: [f64; 3] = [1.0, 0.8, 0.55];
+const BIT_RATE_FACTORS: [f64; 3] = [1.0, 0.8, 0.55];
 
 impl Ffmpeg {
-    async fn without_metadata(&self, format: Format, source: &Source) -> Result<Run> {
+    async fn without_metadata(&self, format: Format, source: &Source) -> Result<Invocation> {
         Ok(self.open("ffmpeg", format, demuxer(format), source, &[]).await?.with([
             "-map_metadata",
             "-1",
@@ -23,7 +23,7 @@ impl Ffmpeg {
     }
 
     /// Drops all other tracks, because action cameras and drones keep GPS positions in them.
-    async fn picture_and_sound(&self, format: Format, source: &Source) -> Result<Run> {
+    async fn picture_and_sound(&self, format: Format, source: &Source) -> Result<Invocation> {
         Ok(self.without_metadata(format, source).await?.with(["-map", "0:V:0", "-map", "0:a:0?"]))
     }
 
@@ -32,13 +32,13 @@ impl Ffmpeg {
         format: Format,
         source: &Source,
         max_secs: u32,
-    ) -> Result<Sound> {
+    ) -> Result<DecodedAudio> {
         let rate = SPEECH_SAMPLE_RATE.to_string();
         let length = (u64::from(max_secs) + 1).to_string();
         let run = self.without_metadata(format, source).await?.with([
             "-map", "0:a:0", "-ac", "1", "-ar", &rate, "-t", &length, "-f", "f32le", "pipe:1",
         ]);
-        Ok(Sound { raw: self.finish(run).await?.into(), damaged: false })
+        Ok(DecodedAudio { raw: self.finish(run).await?.into(), damaged: false })
     }
 
     pub(crate) async fn convert_audio(
@@ -54,9 +54,9 @@ impl Ffmpeg {
             Format::Flac => ("flac", "flac"),
             _ => ("aac", "ipod"),
         };
-        for share in SHARES_OF_THE_RATE {
-            let bits = (target.bits_a_sec as f64 * share) as u64;
-            // Low rates sound better, and MP3 allows them only, with fewer samples.
+        for factor in BIT_RATE_FACTORS {
+            let bits = (target.bits_per_sec as f64 * factor) as u64;
+            // A low bit rate sounds better at a lower sample rate, and MP3 allows it only there.
             let rate =
                 if bits < 48_000 && target.format != Format::Ogg { "16000" } else { "48000" };
             let run = self.without_metadata(format, source).await?.with([
@@ -99,8 +99,8 @@ impl Ffmpeg {
                 return Ok((copy, true));
             }
         }
-        for share in SHARES_OF_THE_RATE {
-            let bits = (target.bits_a_sec as f64 * share) as u64;
+        for factor in BIT_RATE_FACTORS {
+            let bits = (target.bits_per_sec as f64 * factor) as u64;
             let sound_bits = (bits / 6).clamp(16_000, 96_000);
             let picture_bits = bits.saturating_sub(sound_bits).max(20_000).to_string();
             let side = match bits {
@@ -192,7 +192,7 @@ impl Ffmpeg {
             "mpeg4",
         ]);
         self.finish_into(
-            Run { command, format: Format::Mp4, input: bytes::Bytes::new().into() },
+            Invocation { command, format: Format::Mp4, input: bytes::Bytes::new().into() },
             "mp4",
         )
         .await

@@ -4,9 +4,9 @@ use std::path::Path;
 
 use tempfile::TempDir;
 
-use super::{Ffmpeg, Run, demuxer, file_url};
+use super::{Ffmpeg, Invocation, demuxer, file_url};
 use crate::error::Result;
-use crate::plan::{FramePlan, Pick};
+use crate::plan::{ChosenFrame, FramePlan};
 use crate::threads::blocking;
 use crate::{Format, Source};
 
@@ -68,7 +68,7 @@ impl Ffmpeg {
         plan: &FramePlan,
         folder: &Path,
     ) -> Result<()> {
-        let any_of = |term: &dyn Fn(&Pick) -> String| {
+        let any_of = |term: &dyn Fn(&ChosenFrame) -> String| {
             plan.picks.iter().map(term).collect::<Vec<_>>().join("+")
         };
         let needed =
@@ -110,7 +110,7 @@ impl Ffmpeg {
         format: Format,
         source: &Source,
         plan: &FramePlan,
-        pick: &Pick,
+        pick: &ChosenFrame,
     ) -> Result<Source> {
         let time = format!("{:.4}", (pick.time - TOLERANCE_SECS).max(0.0));
         let run = self
@@ -126,7 +126,7 @@ impl Ffmpeg {
     }
 }
 
-fn as_rgba(run: Run, select: &str, plan: &FramePlan) -> Run {
+fn as_rgba(run: Invocation, select: &str, plan: &FramePlan) -> Invocation {
     let filters =
         format!("{select}scale={}:{}:flags=bicubic,format=rgba", plan.size.width, plan.size.height);
     run.with(["-map", "0:V:0", "-vf", &filters, "-fps_mode", "passthrough", "-c:v", "rawvideo"])

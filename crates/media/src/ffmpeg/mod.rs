@@ -17,7 +17,7 @@ use crate::error::Result;
 use crate::threads::{blocking, cores};
 use crate::{Format, MediaError, Source};
 
-/// A decoder's guard against a stream larger than its header said.
+/// Protects the decoder from a stream that is larger than its header said.
 const MAX_PIXELS: &str = "80000000";
 
 /// An installation of FFmpeg, 5.1 or later.
@@ -28,8 +28,8 @@ pub struct Ffmpeg {
     slots: Arc<Semaphore>,
 }
 
-/// One run being put together.
-struct Run {
+/// An FFmpeg command that is being built.
+struct Invocation {
     command: Command,
     format: Format,
     /// Keeps a working copy of the input on disk until the run ends.
@@ -72,7 +72,8 @@ impl Ffmpeg {
         self.folder.join(name).with_extension(std::env::consts::EXE_EXTENSION)
     }
 
-    /// Naming the demuxer keeps a playlist in disguise from opening other files or the network.
+    /// Starts a command that reads `input`. The demuxer is forced, so that a playlist disguised as
+    /// media cannot open other files or the network.
     async fn open(
         &self,
         program: &str,
@@ -80,7 +81,7 @@ impl Ffmpeg {
         demuxer: &str,
         input: &Source,
         options: &[&str],
-    ) -> Result<Run> {
+    ) -> Result<Invocation> {
         let input = input.on_disk().await?;
         let mut command = Command::new(self.program(program));
         command.args(["-v", "error", "-protocol_whitelist", "file", "-f", demuxer]);
@@ -88,11 +89,11 @@ impl Ffmpeg {
             command.args(["-max_pixels", MAX_PIXELS]);
         }
         command.args(options).arg("-i").args(input.path().map(file_url));
-        Ok(Run { command, format, input })
+        Ok(Invocation { command, format, input })
     }
 
     /// Runs to the end and gives what was written to stdout.
-    async fn finish(&self, mut run: Run) -> Result<Vec<u8>> {
+    async fn finish(&self, mut run: Invocation) -> Result<Vec<u8>> {
         let output = self.execute(&mut run.command).await?;
         if output.status.success() {
             return Ok(output.stdout);
@@ -109,7 +110,7 @@ impl Ffmpeg {
     }
 
     /// Runs to the end, writing a file of FFmpeg's format `muxer`.
-    async fn finish_into(&self, mut run: Run, muxer: &str) -> Result<Source> {
+    async fn finish_into(&self, mut run: Invocation, muxer: &str) -> Result<Source> {
         let path = blocking(|| Ok(tempfile::NamedTempFile::new()?.into_temp_path())).await?;
         run.command.args(["-y", "-f", muxer]).arg(file_url(&path));
         self.finish(run).await?;
@@ -130,7 +131,7 @@ impl Ffmpeg {
     }
 }
 
-impl Run {
+impl Invocation {
     fn with(mut self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
         self.command.args(arguments);
         self

@@ -9,7 +9,7 @@ use crate::threads::blocking;
 use crate::{Format, MediaError, Resolution, Source};
 
 /// Slow motion has 240 frames a second; this leaves room for that and several sound tracks.
-const MAX_PACKETS_A_SEC: u64 = 600;
+const MAX_PACKETS_PER_SEC: u64 = 600;
 const ENTRIES: &str = "stream=index,codec_type,codec_name,width,height,sample_aspect_ratio,\
                        channels:stream_disposition=attached_pic:stream_side_data=rotation:\
                        format=duration:packet=stream_index,pts_time,dts_time,duration_time,flags";
@@ -83,7 +83,8 @@ impl Ffmpeg {
         source: &Source,
         max_secs: u32,
     ) -> Result<Facts> {
-        let max_packets = (u64::from(max_secs) * MAX_PACKETS_A_SEC).clamp(20_000, i32::MAX as u64);
+        let max_packets =
+            (u64::from(max_secs) * MAX_PACKETS_PER_SEC).clamp(20_000, i32::MAX as u64);
         let options = [
             "-of",
             "json=compact=1",
@@ -155,7 +156,8 @@ impl Report {
     }
 
     fn length_of(&self, stream: &Stream) -> f64 {
-        let (mut start, mut end) = (f64::MAX, f64::MIN);
+        let mut start = f64::MAX;
+        let mut end = f64::MIN;
         for (packet, frame) in self
             .packets_of(stream)
             .map(|packet| (packet, packet.frame()))

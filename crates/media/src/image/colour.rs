@@ -4,7 +4,7 @@ use moxcms::{ColorProfile, DataColorSpace, Layout, TransformOptions};
 use rayon::prelude::*;
 
 /// The RGB profile in `icc`, unless it is sRGB in effect or cannot be read.
-pub(super) fn foreign_profile(icc: Option<&[u8]>) -> Option<ColorProfile> {
+pub(super) fn non_srgb_profile(icc: Option<&[u8]>) -> Option<ColorProfile> {
     let profile = ColorProfile::new_from_slice(icc?)
         .ok()
         .filter(|profile| profile.color_space == DataColorSpace::Rgb)?;

@@ -1,4 +1,4 @@
-//! Writes pixels as a file within a recipe's limits, giving up as little as it can.
+//! Encodes pixels within the receiver's limits, losing as little quality as possible.
 
 use bytes::Bytes;
 use damda_core::units;
@@ -9,37 +9,37 @@ use libjpeg_turbo_rs::{PixelFormat, Subsampling};
 
 use super::{Picture, Pixels, exif};
 use crate::error::Result;
-use crate::plan::Recipe;
+use crate::plan::Encoding;
 use crate::{Format, MediaError, Resolution};
 
-/// Below this quality JPEG blurs print more than a smaller picture does.
+/// Below this quality, JPEG blurs text more than shrinking the picture would.
 const LOWEST_QUALITY: u8 = 60;
 /// A picture is not shrunk to less than this along its longer side just to save bytes.
 const SMALLEST_SIDE: u32 = 96;
 
-pub(crate) fn encode(mut pixels: Pixels, recipe: &Recipe) -> Result<Picture> {
+pub(crate) fn encode(mut pixels: Pixels, encoding: &Encoding) -> Result<Picture> {
     pixels.alpha = pixels.alpha && pixels.rgba.pixels().any(|pixel| pixel[3] < 255);
     let kept_exif =
-        pixels.exif.as_deref().filter(|_| recipe.keep_exif).and_then(exif::without_location);
+        pixels.exif.as_deref().filter(|_| encoding.keep_exif).and_then(exif::without_location);
     let mut attempts = Vec::new();
     attempts.extend(
-        recipe
+        encoding
             .lossless
-            .filter(|_| recipe.prefer_lossless || pixels.alpha || !recipe.jpeg)
+            .filter(|_| encoding.prefer_lossless || pixels.alpha || !encoding.jpeg)
             .map(|format| (format, 0)),
     );
-    if recipe.jpeg {
-        let lower = [(recipe.quality + LOWEST_QUALITY) / 2, LOWEST_QUALITY]
+    if encoding.jpeg {
+        let lower = [(encoding.quality + LOWEST_QUALITY) / 2, LOWEST_QUALITY]
             .into_iter()
-            .filter(|&lower| lower < recipe.quality);
+            .filter(|&lower| lower < encoding.quality);
         attempts.extend(
-            [recipe.quality].into_iter().chain(lower).map(|quality| (Format::Jpeg, quality)),
+            [encoding.quality].into_iter().chain(lower).map(|quality| (Format::Jpeg, quality)),
         );
     }
 
-    let mut size = recipe.fit(pixels.size());
+    let mut size = encoding.fit(pixels.size());
     loop {
-        let mut image = with_margins(pixels.render(size)?, recipe.padded(size));
+        let mut image = with_margins(pixels.render(size)?, encoding.padded(size));
         let mut smallest = u64::MAX;
         for &(format, quality) in &attempts {
             let data = match format {
@@ -47,19 +47,19 @@ pub(crate) fn encode(mut pixels: Pixels, recipe: &Recipe) -> Result<Picture> {
                 _ => lossless(format, &image, pixels.alpha)?,
             };
             let data = exif::insert(format, data.clone(), kept_exif.clone()).unwrap_or(data);
-            if data.len() as u64 <= recipe.max_bytes {
-                return Ok(Picture { format, size: recipe.padded(size), data });
+            if data.len() as u64 <= encoding.max_bytes {
+                return Ok(Picture { format, size: encoding.padded(size), data });
             }
             smallest = smallest.min(data.len() as u64);
         }
         let longer = size.width.max(size.height);
         if longer <= SMALLEST_SIDE {
-            let limit = units::bytes(recipe.max_bytes);
+            let limit = units::bytes(encoding.max_bytes);
             return Err(MediaError::does_not_fit(format!(
                 "even at {size} the picture is over its {limit}"
             )));
         }
-        let scale = ((recipe.max_bytes as f64 / smallest as f64).sqrt() * 0.95)
+        let scale = ((encoding.max_bytes as f64 / smallest as f64).sqrt() * 0.95)
             .max(f64::from(SMALLEST_SIDE) / f64::from(longer));
         let side = |side: u32| ((f64::from(side) * scale) as u32).max(1);
         size = Resolution::new(side(size.width), side(size.height));
@@ -84,7 +84,8 @@ fn jpeg(image: &mut RgbaImage, alpha: bool, quality: u8) -> Result<Bytes> {
     if alpha {
         flatten(image);
     }
-    let (width, height) = (image.width() as usize, image.height() as usize);
+    let width = image.width() as usize;
+    let height = image.height() as usize;
     let data = libjpeg_turbo_rs::compress(
         image,
         width,
@@ -110,7 +111,7 @@ pub(super) fn flatten(image: &mut RgbaImage) {
     }
 }
 
-/// Writes only the channels that carry something.
+/// Leaves out the alpha and colour channels where the picture does not need them.
 fn lossless(format: Format, image: &RgbaImage, alpha: bool) -> Result<Bytes> {
     let (colour, samples): (_, Vec<u8>) = if alpha {
         (ExtendedColorType::Rgba8, image.to_vec())

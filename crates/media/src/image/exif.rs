@@ -1,4 +1,4 @@
-//! EXIF data for those who keep it: rebuilt from known fields, so that no location comes along.
+//! Rebuilds EXIF data from known fields, so that it can be kept without any location.
 
 use bytes::Bytes;
 use exif::experimental::Writer;

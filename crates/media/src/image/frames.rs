@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use super::pixels::resize;
 use super::{Picture, Pixels, encode};
 use crate::error::Result;
-use crate::plan::Recipe;
+use crate::plan::Encoding;
 use crate::{Resolution, Source};
 
 /// Frames are compared at this size: coarse enough to hide noise, fine enough to show that one
@@ -19,7 +19,7 @@ pub(crate) fn fit(
     frames: &[Source],
     size: Resolution,
     turns: u8,
-    recipe: &Recipe,
+    encoding: &Encoding,
 ) -> Result<Vec<Option<Picture>>> {
     let orientation = match turns {
         1 => Orientation::Rotate90,
@@ -29,7 +29,7 @@ pub(crate) fn fit(
     };
     let fit_one = |frame: &Source| {
         let pixels = Pixels { orientation, ..Pixels::from_raw(size, frame.bytes()?.into())? };
-        Ok((resize(&pixels.rgba, THUMBNAIL, false)?.into_raw(), encode(pixels, recipe)?))
+        Ok((resize(&pixels.rgba, THUMBNAIL, false)?.into_raw(), encode(pixels, encoding)?))
     };
     let fitted: Vec<(Vec<u8>, Picture)> = frames.par_iter().map(fit_one).collect::<Result<_>>()?;
     let mut last_kept: Option<Vec<u8>> = None;

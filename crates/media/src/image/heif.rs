@@ -41,7 +41,7 @@ struct Container<'a> {
 impl<'a> Container<'a> {
     fn open(format: Format, file: &'a [u8]) -> Result<Self> {
         let read = || {
-            // Made by hand, since the library's own opening refuses the AVIF brand.
+            // The context is built here, because the library's constructor refuses the AVIF brand.
             let ftyp = FileType {
                 major: Brand::Heic,
                 effective: Brand::Heic,
@@ -83,7 +83,7 @@ impl<'a> Container<'a> {
         Ok(Pixels {
             alpha: self.context.alpha_item(primary).is_ok_and(|alpha| alpha.is_some()),
             profile: if self.properties.icc.is_some() {
-                colour::foreign_profile(self.properties.icc)
+                colour::non_srgb_profile(self.properties.icc)
             } else {
                 by_code()
             },

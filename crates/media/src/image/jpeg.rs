@@ -14,7 +14,7 @@ use crate::{Format, MediaError, Resolution};
 /// Real progressive files have about ten scans; each one costs a pass over the whole picture.
 const MAX_SCANS: u32 = 100;
 /// Smaller pictures decode too quickly for a second core to matter.
-const SHARED_FROM_PIXELS: u64 = 3_000_000;
+const MIN_PARALLEL_PIXELS: u64 = 3_000_000;
 
 fn damaged(cause: impl std::fmt::Display) -> MediaError {
     MediaError::damaged(Format::Jpeg, cause)
@@ -27,7 +27,7 @@ fn orientation(decoder: &Decoder<'_>) -> Orientation {
 fn upright_size(decoder: &Decoder<'_>) -> Resolution {
     let header = decoder.header();
     Resolution::new(header.width.into(), header.height.into())
-        .turned_if(is_sideways(orientation(decoder)))
+        .transposed_if(is_sideways(orientation(decoder)))
 }
 
 pub(super) fn probe(bytes: &[u8]) -> Result<ImageFacts> {
@@ -55,11 +55,11 @@ pub(super) fn probe(bytes: &[u8]) -> Result<ImageFacts> {
     let icc = decoder.icc_profile().ok().flatten();
     let plain = common_coding
         && orientation(&decoder) == Orientation::NoTransforms
-        && colour::foreign_profile(icc.as_deref()).is_none();
+        && colour::non_srgb_profile(icc.as_deref()).is_none();
     Ok(ImageFacts { plain, ..ImageFacts::still(size) })
 }
 
-/// `needed` gives, for the upright size, the least that the caller wants.
+/// `needed` maps the upright size to the smallest size that the caller can use.
 pub(super) fn decode(bytes: &[u8], needed: impl Fn(Resolution) -> Resolution) -> Result<Pixels> {
     let header = Decoder::new(bytes).map_err(damaged)?;
     let full = upright_size(&header);
@@ -74,10 +74,10 @@ pub(super) fn decode(bytes: &[u8], needed: impl Fn(Resolution) -> Resolution) ->
         lenient: false,
     };
 
-    let worth_sharing = full.pixels() >= SHARED_FROM_PIXELS
+    let is_parallel = full.pixels() >= MIN_PARALLEL_PIXELS
         && !header.has_multiple_scans()
         && rayon::current_num_threads() > 1;
-    let mut decoded = match worth_sharing.then(|| method.in_two_bands(bytes, &header)).flatten() {
+    let mut decoded = match is_parallel.then(|| method.in_two_bands(bytes, &header)).flatten() {
         Some(decoded) => decoded,
         // Lenient decoding is slower, so it is only a second try.
         None => method.whole(bytes).or_else(|strict| {
@@ -92,7 +92,7 @@ pub(super) fn decode(bytes: &[u8], needed: impl Fn(Resolution) -> Resolution) ->
     }
     Ok(Pixels {
         orientation: orientation(&header),
-        profile: colour::foreign_profile(icc.as_deref()),
+        profile: colour::non_srgb_profile(icc.as_deref()),
         exif: header.exif_data().map(<[u8]>::to_vec),
         loss: decoded
             .broken
@@ -139,8 +139,9 @@ impl Method {
         })
     }
 
-    /// Decodes on two cores. One is told that the picture ends early; the other has to read
-    /// through the top to find the bottom, which is half of the work, and so takes less of it.
+    /// Decodes the top and the bottom on two cores. The top's decoder gets a header with a smaller
+    /// height. The bottom's decoder has to read through the top first, which is half the work of
+    /// decoding it, so the bottom band is the smaller one.
     fn in_two_bands(self, bytes: &[u8], header: &Decoder<'_>) -> Option<Decoded> {
         let frame = header.header();
         let size = Resolution::new(
@@ -163,7 +164,8 @@ impl Method {
                     .ok()
             },
         );
-        let (top, bottom) = (top?, bottom?);
+        let top = top?;
+        let bottom = bottom?;
         let broken = is_damage(&top.warnings) || is_damage(&bottom.warnings);
         (top.bytes_written + bottom.bytes_written == samples.len()).then_some(Decoded {
             size,
@@ -195,7 +197,8 @@ mod tests {
 
     #[test]
     fn two_bands_give_the_same_picture_as_one() {
-        let (width, height) = (203, 317);
+        let width = 203;
+        let height = 317;
         let pixels: Vec<u8> = (0..width * height)
             .flat_map(|at| [at % width, at / width / 2, at % 7 * 9].map(|value| value as u8))
             .collect();

@@ -1,4 +1,4 @@
-//! Pictures: probing, decoding, and making files that meet a recipe.
+//! Probes and decodes pictures, and encodes them within the receiver's limits.
 
 mod colour;
 mod encode;
@@ -23,7 +23,7 @@ pub(crate) use pixels::Pixels;
 
 use crate::error::Result;
 use crate::facts::ImageFacts;
-use crate::plan::{ImagePlan, Recipe};
+use crate::plan::{Encoding, ImagePlan};
 use crate::{Format, Note, Resolution};
 
 pub(crate) fn probe(format: Format, bytes: &[u8]) -> Result<ImageFacts> {
@@ -37,22 +37,22 @@ pub(crate) fn probe(format: Format, bytes: &[u8]) -> Result<ImageFacts> {
 }
 
 pub(crate) fn fit(format: Format, bytes: &[u8], plan: &ImagePlan) -> Result<Pictures> {
-    let recipe = &plan.recipe;
+    let encoding = &plan.encoding;
     // Decoding comes first even when the coding is kept: a broken file would fail at the receiver.
     let pixels = match format {
         Format::Tiff if plan.pages > 1 => return tiff::fit_pages(bytes, plan),
         Format::Tiff => tiff::first_page(bytes)?,
-        Format::Jpeg => jpeg::decode(bytes, |size| needed(recipe, size, plan.strips))?,
-        Format::Svg => svg::draw(bytes, recipe)?,
+        Format::Jpeg => jpeg::decode(bytes, |size| needed(encoding, size, plan.strips))?,
+        Format::Svg => svg::draw(bytes, encoding)?,
         Format::Heic => heif::decode_heic(bytes)?,
         _ => raster::decode(format, bytes)?,
     };
     if plan.keep_coding && pixels.loss.is_none() {
         let exif =
-            pixels.exif.as_deref().filter(|_| recipe.keep_exif).and_then(exif::without_location);
+            pixels.exif.as_deref().filter(|_| encoding.keep_exif).and_then(exif::without_location);
         let stripped =
             strip::metadata(format, bytes).and_then(|data| exif::insert(format, data, exif));
-        if let Some(data) = stripped.filter(|data| data.len() as u64 <= recipe.max_bytes) {
+        if let Some(data) = stripped.filter(|data| data.len() as u64 <= encoding.max_bytes) {
             let pictures = vec![Picture { format, size: pixels.size(), data }];
             return Ok(Pictures { pictures, untouched: true, notes: Vec::new() });
         }
@@ -63,13 +63,14 @@ pub(crate) fn fit(format: Format, bytes: &[u8], plan: &ImagePlan) -> Result<Pict
 /// Makes the planned files from decoded pixels.
 pub(crate) fn finish(mut pixels: Pixels, plan: &ImagePlan) -> Result<Pictures> {
     let notes = pixels.loss.take().map(Note::damage).into_iter().collect();
-    let pictures = pixels.strips(plan.strips).into_iter().map(|strip| encode(strip, &plan.recipe));
+    let pictures =
+        pixels.strips(plan.strips).into_iter().map(|strip| encode(strip, &plan.encoding));
     Ok(Pictures { pictures: pictures.collect::<Result<_>>()?, untouched: false, notes })
 }
 
 /// The least upright size from which the output can be made without enlarging.
-fn needed(recipe: &Recipe, size: Resolution, strips: u32) -> Resolution {
-    let strip = recipe.fit(Resolution::new(size.width, size.height.div_ceil(strips)));
+fn needed(encoding: &Encoding, size: Resolution, strips: u32) -> Resolution {
+    let strip = encoding.fit(Resolution::new(size.width, size.height.div_ceil(strips)));
     Resolution::new(strip.width, strip.height * strips)
 }
 

@@ -11,8 +11,8 @@ use super::colour;
 use crate::error::Result;
 use crate::{MediaError, Resolution};
 
-/// Pixels as they are stored, with what is still to be done to them. Turning and colour
-/// conversion wait until after shrinking, when there is less to do.
+/// Pixels as they are stored, with the rotation and colour conversion that they still need. Both
+/// are applied after shrinking, when there are fewer pixels.
 pub(crate) struct Pixels {
     pub(crate) rgba: RgbaImage,
     pub(crate) orientation: Orientation,
@@ -52,12 +52,12 @@ impl Pixels {
     /// The upright size.
     pub(crate) fn size(&self) -> Resolution {
         Resolution::new(self.rgba.width(), self.rgba.height())
-            .turned_if(is_sideways(self.orientation))
+            .transposed_if(is_sideways(self.orientation))
     }
 
     /// Upright sRGB pixels of the given upright size.
     pub(super) fn render(&self, size: Resolution) -> Result<RgbaImage> {
-        let stored = size.turned_if(is_sideways(self.orientation));
+        let stored = size.transposed_if(is_sideways(self.orientation));
         let mut small = if size == self.size() {
             self.rgba.clone()
         } else {

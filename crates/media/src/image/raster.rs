@@ -31,7 +31,7 @@ pub(super) fn probe(format: Format, bytes: &[u8]) -> Result<ImageFacts> {
         let (width, height) = decoder.dimensions();
         let colour = decoder.color_type();
         let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
-        let foreign = colour::foreign_profile(decoder.icc_profile().ok().flatten().as_deref());
+        let foreign = colour::non_srgb_profile(decoder.icc_profile().ok().flatten().as_deref());
         let animated = match format {
             Format::Png => PngDecoder::new(Cursor::new(bytes))?.is_apng()?,
             Format::WebP => WebPDecoder::new(Cursor::new(bytes))?.has_animation(),
@@ -48,7 +48,9 @@ pub(super) fn probe(format: Format, bytes: &[u8]) -> Result<ImageFacts> {
                 && orientation == Orientation::NoTransforms
                 && foreign.is_none(),
             deep: colour.bytes_per_pixel() > colour.channel_count(),
-            ..ImageFacts::still(Resolution::new(width, height).turned_if(is_sideways(orientation)))
+            ..ImageFacts::still(
+                Resolution::new(width, height).transposed_if(is_sideways(orientation)),
+            )
         })
     };
     read().map_err(|error| MediaError::damaged(format, error))
@@ -60,7 +62,7 @@ pub(super) fn decode(format: Format, bytes: &[u8]) -> Result<Pixels> {
         Ok(Pixels {
             orientation: decoder.orientation().unwrap_or(Orientation::NoTransforms),
             alpha: decoder.color_type().has_alpha(),
-            profile: colour::foreign_profile(decoder.icc_profile().ok().flatten().as_deref()),
+            profile: colour::non_srgb_profile(decoder.icc_profile().ok().flatten().as_deref()),
             exif: decoder.exif_metadata().ok().flatten(),
             loss: None,
             rgba: DynamicImage::from_decoder(decoder)?.into_rgba8(),

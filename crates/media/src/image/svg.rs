@@ -8,7 +8,7 @@ use resvg::usvg::{self, FontdbResolver, Tree, fontdb};
 use super::Pixels;
 use crate::error::Result;
 use crate::facts::ImageFacts;
-use crate::plan::Recipe;
+use crate::plan::Encoding;
 use crate::{Format, MediaError, Resolution};
 
 /// A small drawing is enlarged to this, so that its text can be read.
@@ -73,7 +73,8 @@ fn check_depth(text: &str) -> Result<()> {
 }
 
 fn natural_size(tree: &Tree) -> Resolution {
-    let (width, height) = (tree.size().width(), tree.size().height());
+    let width = tree.size().width();
+    let height = tree.size().height();
     let scale = width.max(height).clamp(MIN_SIDE, MAX_SIDE) / width.max(height);
     Resolution::new(
         ((width * scale).round() as u32).max(1),
@@ -85,9 +86,9 @@ pub(super) fn probe(bytes: &[u8]) -> Result<ImageFacts> {
     Ok(ImageFacts::still(natural_size(&parse(bytes)?)))
 }
 
-pub(super) fn draw(bytes: &[u8], recipe: &Recipe) -> Result<Pixels> {
+pub(super) fn draw(bytes: &[u8], encoding: &Encoding) -> Result<Pixels> {
     let tree = parse(bytes)?;
-    let size = recipe.fit(natural_size(&tree));
+    let size = encoding.fit(natural_size(&tree));
     let mut canvas =
         Pixmap::new(size.width, size.height).ok_or_else(|| damaged("it has no area"))?;
     let scale = Transform::from_scale(
@@ -96,7 +97,7 @@ pub(super) fn draw(bytes: &[u8], recipe: &Recipe) -> Result<Pixels> {
     );
     resvg::render(&tree, scale, &mut canvas.as_mut());
     let mut pixels = Pixels::from_raw(size, canvas.take_demultiplied())?;
-    // Drawings count on a page behind them; on a receiver's black, black text would vanish.
+    // A drawing assumes a white page. On a receiver's black background, black text would vanish.
     super::encode::flatten(&mut pixels.rgba);
     Ok(pixels)
 }

@@ -30,7 +30,8 @@ pub(super) fn probe(bytes: &[u8]) -> Result<ImageFacts> {
     let mut facts = ImageFacts::still(Resolution::new(0, 0));
     loop {
         let (width, height) = decoder.dimensions().map_err(damaged)?;
-        let size = Resolution::new(width, height).turned_if(is_sideways(orientation(&mut decoder)));
+        let size =
+            Resolution::new(width, height).transposed_if(is_sideways(orientation(&mut decoder)));
         if size.pixels() > facts.size.pixels() {
             facts.size = size;
         }
@@ -52,7 +53,7 @@ pub(super) fn first_page(bytes: &[u8]) -> Result<Pixels> {
 pub(super) fn fit_pages(bytes: &[u8], plan: &ImagePlan) -> Result<Pictures> {
     let results: Vec<_> = (0..plan.pages)
         .into_par_iter()
-        .map(|index| encode(page(bytes, index)?, &plan.recipe))
+        .map(|index| encode(page(bytes, index)?, &plan.encoding))
         .collect();
     let mut fitted = Pictures { pictures: Vec::new(), untouched: false, notes: Vec::new() };
     for (index, result) in results.into_iter().enumerate() {
@@ -79,7 +80,7 @@ fn page(bytes: &[u8], index: u32) -> Result<Pixels> {
     let mut pixels = Pixels {
         orientation: orientation(&mut decoder),
         alpha: true,
-        profile: colour::foreign_profile(icc.as_deref()),
+        profile: colour::non_srgb_profile(icc.as_deref()),
         ..Pixels::from_raw(size, rgba)?
     };
     // A fax at standard resolution has half as many dots down as across.
@@ -174,7 +175,8 @@ fn samples_as_rgba(
     Ok(rgba)
 }
 
-/// The decoder reads no palettes, so this relabels the page as grey and it yields the indexes.
+/// The decoder does not support palettes. This relabels the page as grey, so that the decoder
+/// returns the palette's indexes.
 fn palette_as_grey(decoder: &mut Decoder<'_>, bytes: &[u8]) -> Option<Vec<u8>> {
     let (entry, value): ([u8; 10], usize) = match decoder.byte_order() {
         ByteOrder::LittleEndian => ([6, 1, 3, 0, 1, 0, 0, 0, 3, 0], 8),

@@ -8,7 +8,7 @@ use crate::{Format, Settings};
 const MAX_DESCRIBED: u32 = 8;
 
 /// Everything that a plan depends on, besides the file's facts.
-pub(crate) struct Situation<'a> {
+pub(crate) struct PlanContext<'a> {
     pub(crate) format: Format,
     pub(crate) bytes: u64,
     pub(crate) accepts: &'a Accepts,
@@ -19,7 +19,7 @@ pub(crate) struct Situation<'a> {
     pub(crate) has_ocr: bool,
 }
 
-impl Situation<'_> {
+impl PlanContext<'_> {
     pub(super) fn for_channel(&self) -> bool {
         self.accepts.audience == Audience::Channel
     }
@@ -29,8 +29,8 @@ impl Situation<'_> {
         !self.for_channel() && self.limits(Kind::Image).is_none()
     }
 
-    /// Whether the receiver is given the print in this file, by OCR.
-    pub(crate) fn reads_print(&self) -> bool {
+    /// Whether the receiver is given this file's OCR text.
+    pub(crate) fn uses_ocr(&self) -> bool {
         self.has_ocr
             && !self.for_channel()
             && (self.format.kind() == Kind::Image || self.format == Format::Pdf)
@@ -46,8 +46,8 @@ impl Situation<'_> {
         Some(limits)
     }
 
-    /// The limits of whoever will look at pictures.
-    pub(super) fn viewer(&self) -> Option<Limits> {
+    /// The image limits of the describer if pictures are described, and otherwise of the receiver.
+    pub(super) fn image_limits(&self) -> Option<Limits> {
         if self.describes() {
             let mut limits = self.describer.clone()?;
             limits.max_count = Some(MAX_DESCRIBED);

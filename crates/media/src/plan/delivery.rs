@@ -1,34 +1,34 @@
-//! Plans that deliver sound, video or a document as itself.
+//! Plans that send sound, video or a document as a file, and not as text or frames.
 
 use damda_core::{Kind, Limits, SPEECH_SAMPLE_RATE, units};
 
-use super::{AudioTarget, Plan, Situation, VideoTarget};
+use super::{AudioTarget, Plan, PlanContext, VideoTarget};
 use crate::error::Result;
 use crate::facts::{AudioFacts, VideoFacts};
 use crate::{Format, MediaError, Resolution};
 
 /// The lowest rate at which a small video is still worth watching, sound included.
-const MIN_VIDEO_BITS_A_SEC: u64 = 80_000;
+const MIN_VIDEO_BITS_PER_SEC: u64 = 80_000;
 
-pub(super) fn document(situation: &Situation<'_>) -> Result<Plan> {
-    let format = situation.format;
+pub(super) fn document(context: &PlanContext<'_>) -> Result<Plan> {
+    let format = context.format;
     let takes = |limits: &Limits| limits.takes(format.mime());
-    let limits = situation.limits(Kind::Document).filter(takes);
+    let limits = context.limits(Kind::Document).filter(takes);
     let limits =
         limits.ok_or_else(|| MediaError::does_not_fit(format!("it takes no {format} files")))?;
-    if situation.bytes > limits.byte_limit() {
-        return Err(too_large(situation, &limits));
+    if context.bytes > limits.byte_limit() {
+        return Err(too_large(context, &limits));
     }
     Ok(Plan::Original(Kind::Document))
 }
 
-pub(super) fn audio(situation: &Situation<'_>, audio: &AudioFacts) -> Result<Plan> {
-    let limits = timed_limits(situation, Kind::Audio, audio.secs)?;
+pub(super) fn audio(context: &PlanContext<'_>, audio: &AudioFacts) -> Result<Plan> {
+    let limits = timed_limits(context, Kind::Audio, audio.secs)?;
     let channels = audio.channels.clamp(1, limits.max_channels.unwrap_or(u32::MAX).max(1));
-    if limits.takes(situation.format.mime())
+    if limits.takes(context.format.mime())
         && audio.usual_codec
         && channels == audio.channels
-        && situation.bytes <= limits.byte_limit()
+        && context.bytes <= limits.byte_limit()
     {
         return Ok(Plan::Original(Kind::Audio));
     }
@@ -48,23 +48,23 @@ pub(super) fn audio(situation: &Situation<'_>, audio: &AudioFacts) -> Result<Pla
         .filter(|&(format, lowest, _)| limits.takes(format.mime()) && lowest <= affordable)
         .peekable();
     if possible.peek().is_none() {
-        return Err(too_large(situation, &limits));
+        return Err(too_large(context, &limits));
     }
     let (format, _, highest) = possible
-        .find(|&(format, ..)| situation.has_ffmpeg || format == Format::Wav)
+        .find(|&(format, ..)| context.has_ffmpeg || format == Format::Wav)
         .ok_or_else(|| MediaError::NeedsFfmpeg("converting this sound".into()))?;
     let channels = if affordable < 48_000 { 1 } else { channels.min(2) };
     Ok(Plan::ConvertAudio(AudioTarget {
         format,
-        bits_a_sec: affordable.min(highest),
+        bits_per_sec: affordable.min(highest),
         channels,
         max_bytes: limits.byte_limit(),
     }))
 }
 
-/// Never the original's bytes, since they may hold a location.
-pub(super) fn video(situation: &Situation<'_>, video: &VideoFacts) -> Result<Plan> {
-    let limits = timed_limits(situation, Kind::Video, video.secs)?;
+/// The original's bytes are never sent, since they may hold a location.
+pub(super) fn video(context: &PlanContext<'_>, video: &VideoFacts) -> Result<Plan> {
+    let limits = timed_limits(context, Kind::Video, video.secs)?;
     let sound_is =
         |codecs: &[&str]| video.audio_codec.as_deref().is_none_or(|codec| codecs.contains(&codec));
     let native = match video.codec.as_str() {
@@ -84,23 +84,23 @@ pub(super) fn video(situation: &Situation<'_>, video: &VideoFacts) -> Result<Pla
         .map_or(1.0, |pixels| (pixels as f64 / video.size.pixels() as f64).sqrt().min(1.0));
     let max_side =
         ((f64::from(width.max(height)) * by_area) as u32).min(limits.max_side.unwrap_or(u32::MAX));
-    let fits_now = situation.bytes <= limits.byte_limit();
+    let fits_now = context.bytes <= limits.byte_limit();
     let affordable = affordable_rate(&limits, video.secs);
-    if affordable < MIN_VIDEO_BITS_A_SEC && !fits_now {
-        return Err(too_large(situation, &limits));
+    if affordable < MIN_VIDEO_BITS_PER_SEC && !fits_now {
+        return Err(too_large(context, &limits));
     }
     let may_copy = native == Some(format) && fits_now && max_side == width.max(height);
     Ok(Plan::ConvertVideo(VideoTarget {
         format,
         may_copy,
-        bits_a_sec: affordable.min(5_000_000),
+        bits_per_sec: affordable.min(5_000_000),
         max_side,
         max_bytes: limits.byte_limit(),
     }))
 }
 
-fn timed_limits(situation: &Situation<'_>, kind: Kind, secs: f64) -> Result<Limits> {
-    let limits = situation
+fn timed_limits(context: &PlanContext<'_>, kind: Kind, secs: f64) -> Result<Limits> {
+    let limits = context
         .limits(kind)
         .ok_or_else(|| MediaError::does_not_fit(format!("it takes no {}", kind.as_str())))?;
     match limits.max_duration_secs {
@@ -116,8 +116,8 @@ fn affordable_rate(limits: &Limits, secs: f64) -> u64 {
     (limits.byte_limit() as f64 * 8.0 * 0.9 / secs.max(0.1)) as u64
 }
 
-fn too_large(situation: &Situation<'_>, limits: &Limits) -> MediaError {
-    let actual = units::bytes(situation.bytes);
+fn too_large(context: &PlanContext<'_>, limits: &Limits) -> MediaError {
+    let actual = units::bytes(context.bytes);
     let allowed = units::bytes(limits.byte_limit());
     MediaError::does_not_fit(format!(
         "{actual} cannot be brought under its {allowed} in a format that it takes"

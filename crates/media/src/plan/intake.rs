@@ -4,12 +4,13 @@ use crate::error::{Result, exact_size};
 use crate::facts::Facts;
 use crate::{Format, MediaError, Resolution, Settings};
 
-/// Phones write JPEG and HEIC of 200 megapixels. In other formats far less is already a bomb.
+/// Phones write JPEG and HEIC files of 200 megapixels. In other formats, a far smaller picture is
+/// already likely to be a decompression bomb.
 const MAX_PHOTO_PIXELS: u64 = 210_000_000;
 const MAX_PIXELS: u64 = 80_000_000;
 /// 8K video has 33 million.
 const MAX_VIDEO_PIXELS: u64 = 36_000_000;
-/// Across a TIFF's pages: 300 pages of A4 at 300 dpi fit.
+/// The limit on all of a TIFF's pages together. It allows 300 pages of A4 at 300 dpi.
 const MAX_TOTAL_PIXELS: u64 = 3_000_000_000;
 
 pub(crate) fn check_size(settings: &Settings, format: Format, bytes: u64) -> Result<()> {

@@ -2,34 +2,34 @@
 
 use damda_core::Kind;
 
-use super::{FramePlan, ImagePlan, Recipe};
+use super::{Encoding, FramePlan, ImagePlan};
 use crate::Format;
 use crate::facts::Facts;
 
 /// What a page costs a model that is given the PDF itself, picture and text together.
-const TOKENS_A_PDF_PAGE: u32 = 2000;
-/// As Gemini counts; the others publish no formula.
-const TOKENS_A_SEC_OF_SOUND: f64 = 32.0;
-const TOKENS_A_SEC_OF_VIDEO: f64 = 102.0;
+const TOKENS_PER_PDF_PAGE: u32 = 2000;
+/// These are Gemini's rates. The other providers publish no formula.
+const AUDIO_TOKENS_PER_SEC: f64 = 32.0;
+const VIDEO_TOKENS_PER_SEC: f64 = 102.0;
 
 #[derive(Debug, PartialEq)]
 pub(crate) enum Plan {
     /// Send the original's bytes as this kind.
     Original(Kind),
     Image(ImagePlan),
-    /// Only a picture's print, since nobody can look at it.
-    ReadPrint,
+    /// Send only a picture's OCR text, because no model can see it.
+    Ocr,
     Transcribe,
     ConvertAudio(AudioTarget),
     /// Frames, if they can be seen or described, and the sound's transcript.
-    Watch {
+    SampleVideo {
         frames: Option<FramePlan>,
         transcribe: bool,
     },
     ConvertVideo(VideoTarget),
     /// A PDF's text, and up to `max_images` of the pages that have none.
     ReadPdf {
-        pages: Option<Recipe>,
+        pages: Option<Encoding>,
         max_images: u32,
     },
     ReadText,
@@ -38,7 +38,7 @@ pub(crate) enum Plan {
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct AudioTarget {
     pub(crate) format: Format,
-    pub(crate) bits_a_sec: u64,
+    pub(crate) bits_per_sec: u64,
     pub(crate) channels: u32,
     pub(crate) max_bytes: u64,
 }
@@ -48,7 +48,7 @@ pub(crate) struct VideoTarget {
     pub(crate) format: Format,
     /// Try copying the streams first, which loses nothing but the metadata.
     pub(crate) may_copy: bool,
-    pub(crate) bits_a_sec: u64,
+    pub(crate) bits_per_sec: u64,
     pub(crate) max_side: u32,
     pub(crate) max_bytes: u64,
 }
@@ -66,9 +66,9 @@ impl Plan {
 
 pub(super) fn native_tokens(facts: &Facts) -> u32 {
     match facts {
-        Facts::Audio(audio) => (audio.secs * TOKENS_A_SEC_OF_SOUND).ceil() as u32,
-        Facts::Video(video) => (video.secs * TOKENS_A_SEC_OF_VIDEO).ceil() as u32,
-        Facts::Pdf { pages, .. } => pages.saturating_mul(TOKENS_A_PDF_PAGE),
+        Facts::Audio(audio) => (audio.secs * AUDIO_TOKENS_PER_SEC).ceil() as u32,
+        Facts::Video(video) => (video.secs * VIDEO_TOKENS_PER_SEC).ceil() as u32,
+        Facts::Pdf { pages, .. } => pages.saturating_mul(TOKENS_PER_PDF_PAGE),
         Facts::Image(_) | Facts::Document => 0,
     }
 }

@@ -9,62 +9,62 @@ mod picture;
 
 use damda_core::Kind;
 
-pub(crate) use context::Situation;
-pub(crate) use frames::{FramePlan, Pick};
+pub(crate) use context::PlanContext;
+pub(crate) use frames::{ChosenFrame, FramePlan};
 pub(crate) use intake::{check_facts, check_pixels, check_size};
 pub(crate) use kinds::{AudioTarget, Plan, VideoTarget};
-pub(crate) use picture::{ImagePlan, Recipe};
+pub(crate) use picture::{Encoding, ImagePlan};
 
 use crate::error::Result;
 use crate::facts::Facts;
 use crate::{Format, MediaError};
 use kinds::native_tokens;
 
-pub(crate) fn nobody_sees() -> MediaError {
+pub(crate) fn no_vision_model() -> MediaError {
     MediaError::Model(
         "the model cannot see, and there is no vision model to describe the picture".into(),
     )
 }
 
-pub(crate) fn plan(situation: &Situation<'_>, facts: &Facts) -> Result<Plan> {
-    let settings = situation.settings;
-    let channel = situation.for_channel();
+pub(crate) fn plan(context: &PlanContext<'_>, facts: &Facts) -> Result<Plan> {
+    let settings = context.settings;
+    let channel = context.for_channel();
     let is_affordable =
-        situation.accepts.max_text_tokens.is_none_or(|most| native_tokens(facts) <= most);
+        context.accepts.max_text_tokens.is_none_or(|most| native_tokens(facts) <= most);
     match facts {
-        Facts::Image(image) => match situation.viewer() {
-            Some(limits) => picture::plan(situation, &limits, image).map(Plan::Image),
+        Facts::Image(image) => match context.image_limits() {
+            Some(limits) => picture::plan(context, &limits, image).map(Plan::Image),
             None if channel => Err(MediaError::does_not_fit("it takes no pictures")),
-            None if situation.reads_print() => Ok(Plan::ReadPrint),
-            None => Err(nobody_sees()),
+            None if context.uses_ocr() => Ok(Plan::Ocr),
+            None => Err(no_vision_model()),
         },
-        Facts::Audio(audio) if channel => delivery::audio(situation, audio)
-            .or_else(|refusal| delivery::document(situation).map_err(|_| refusal)),
+        Facts::Audio(audio) if channel => delivery::audio(context, audio)
+            .or_else(|refusal| delivery::document(context).map_err(|_| refusal)),
         Facts::Audio(audio) => {
             let native = (settings.audio.native_input && is_affordable)
-                .then(|| delivery::audio(situation, audio).ok());
+                .then(|| delivery::audio(context, audio).ok());
             Ok(native.flatten().unwrap_or(Plan::Transcribe))
         }
-        Facts::Video(video) if channel => delivery::video(situation, video),
+        Facts::Video(video) if channel => delivery::video(context, video),
         Facts::Video(video) => {
             if let Some(native) = (settings.video.native_input && is_affordable)
-                .then(|| delivery::video(situation, video).ok())
+                .then(|| delivery::video(context, video).ok())
                 .flatten()
             {
                 return Ok(native);
             }
-            let frames = situation
-                .viewer()
-                .map(|limits| frames::plan(situation, &limits, video))
+            let frames = context
+                .image_limits()
+                .map(|limits| frames::plan(context, &limits, video))
                 .transpose()?;
-            Ok(Plan::Watch {
+            Ok(Plan::SampleVideo {
                 frames,
                 transcribe: settings.video.extract_audio && video.audio_codec.is_some(),
             })
         }
-        _ if channel => delivery::document(situation),
+        _ if channel => delivery::document(context),
         &Facts::Pdf { pages, encrypted } => {
-            let max_pages = situation
+            let max_pages = context
                 .limits(Kind::Document)
                 .and_then(|limits| limits.max_pages)
                 .unwrap_or(u32::MAX);
@@ -72,20 +72,20 @@ pub(crate) fn plan(situation: &Situation<'_>, facts: &Facts) -> Result<Plan> {
             if !encrypted
                 && is_affordable
                 && pages <= max_pages
-                && delivery::document(situation).is_ok()
+                && delivery::document(context).is_ok()
             {
                 return Ok(Plan::Original(Kind::Document));
             }
-            let viewer = situation.viewer();
-            let max_images = viewer
+            let image_limits = context.image_limits();
+            let max_images = image_limits
                 .as_ref()
-                .map_or(0, |limits| picture::most_pictures(situation, limits).min(pages));
-            let recipe = viewer
-                .map(|limits| Recipe::new(situation, &limits, max_images, false))
+                .map_or(0, |limits| picture::max_pictures(context, limits).min(pages));
+            let encoding = image_limits
+                .map(|limits| Encoding::new(context, &limits, max_images, false))
                 .transpose()?;
-            Ok(Plan::ReadPdf { pages: recipe, max_images })
+            Ok(Plan::ReadPdf { pages: encoding, max_images })
         }
-        Facts::Document => match situation.format {
+        Facts::Document => match context.format {
             format if format.is_text() || matches!(format, Format::Docx | Format::Xlsx) => {
                 Ok(Plan::ReadText)
             }

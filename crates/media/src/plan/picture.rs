@@ -3,7 +3,7 @@
 use damda_core::Limits;
 use serde::{Deserialize, Serialize};
 
-use super::Situation;
+use super::PlanContext;
 use crate::error::Result;
 use crate::facts::ImageFacts;
 use crate::{Format, MediaError, Resolution};
@@ -11,8 +11,9 @@ use crate::{Format, MediaError, Resolution};
 /// A screenshot or receipt narrower than this after shrinking has lost its small print.
 const LEGIBLE_WIDTH: u32 = 640;
 const MAX_STRIPS: u32 = 8;
-/// A picture squeezed below this is of no use, so a small request carries fewer of them instead.
-const MIN_BYTES_A_PICTURE: u64 = 100_000;
+/// A picture that is compressed below this size is useless, so a small request carries fewer
+/// pictures instead.
+const MIN_BYTES_PER_PICTURE: u64 = 100_000;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct ImagePlan {
@@ -22,12 +23,12 @@ pub(crate) struct ImagePlan {
     pub(crate) strips: u32,
     /// Try the original coding without its metadata first.
     pub(crate) keep_coding: bool,
-    pub(crate) recipe: Recipe,
+    pub(crate) encoding: Encoding,
 }
 
 /// How to turn pixels into a file that the receiver takes.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Recipe {
+pub(crate) struct Encoding {
     pub(crate) bounds: Resolution,
     pub(crate) max_pixels: u64,
     pub(crate) max_aspect_ratio: Option<u32>,
@@ -41,21 +42,21 @@ pub(crate) struct Recipe {
     pub(crate) keep_exif: bool,
 }
 
-impl Recipe {
-    /// For each of `count` pictures that travel together.
+impl Encoding {
+    /// Returns the options for each of `count` pictures that are sent in one request.
     pub(super) fn new(
-        situation: &Situation<'_>,
+        context: &PlanContext<'_>,
         limits: &Limits,
         count: u32,
         prefer_lossless: bool,
     ) -> Result<Self> {
-        let settings = &situation.settings.images;
+        let settings = &context.settings.images;
         let side = limits.max_side.unwrap_or(u32::MAX).min(65_500);
-        let share = situation
+        let share = context
             .accepts
             .max_request_bytes
             .map_or(u64::MAX, |bytes| bytes / u64::from(count.max(1)));
-        let recipe = Self {
+        let encoding = Self {
             bounds: Resolution::new(
                 settings.max_resolution.width.min(side),
                 settings.max_resolution.height.min(side),
@@ -71,16 +72,16 @@ impl Recipe {
             quality: settings.resize_quality.clamp(1, 100),
             keep_exif: !settings.strip_exif,
         };
-        if (recipe.lossless.is_none() && !recipe.jpeg)
-            || recipe.bounds.pixels().min(recipe.max_pixels) == 0
+        if (encoding.lossless.is_none() && !encoding.jpeg)
+            || encoding.bounds.pixels().min(encoding.max_pixels) == 0
         {
             return Err(MediaError::does_not_fit("it takes no JPEG, PNG or WebP of any size"));
         }
-        Ok(recipe)
+        Ok(encoding)
     }
 
-    /// What a text recognizer is given. A long receipt keeps its width, and a phone's photo keeps
-    /// enough for a page of small print.
+    /// Returns the options for a picture that goes to OCR. A long receipt keeps its width, and a
+    /// phone's photo keeps enough pixels for a page of small print.
     pub(crate) fn for_ocr() -> Self {
         Self {
             bounds: Resolution::new(16_000, 16_000),
@@ -106,7 +107,8 @@ impl Recipe {
 
     /// The largest size of the same shape that fits, margins included; never larger than `size`.
     pub(crate) fn fit(&self, size: Resolution) -> Resolution {
-        let (width, height) = (f64::from(size.width), f64::from(size.height));
+        let width = f64::from(size.width);
+        let height = f64::from(size.height);
         let by_area = (self.max_pixels as f64 / self.padded(size).pixels() as f64).sqrt();
         let mut scale = (f64::from(self.bounds.width) / width)
             .min(f64::from(self.bounds.height) / height)
@@ -128,23 +130,23 @@ impl Recipe {
 }
 
 /// How many pictures one file may become.
-pub(super) fn most_pictures(situation: &Situation<'_>, limits: &Limits) -> u32 {
+pub(super) fn max_pictures(context: &PlanContext<'_>, limits: &Limits) -> u32 {
     let by_bytes =
-        situation.accepts.max_request_bytes.map_or(u64::MAX, |bytes| bytes / MIN_BYTES_A_PICTURE);
+        context.accepts.max_request_bytes.map_or(u64::MAX, |bytes| bytes / MIN_BYTES_PER_PICTURE);
     by_bytes.clamp(1, limits.max_count.unwrap_or(u32::MAX).max(1).into()) as u32
 }
 
 pub(super) fn plan(
-    situation: &Situation<'_>,
+    context: &PlanContext<'_>,
     limits: &Limits,
     image: &ImageFacts,
 ) -> Result<ImagePlan> {
-    let format = situation.format;
-    let channel = situation.for_channel();
+    let format = context.format;
+    let channel = context.for_channel();
     let prefer_lossless =
         !matches!(format, Format::Jpeg | Format::Heic | Format::Avif | Format::WebP);
-    let whole = Recipe::new(situation, limits, 1, prefer_lossless)?;
-    let most = most_pictures(situation, limits);
+    let whole = Encoding::new(context, limits, 1, prefer_lossless)?;
+    let most = max_pictures(context, limits);
     let pages = image.pages.min(most);
     let may_cut = !channel && image.pages == 1 && format != Format::Svg;
     let strips = if may_cut { strips(&whole, image.size).min(most) } else { 1 };
@@ -159,17 +161,17 @@ pub(super) fn plan(
         pages,
         strips,
         keep_coding,
-        recipe: Recipe::new(situation, limits, pages * strips, prefer_lossless)?,
+        encoding: Encoding::new(context, limits, pages * strips, prefer_lossless)?,
     })
 }
 
-fn strips(recipe: &Recipe, size: Resolution) -> u32 {
-    let wanted = size.width.min(LEGIBLE_WIDTH).min(recipe.bounds.width / 2);
+fn strips(encoding: &Encoding, size: Resolution) -> u32 {
+    let wanted = size.width.min(LEGIBLE_WIDTH).min(encoding.bounds.width / 2);
     if size.height / size.width < 3 {
         return 1;
     }
     let legible = |count: &u32| {
-        recipe.fit(Resolution::new(size.width, size.height.div_ceil(*count))).width >= wanted
+        encoding.fit(Resolution::new(size.width, size.height.div_ceil(*count))).width >= wanted
     };
     (1..MAX_STRIPS).find(legible).unwrap_or(MAX_STRIPS)
 }

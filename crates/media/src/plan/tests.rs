@@ -6,7 +6,7 @@ use crate::{Resolution, Settings, targets};
 
 fn plan_for(accepts: &Accepts, settings: &Settings, format: Format, facts: &Facts) -> Result<Plan> {
     plan(
-        &Situation {
+        &PlanContext {
             format,
             bytes: 1_000_000,
             accepts,
@@ -30,10 +30,10 @@ fn image_plan(format: Format, width: u32, height: u32) -> ImagePlan {
     }
 }
 
-fn video(secs: u32, frames_a_key: u32) -> VideoFacts {
+fn video(secs: u32, frames_per_key: u32) -> VideoFacts {
     let frame = |index: u32| Frame {
         time: f64::from(index) / 25.0,
-        is_key: index.is_multiple_of(frames_a_key),
+        is_key: index.is_multiple_of(frames_per_key),
         shown: true,
     };
     VideoFacts {
@@ -65,20 +65,20 @@ fn only_a_picture_that_would_become_illegible_is_cut_up() {
 fn any_size_is_fitted_within_every_bound() {
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..2000 {
-        let recipe = Recipe {
+        let encoding = Encoding {
             bounds: Resolution::new(random.u32(1..3000), random.u32(1..3000)),
             max_pixels: random.u64(1..4_000_000),
             max_aspect_ratio: random.bool().then(|| random.u32(1..30)),
-            ..image_plan(Format::Png, 1, 1).recipe
+            ..image_plan(Format::Png, 1, 1).encoding
         };
         let size = Resolution::new(1 << random.u32(0..16), random.u32(1..60_000));
-        let fitted = recipe.fit(size);
-        let outer = recipe.padded(fitted);
+        let fitted = encoding.fit(size);
+        let outer = encoding.padded(fitted);
         assert!(fitted.pixels() > 0 && fitted.width <= size.width && fitted.height <= size.height);
         assert!(
-            outer.width <= recipe.bounds.width
-                && outer.height <= recipe.bounds.height
-                && outer.pixels() <= recipe.max_pixels
+            outer.width <= encoding.bounds.width
+                && outer.height <= encoding.bounds.height
+                && outer.pixels() <= encoding.max_pixels
         );
     }
 }

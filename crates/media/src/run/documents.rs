@@ -5,9 +5,9 @@ use damda_core::{PageText, tokens};
 use super::Runner;
 use crate::decode::Job;
 use crate::document::Excerpt;
-use crate::document::pdf::{ReadPage, Reading};
+use crate::document::pdf::{PdfContent, PdfPage};
 use crate::error::Result;
-use crate::plan::Recipe;
+use crate::plan::Encoding;
 use crate::{FittedPart, Note, TextRole};
 
 impl Runner<'_> {
@@ -31,25 +31,25 @@ impl Runner<'_> {
 
     pub(super) async fn read_pdf(
         &mut self,
-        recipe: Option<Recipe>,
+        encoding: Option<Encoding>,
         max_images: u32,
         pages: u32,
     ) -> Result<()> {
         let job = Job::Pdf {
             source: self.input.source.clone(),
             max_tokens: self.max_tokens,
-            recipe,
+            encoding,
             max_images,
         };
-        let (reading, cut_off): (Reading, bool) = self.resources.decoders.run(job).await?;
+        let (content, cut_off): (PdfContent, bool) = self.resources.decoders.run(job).await?;
         let mut read = 0;
         let mut drawn = 0;
         let mut unread = 0;
         let mut scans: u32 = 0;
-        for (number, page) in reading.pages {
+        for (number, page) in content.pages {
             let label = format!("[page {number}]");
             let picture = match page {
-                ReadPage::Text(text) => {
+                PdfPage::Text(text) => {
                     read += 1;
                     self.push_document_text(&if pages > 1 {
                         format!("{label}\n{text}")
@@ -58,23 +58,23 @@ impl Runner<'_> {
                     });
                     continue;
                 }
-                ReadPage::Picture(picture) => Some(picture),
-                ReadPage::Unread => None,
+                PdfPage::Picture(picture) => Some(picture),
+                PdfPage::Unread => None,
             };
             scans += 1;
-            let print = Vec::from_iter(self.print_of_scan(number, scans).await);
-            match picture.filter(|_| !self.print_is_enough(&print)) {
+            let ocr_pages = Vec::from_iter(self.ocr_scanned_page(number, scans).await);
+            match picture.filter(|_| !self.ocr_replaces_description(&ocr_pages)) {
                 Some(picture) => {
                     drawn += 1;
                     self.label(label);
-                    let shown = self.show(picture).await;
-                    self.unless_print_stands_in(shown, &print)?;
+                    let shown = self.push_picture(picture).await;
+                    self.fall_back_to_ocr(shown, &ocr_pages)?;
                 }
-                None => unread += u32::from(print.iter().all(|page| page.lines.is_empty())),
+                None => unread += u32::from(ocr_pages.iter().all(|page| page.lines.is_empty())),
             }
-            print.iter().for_each(|page| self.push_ocr(page, pages > 1));
+            ocr_pages.iter().for_each(|page| self.push_ocr(page, pages > 1));
         }
-        if self.reads_print {
+        if self.uses_ocr {
             self.note_ocr_limit(scans.saturating_sub(self.resources.settings.ocr.max_pages));
         }
         let counted = [
@@ -99,20 +99,21 @@ impl Runner<'_> {
         ];
         self.notes
             .extend(counted.into_iter().filter(|(count, _)| *count > 0).map(|(_, note)| note));
-        if let Some(number) = reading.cut_at {
+        if let Some(number) = content.cut_at {
             self.note_cut(&format!(", in page {number} of {pages}"));
         }
         self.note_if_empty();
         Ok(())
     }
 
-    /// The text of a PDF's `nth` scanned page, unless it is past the limit or the model's room.
-    async fn print_of_scan(&mut self, number: u32, nth: u32) -> Option<PageText> {
+    /// Runs OCR on a PDF's `nth` scanned page, unless the limit on pages or on tokens has been
+    /// reached.
+    async fn ocr_scanned_page(&mut self, number: u32, nth: u32) -> Option<PageText> {
         let used = self.parts.iter().map(|part| match part {
             FittedPart::Text { text, .. } => tokens::estimate(text),
             FittedPart::File { .. } => 0,
         });
-        let is_wanted = self.reads_print
+        let is_wanted = self.uses_ocr
             && nth <= self.resources.settings.ocr.max_pages
             && used.sum::<u32>() <= self.max_tokens;
         if !is_wanted {

@@ -13,14 +13,14 @@ use serde::Serialize;
 use crate::cache::Key;
 use crate::error::Result;
 use crate::facts::Facts;
-use crate::plan::{Plan, Situation};
+use crate::plan::{Plan, PlanContext};
 use crate::resources::Resources;
 use crate::{Fitted, FittedPart, Format, Input, MediaError, Note, TextRole};
 
-/// Stands in for a limit where the receiver states none: about eight megabytes of English.
+/// The limit if the receiver states none. It is about eight megabytes of English.
 const MAX_TEXT_TOKENS: u32 = 2_000_000;
 
-/// One file on its way to one receiver.
+/// The state of fitting one file to one receiver.
 pub(crate) struct Runner<'a> {
     resources: &'a Resources,
     input: &'a Input,
@@ -28,13 +28,13 @@ pub(crate) struct Runner<'a> {
     format: Format,
     /// Set when pictures must become descriptions.
     describer: Option<&'a dyn Describer>,
-    /// Whether the print in pictures is to be read.
-    reads_print: bool,
+    /// Whether OCR is run on pictures.
+    uses_ocr: bool,
     max_tokens: u32,
     parts: Vec<FittedPart>,
     notes: Vec<Note>,
     /// False when a model failed, so that another try may give more.
-    is_final: bool,
+    is_cacheable: bool,
 }
 
 impl<'a> Runner<'a> {
@@ -42,21 +42,21 @@ impl<'a> Runner<'a> {
         resources: &'a Resources,
         input: &'a Input,
         content: ContentHash,
-        situation: &Situation<'_>,
+        context: &PlanContext<'_>,
         describer: Option<&'a dyn Describer>,
     ) -> Self {
-        let max_tokens = situation.accepts.max_text_tokens.unwrap_or(MAX_TEXT_TOKENS);
+        let max_tokens = context.accepts.max_text_tokens.unwrap_or(MAX_TEXT_TOKENS);
         Self {
             resources,
             input,
             content,
-            format: situation.format,
+            format: context.format,
             describer,
-            reads_print: situation.reads_print(),
+            uses_ocr: context.uses_ocr(),
             max_tokens,
             parts: Vec::new(),
             notes: Vec::new(),
-            is_final: true,
+            is_cacheable: true,
         }
     }
 
@@ -75,13 +75,13 @@ impl<'a> Runner<'a> {
                 });
             }
             (Plan::Image(plan), Facts::Image(image)) => self.picture(Some(plan), image).await?,
-            (Plan::ReadPrint, Facts::Image(image)) => self.picture(None, image).await?,
+            (Plan::Ocr, Facts::Image(image)) => self.picture(None, image).await?,
             (Plan::Transcribe, _) => {
                 self.transcribe(self.resources.settings.audio.max_duration_secs).await?
             }
             (Plan::ConvertAudio(target), _) => self.convert_audio(&target).await?,
-            (Plan::Watch { frames, transcribe }, Facts::Video(video)) => {
-                self.watch(frames, transcribe, video).await?
+            (Plan::SampleVideo { frames, transcribe }, Facts::Video(video)) => {
+                self.sample_video(frames, transcribe, video).await?
             }
             (Plan::ConvertVideo(target), Facts::Video(video)) => {
                 self.convert_video(&target, video).await?
@@ -105,9 +105,9 @@ impl<'a> Runner<'a> {
                 notes: self.notes,
                 file_tokens,
                 cached: false,
-                is_partial: !self.is_final,
+                is_partial: !self.is_cacheable,
             },
-            self.is_final,
+            self.is_cacheable,
         ))
     }
 
@@ -115,28 +115,29 @@ impl<'a> Runner<'a> {
         self.parts.push(FittedPart::text(TextRole::Label, text));
     }
 
-    /// A model's words for this file, made once for each `variant` whatever the receiver.
-    async fn remembered(
+    /// Returns the text that a model derives from this file. It is made once for each `variant`,
+    /// and then shared by all receivers.
+    async fn derived_text(
         &self,
         variant: &impl Serialize,
         make: impl Future<Output = Result<(String, Vec<Note>)>>,
     ) -> Result<(String, Vec<Note>)> {
-        let key = Key::of_reading(&self.input.owner, self.content, variant);
-        if let Some(kept) = self.kept_reading(&key).await {
+        let key = Key::for_derived_text(&self.input.owner, self.content, variant);
+        if let Some(kept) = self.cached_text(&key).await {
             return Ok(kept);
         }
         let (text, notes) = make.await?;
-        self.keep_reading(key, &text, notes.clone()).await;
+        self.cache_text(key, &text, notes.clone()).await;
         Ok((text, notes))
     }
 
-    async fn kept_reading(&self, key: &Key) -> Option<(String, Vec<Note>)> {
+    async fn cached_text(&self, key: &Key) -> Option<(String, Vec<Note>)> {
         let Fitted { mut parts, notes, .. } = self.resources.cache.get(key).await?;
         let FittedPart::Text { text, .. } = parts.pop()? else { return None };
         Some((text, notes))
     }
 
-    async fn keep_reading(&self, key: Key, text: &str, notes: Vec<Note>) {
+    async fn cache_text(&self, key: Key, text: &str, notes: Vec<Note>) {
         let parts = vec![FittedPart::text(TextRole::Label, text)];
         let reading = Fitted {
             detected: self.format,
@@ -155,7 +156,8 @@ impl<'a> Runner<'a> {
         }
     }
 
-    /// The last guard on the text limit, labels included. Documents stop reading earlier.
+    /// Enforces the limit on tokens over all text parts, labels included. A document's reader has
+    /// already stopped at that limit.
     fn keep_text_in_budget(&mut self) {
         let mut left = self.max_tokens;
         let mut cut = false;

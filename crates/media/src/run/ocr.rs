@@ -1,4 +1,4 @@
-//! Reads the print in pictures and scanned pages, once for each.
+//! Runs OCR on pictures and scanned pages, and caches the text.
 
 use damda_core::{PageText, TextRecognizer};
 
@@ -8,7 +8,7 @@ use crate::decode::Job;
 use crate::error::Result;
 use crate::facts::ImageFacts;
 use crate::image::{Picture, Pictures};
-use crate::plan::{ImagePlan, Recipe};
+use crate::plan::{Encoding, ImagePlan};
 use crate::{FittedPart, MediaError, Note, TextRole, layout};
 
 /// With this many rows and characters, a picture is a page rather than a scene with a sign in it.
@@ -23,8 +23,12 @@ impl Runner<'_> {
     /// The text of each page of a picture, up to the limit on pages.
     pub(super) async fn ocr_picture(&mut self, facts: &ImageFacts) -> Result<Vec<PageText>> {
         let count = facts.pages.min(self.resources.settings.ocr.max_pages);
-        let plan =
-            ImagePlan { pages: count, strips: 1, keep_coding: false, recipe: Recipe::for_ocr() };
+        let plan = ImagePlan {
+            pages: count,
+            strips: 1,
+            keep_coding: false,
+            encoding: Encoding::for_ocr(),
+        };
         let decoding = async {
             let decoded: Pictures =
                 self.resources.decoders.run(self.image_job(plan).await?).await?;
@@ -50,10 +54,10 @@ impl Runner<'_> {
     ) -> Result<Vec<PageText>> {
         let recognizer = self.resources.recognizer()?;
         let key = async |recognizer: &dyn TextRecognizer| {
-            let way = ("ocr", recognizer.name().await, first_page, count);
-            Key::of_reading(&self.input.owner, self.content, &way)
+            let variant = ("ocr", recognizer.name().await, first_page, count);
+            Key::for_derived_text(&self.input.owner, self.content, &variant)
         };
-        let kept = self.kept_reading(&key(recognizer).await).await;
+        let kept = self.cached_text(&key(recognizer).await).await;
         if let Some(pages) = kept.and_then(|(json, _)| serde_json::from_str(&json).ok()) {
             return Ok(pages);
         }
@@ -66,8 +70,9 @@ impl Runner<'_> {
         }
         let json =
             serde_json::to_string(&pages).map_err(|error| MediaError::Io(error.to_string()))?;
-        // A model that was downloaded meanwhile has changed the name.
-        self.keep_reading(key(recognizer).await, &json, Vec::new()).await;
+        // The key is made again, because a model that was just downloaded changes the recognizer's
+        // name.
+        self.cache_text(key(recognizer).await, &json, Vec::new()).await;
         Ok(pages)
     }
 
@@ -92,7 +97,7 @@ impl Runner<'_> {
     /// The turn goes on without the text, and another try may give more.
     pub(super) fn note_ocr_failure(&mut self, error: &MediaError) {
         self.note_once(Note::loss(format!("its print was not read by OCR: {error}")));
-        self.is_final = false;
+        self.is_cacheable = false;
     }
 
     pub(super) fn note_ocr_limit(&mut self, pages_left: u32) {

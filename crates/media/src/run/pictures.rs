@@ -13,14 +13,15 @@ use crate::plan::{self, ImagePlan};
 use crate::{FittedPart, Format, MediaError, Note, TextRole};
 
 impl Runner<'_> {
-    /// The picture or its description, and then its print. Without a plan, nobody can look at it.
+    /// Adds the picture or its description, and then its OCR text. `plan` is `None` if no model can
+    /// see the picture.
     pub(super) async fn picture(
         &mut self,
         plan: Option<ImagePlan>,
         facts: &ImageFacts,
     ) -> Result<()> {
         let mut pages = Vec::new();
-        if self.reads_print {
+        if self.uses_ocr {
             match self.ocr_picture(facts).await {
                 Ok(read) => pages = read,
                 Err(error @ MediaError::Model(_)) => self.note_ocr_failure(&error),
@@ -28,32 +29,29 @@ impl Runner<'_> {
             }
         }
         let shown = match plan {
-            _ if self.print_is_enough(&pages) => Ok(()),
+            _ if self.ocr_replaces_description(&pages) => Ok(()),
             Some(plan) => self.image(plan, facts).await,
-            None => Err(plan::nobody_sees()),
+            None => Err(plan::no_vision_model()),
         };
-        self.unless_print_stands_in(shown, &pages)?;
+        self.fall_back_to_ocr(shown, &pages)?;
         pages.iter().for_each(|page| self.push_ocr(page, facts.pages > 1));
         Ok(())
     }
 
-    /// A describer that cannot read would only guess at a page of text.
-    pub(super) fn print_is_enough(&self, pages: &[PageText]) -> bool {
+    /// Whether to skip the description. A describer that cannot read would only guess at a page of
+    /// text.
+    pub(super) fn ocr_replaces_description(&self, pages: &[PageText]) -> bool {
         self.describer.is_some_and(|describer| !describer.reads_print())
             && !pages.is_empty()
             && pages.iter().all(is_mostly_text)
     }
 
-    /// A picture that could not be described is still of use if it has text.
-    pub(super) fn unless_print_stands_in(
-        &mut self,
-        shown: Result<()>,
-        pages: &[PageText],
-    ) -> Result<()> {
+    /// Turns a failed description into a note if OCR found text, since that text is still of use.
+    pub(super) fn fall_back_to_ocr(&mut self, shown: Result<()>, pages: &[PageText]) -> Result<()> {
         match shown {
             Err(MediaError::Model(cause)) if pages.iter().any(|page| !page.lines.is_empty()) => {
                 self.note_once(Note::loss(format!("only its text is used: {cause}")));
-                self.is_final &= self.describer.is_none();
+                self.is_cacheable &= self.describer.is_none();
                 Ok(())
             }
             shown => shown,
@@ -70,7 +68,7 @@ impl Runner<'_> {
     async fn image(&mut self, plan: ImagePlan, facts: &ImageFacts) -> Result<()> {
         let pages = plan.pages;
         let strips = plan.strips;
-        let keeps_exif = plan.recipe.keep_exif;
+        let keeps_exif = plan.encoding.keep_exif;
         let job = self.image_job(plan).await?;
         let Pictures { pictures, untouched, notes } = self.resources.decoders.run(job).await?;
 
@@ -109,7 +107,7 @@ impl Runner<'_> {
         }
         self.notes.extend(notes);
         for picture in pictures {
-            self.show(picture).await?;
+            self.push_picture(picture).await?;
         }
         Ok(())
     }
@@ -128,7 +126,7 @@ impl Runner<'_> {
     }
 
     /// Adds the picture, or its description for a receiver that cannot see.
-    pub(super) async fn show(&mut self, picture: Picture) -> Result<()> {
+    pub(super) async fn push_picture(&mut self, picture: Picture) -> Result<()> {
         let Some(describer) = self.describer else {
             self.parts.push(FittedPart::file(picture.format, picture.data));
             return Ok(());
@@ -137,7 +135,7 @@ impl Runner<'_> {
         let describe = async {
             Ok((describer.describe(picture.format.mime(), picture.data.clone()).await?, Vec::new()))
         };
-        let (description, _) = self.remembered(&variant, describe).await?;
+        let (description, _) = self.derived_text(&variant, describe).await?;
         self.parts.push(FittedPart::text(TextRole::Description, description));
         self.note_once(Note::change(format!("described by {}", describer.name())));
         Ok(())

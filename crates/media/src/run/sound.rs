@@ -3,7 +3,7 @@
 use damda_core::{Kind, SPEECH_SAMPLE_RATE, units, wav};
 
 use super::Runner;
-use crate::audio::{Sound, pauses};
+use crate::audio::{DecodedAudio, pauses};
 use crate::decode::Job;
 use crate::error::Result;
 use crate::plan::AudioTarget;
@@ -48,7 +48,7 @@ impl Runner<'_> {
             Ok((words.join(" "), notes))
         };
         let (transcript, notes) =
-            self.remembered(&("transcript", transcriber.name(), language), make).await?;
+            self.derived_text(&("transcript", transcriber.name(), language), make).await?;
         self.notes.extend(notes);
         if transcript.is_empty() {
             self.label(format!("[{NO_SPEECH}]"));
@@ -86,7 +86,7 @@ impl Runner<'_> {
     }
 
     /// Decodes in Rust where that works, and otherwise with FFmpeg.
-    async fn sound(&self, max_secs: u32) -> Result<Sound> {
+    async fn sound(&self, max_secs: u32) -> Result<DecodedAudio> {
         let format = self.format;
         let source = &self.input.source;
         let by_ffmpeg =
@@ -97,11 +97,12 @@ impl Runner<'_> {
         match self
             .resources
             .decoders
-            .run::<Sound>(Job::Sound { format, source: source.clone(), max_secs })
+            .run::<DecodedAudio>(Job::Sound { format, source: source.clone(), max_secs })
             .await
         {
             Ok(native) if native.damaged => {
-                // It may be the decoder that falls short and not the file.
+                // The fault may be the built-in decoder's, so FFmpeg's result is used if it is
+                // clearly longer.
                 let fuller = by_ffmpeg()
                     .await
                     .ok()
@@ -119,7 +120,7 @@ impl Runner<'_> {
     }
 }
 
-fn damage_note(sound: &Sound) -> Option<Note> {
+fn damage_note(sound: &DecodedAudio) -> Option<Note> {
     sound.damaged.then(|| {
         Note::damage("the recording is cut off or damaged; only its readable part is used")
     })

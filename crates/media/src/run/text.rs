@@ -1,10 +1,10 @@
-//! Gathers all that a file says, with the place of each line.
+//! Gathers all of a file's text, with the position of each line.
 
 use damda_core::PageText;
 
 use super::Runner;
 use crate::decode::Job;
-use crate::document::pdf::{PageLines, Typed};
+use crate::document::pdf::{PageLines, TextLayer};
 use crate::error::Result;
 use crate::facts::Facts;
 use crate::plan::Plan;
@@ -32,10 +32,10 @@ impl Runner<'_> {
 
     async fn pdf_pages(&mut self) -> Result<Vec<PageText>> {
         let job = Job::PdfLines { source: self.input.source.clone(), max_tokens: self.max_tokens };
-        let typed: Typed = self.resources.decoders.run(job).await?;
+        let layer: TextLayer = self.resources.decoders.run(job).await?;
         let mut pages = Vec::new();
         let mut scans: u32 = 0;
-        for PageLines { number, lines } in typed.pages {
+        for PageLines { number, lines } in layer.pages {
             scans += u32::from(lines.is_none());
             let mut page = match lines {
                 Some(lines) => PageText::new(lines),
@@ -53,7 +53,7 @@ impl Runner<'_> {
             pages.push(page);
         }
         self.note_ocr_limit(scans.saturating_sub(self.resources.settings.ocr.max_pages));
-        if let Some(number) = typed.cut_at {
+        if let Some(number) = layer.cut_at {
             self.notes.push(Note::loss(format!("its text was read up to page {number}")));
         }
         Ok(pages)

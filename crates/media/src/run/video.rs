@@ -11,7 +11,7 @@ use crate::plan::{FramePlan, VideoTarget};
 use crate::{FittedPart, Note};
 
 impl Runner<'_> {
-    pub(super) async fn watch(
+    pub(super) async fn sample_video(
         &mut self,
         frames: Option<FramePlan>,
         transcribe: bool,
@@ -34,7 +34,7 @@ impl Runner<'_> {
             self.transcribe(self.resources.settings.video.max_duration_secs).await
         {
             self.notes.push(Note::loss(format!("its sound was left out: {error}")));
-            self.is_final = self.resources.transcriber.is_none();
+            self.is_cacheable = self.resources.transcriber.is_none();
         }
         Ok(())
     }
@@ -46,7 +46,8 @@ impl Runner<'_> {
             .frames(self.format, &self.input.source, &plan)
             .await?;
         let (times, frames): (Vec<f64>, Vec<_>) = raw.frames.iter().cloned().unzip();
-        let job = Job::Frames { frames, size: plan.size, turns: video.turns, recipe: plan.recipe };
+        let job =
+            Job::Frames { frames, size: plan.size, turns: video.turns, encoding: plan.encoding };
         let pictures: Vec<Option<Picture>> = self.resources.decoders.run(job).await?;
 
         let planned = plan.picks.len();
@@ -74,7 +75,7 @@ impl Runner<'_> {
         for (time, picture) in times.into_iter().zip(pictures) {
             if let Some(picture) = picture {
                 self.label(format!("[frame at {}]", units::clock((time - start + 0.01).floor())));
-                self.show(picture).await?;
+                self.push_picture(picture).await?;
             }
         }
         Ok(())

@@ -47,7 +47,8 @@ async fn pictures_are_refused_by_the_size_in_their_headers() {
 
 #[tokio::test]
 async fn a_200_megapixel_photo_is_no_bomb() {
-    let (width, height) = (16_320, 12_240);
+    let width = 16_320;
+    let height = 12_240;
     let photo = libjpeg_turbo_rs::compress(
         &vec![128; width * height],
         width,
