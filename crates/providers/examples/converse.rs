@@ -15,7 +15,7 @@ struct Step {
     base_url: url::Url,
     api_key: Secret,
     model: String,
-    /// Without it, the last reply's tool calls are answered.
+    /// The user's message. If it is absent, the step answers the last reply's tool calls.
     text: Option<String>,
     /// `none`, `any`, a tool's name, or `undeclared` for a request without tools.
     choice: Option<String>,

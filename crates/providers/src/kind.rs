@@ -1,4 +1,4 @@
-//! The wire protocols, and what each vendor's own SDK assumes.
+//! The kinds of provider, with the addresses and variables that each vendor's own SDK uses.
 
 use serde::Deserialize;
 
@@ -35,7 +35,7 @@ impl ProviderKind {
         Self::Deepgram,
     ];
 
-    /// Its name in the configuration.
+    /// The kind's name in the configuration.
     pub fn name(self) -> &'static str {
         match self {
             Self::OpenAiCompatible => "openai-compatible",
@@ -48,7 +48,7 @@ impl ProviderKind {
         }
     }
 
-    /// The variables that usually hold its key; the first that is set counts.
+    /// The environment variables that usually hold the key. The first one that is set is used.
     pub fn key_variables(self) -> &'static [&'static str] {
         match self {
             Self::OpenAiCompatible => &[],
@@ -61,7 +61,7 @@ impl ProviderKind {
         }
     }
 
-    /// The variables that usually hold its address.
+    /// The environment variables that usually hold the base URL.
     pub fn address_variables(self) -> &'static [&'static str] {
         match self {
             Self::OpenAiCompatible | Self::Deepgram => &[],
@@ -73,13 +73,23 @@ impl ProviderKind {
         }
     }
 
-    /// Whether the vendor answers nothing without a key.
+    /// Whether the vendor refuses every request that has no key.
     pub fn needs_key(self) -> bool {
         matches!(self, Self::Anthropic | Self::OpenAi | Self::Gemini | Self::Deepgram)
     }
 
-    /// Bedrock's depends on the region.
-    pub(crate) fn usual_address(self) -> Option<&'static str> {
+    /// The default model for speech to text. `None` means that a chat model has to transcribe.
+    pub fn transcription_model(self) -> Option<&'static str> {
+        match self {
+            Self::OpenAi => Some("gpt-transcribe"),
+            Self::OpenAiCompatible => Some("whisper-1"),
+            Self::Deepgram => Some("nova-3"),
+            _ => None,
+        }
+    }
+
+    /// The vendor's own base URL. Bedrock has no fixed one, because it depends on the region.
+    pub(crate) fn default_base_url(self) -> Option<&'static str> {
         match self {
             Self::OpenAiCompatible | Self::Bedrock => None,
             Self::Anthropic => Some("https://api.anthropic.com"),
@@ -90,7 +100,7 @@ impl ProviderKind {
         }
     }
 
-    /// The header that carries the key, and what stands before it.
+    /// The name of the header that carries the key, and the prefix of its value.
     pub(crate) fn key_header(self) -> (&'static str, &'static str) {
         match self {
             Self::Anthropic => ("x-api-key", ""),

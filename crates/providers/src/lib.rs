@@ -1,38 +1,28 @@
 //! Damda's clients for hosted and self-hosted models. Vendors' JSON never leaves this crate.
 //!
-//! A [`Provider`] makes models. Each wire protocol only translates; deadlines, retries and the
-//! wording of failures are shared.
+//! A [`Provider`] makes models. Each module imports only from those below it in this table.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `provider` | The public entry point |
+//! | `models` | Implements the model traits of `damda-core` by joining a protocol to an endpoint |
+//! | `protocols` | Encodes each vendor's requests and decodes its replies, without any I/O |
+//! | `http` | Sends requests: credentials, timeouts, retries, streams and the wording of errors |
+//! | `abilities` | Says what a model accepts and costs |
+//! | `kind`, `json` | The kinds of provider, and the parsing of JSON into types |
 //!
 //! This crate is internal: its API changes without notice.
 
 mod abilities;
-mod anthropic;
-mod bedrock;
-mod chat;
-mod deepgram;
-mod discovery;
-mod draft;
-mod embedding;
-mod endpoint;
-mod failure;
-mod gemini;
-mod generation;
+mod http;
+mod json;
 mod kind;
-mod ollama;
-mod openai;
-mod openai_compatible;
-mod parameters;
-mod prompt;
-mod retry;
-mod schema;
-mod secret;
-mod stream;
-mod transcription;
-mod wire;
+mod models;
+mod protocols;
+mod provider;
 
-pub use abilities::{Abilities, Modality, ModelSpec, PRICES_DATE};
-pub use bedrock::AwsSettings;
-pub use endpoint::{Provider, ProviderSettings};
-pub use generation::Product;
-pub use kind::ProviderKind;
-pub use secret::Secret;
+pub use crate::abilities::{Abilities, Modality, ModelSpec, PRICES_DATE};
+pub use crate::http::{AwsSettings, ProviderSettings, Secret};
+pub use crate::kind::ProviderKind;
+pub use crate::models::Product;
+pub use crate::provider::Provider;

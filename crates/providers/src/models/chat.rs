@@ -1,0 +1,153 @@
+//! A chat model on any provider.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use damda_core::{
+    ChatModel, ChatRequest, Content, ModelError, ModelProfile, Reply, TextSink, Usage,
+};
+use futures_util::StreamExt;
+use reqwest::Response;
+use tokio::sync::{Mutex, OnceCell};
+use tokio::time::timeout_at;
+
+use super::discovery;
+use crate::abilities::{Abilities, ModelSpec, ResolvedModel};
+use crate::http::{Endpoint, Event, Failure, Request, RequestFacts, read_events, with_retries};
+use crate::protocols::{self, ChatApi, ReplyDecoder};
+
+pub(crate) struct HostedChat {
+    endpoint: Arc<Endpoint>,
+    api: ChatApi,
+    spec: ModelSpec,
+    /// What is assumed about the model until its provider has been asked.
+    assumed: ResolvedModel,
+    discovered: OnceCell<ResolvedModel>,
+}
+
+/// What the attempts of one call share.
+struct CallState<'a> {
+    on_text: TextSink<'a>,
+    has_shown_text: bool,
+    /// The usage of each attempt that began to answer and then failed.
+    broken_calls: Vec<Usage>,
+}
+
+impl HostedChat {
+    pub(crate) fn new(endpoint: Arc<Endpoint>, spec: ModelSpec) -> Result<Self, ModelError> {
+        let assumed = spec.resolve(&Abilities::default());
+        let Some(api) = protocols::for_kind(endpoint.kind()).chat(&assumed.profile) else {
+            return Err(endpoint.messages().unsupported("chat", "name it as stt_provider instead"));
+        };
+        Ok(Self { endpoint, api, spec, assumed, discovered: OnceCell::new() })
+    }
+
+    fn resolved(&self) -> &ResolvedModel {
+        self.discovered.get().unwrap_or(&self.assumed)
+    }
+
+    async fn attempt(
+        &self,
+        request: &Request,
+        facts: RequestFacts<'_>,
+        state: &mut CallState<'_>,
+    ) -> Result<Reply, Failure> {
+        let response = self.endpoint.send(request, facts).await?;
+        let mut decoder = self.api.decoder(&self.spec.name);
+        let read = self.read_stream(response, facts, &mut decoder, state).await;
+        let usage = decoder.usage_so_far();
+        let reply = read.and_then(|()| {
+            let reply = decoder.finish();
+            Ok(reply.map_err(|error| error.into_model_error(self.endpoint.messages(), facts))?)
+        });
+        reply.map_err(|failure| {
+            state.broken_calls.extend(usage);
+            // A retry would show the start of the answer a second time.
+            if state.has_shown_text { failure.without_retry() } else { failure }
+        })
+    }
+
+    async fn read_stream(
+        &self,
+        response: Response,
+        facts: RequestFacts<'_>,
+        decoder: &mut ReplyDecoder,
+        state: &mut CallState<'_>,
+    ) -> Result<(), Failure> {
+        let messages = self.endpoint.messages();
+        let mut events = read_events(&self.endpoint, response, self.api.framing).await?;
+        let mut deadline = self.endpoint.idle_deadline();
+        loop {
+            let next = timeout_at(deadline, events.next()).await;
+            let event = match next.unwrap_or_else(|_| Some(Err(messages.timed_out()))) {
+                None => return Ok(()),
+                // Only token counts can follow the final event, so the answer is already whole.
+                Some(Err(_)) if decoder.is_finished() => return Ok(()),
+                Some(event) => event?,
+            };
+            let update =
+                decoder.decode(&event).map_err(|error| error.into_model_error(messages, facts))?;
+            if update.is_progress {
+                deadline = self.endpoint.idle_deadline();
+            }
+            if let Some(on_text) = state.on_text.as_mut().filter(|_| !update.text.is_empty()) {
+                on_text(&update.text);
+                state.has_shown_text = true;
+            }
+            if matches!(event, Event::Done) {
+                return Ok(());
+            }
+        }
+    }
+}
+
+#[async_trait]
+impl ChatModel for HostedChat {
+    fn profile(&self) -> &ModelProfile {
+        &self.resolved().profile
+    }
+
+    async fn discover(&self) {
+        let configured = &self.spec.configured;
+        if configured.input.is_some() && configured.context_tokens.is_some() {
+            return;
+        }
+        let ask = || async {
+            let found = discovery::discover(&self.endpoint, &self.spec.model).await;
+            found.map(|found| self.spec.resolve(&found)).ok_or(())
+        };
+        // After a failure the cell stays empty, so the provider is asked again next time.
+        let _ = self.discovered.get_or_try_init(ask).await;
+    }
+
+    fn ignores(&self, request: &ChatRequest) -> Vec<String> {
+        self.api.unsupported_options(&self.spec.model, request)
+    }
+
+    async fn complete(
+        &self,
+        request: ChatRequest,
+        on_text: TextSink<'_>,
+    ) -> Result<Reply, ModelError> {
+        let request = self.api.prepare(request, &self.spec.name);
+        let facts = RequestFacts {
+            model: &self.spec.model,
+            has_files: request.contents().any(Content::is_file),
+            has_schema: request.schema.is_some(),
+        };
+        let encoded = self.api.encode(&self.spec.model, &self.resolved().abilities, &request);
+        // The request may hold large files, which need not stay in memory during the call.
+        drop(request);
+
+        // The attempts run one after another. The lock only lets each of them borrow the state.
+        let state =
+            Mutex::new(CallState { on_text, has_shown_text: false, broken_calls: Vec::new() });
+        let attempt = || async { self.attempt(&encoded, facts, &mut *state.lock().await).await };
+        let outcome = with_retries(self.endpoint.settings().retries, attempt).await;
+        let broken_calls = state.into_inner().broken_calls;
+        match outcome {
+            Ok(reply) => Ok(Reply { broken_calls, ..reply }),
+            Err(error) => Err(error.after_broken_calls(broken_calls)),
+        }
+    }
+}

@@ -1,0 +1,35 @@
+//! The APIs that Anthropic offers.
+
+use damda_core::ModelProfile;
+
+use super::{models, request, response};
+use crate::http::Framing;
+use crate::protocols::shared::{ChatApi, ModelInfoApi, ModelListApi, Protocol, SchemaSubset};
+
+pub(super) const CHAT: ChatApi = ChatApi {
+    framing: Framing::ServerSentEvents,
+    schema_subset: SchemaSubset::SomeOptional,
+    parameters: request::parameters,
+    supports_tool_choice: |_| true,
+    encode_call: request::encode,
+    event_decoder: || {
+        let mut state = response::StreamState::default();
+        Box::new(move |event, reply| state.decode(event, reply))
+    },
+};
+
+pub(crate) struct Anthropic;
+
+impl Protocol for Anthropic {
+    fn chat(&self, _profile: &ModelProfile) -> Option<ChatApi> {
+        Some(CHAT)
+    }
+
+    fn model_list(&self) -> Option<ModelListApi> {
+        Some(models::LIST)
+    }
+
+    fn model_info(&self) -> Option<ModelInfoApi> {
+        Some(models::INFO)
+    }
+}
