@@ -15,7 +15,7 @@ use crate::quote::quoted;
 #[async_trait]
 pub trait Channel: Send + Sync {
     /// The network's limits and pace.
-    fn manner(&self) -> Manner;
+    fn capabilities(&self) -> Capabilities;
 
     /// Signs in, and says who the bot is.
     async fn check(&self) -> Result<String, ChannelError>;
@@ -52,7 +52,7 @@ pub trait Channel: Send + Sync {
     }
 
     /// Sends one message that is within the limits. It gives the message's id where
-    /// [`Manner::keeps_no_history`].
+    /// [`Capabilities::keeps_no_history`].
     async fn send(
         &self,
         to: &Address,
@@ -60,7 +60,7 @@ pub trait Channel: Send + Sync {
         sending: Sending<'_>,
     ) -> Result<Option<String>, ChannelError>;
 
-    /// Shows that an answer is coming, for [`Manner::typing_lasts`].
+    /// Shows that an answer is coming, for [`Capabilities::typing_lasts`].
     async fn typing(&self, _to: &Address) -> Result<(), ChannelError> {
         Ok(())
     }
@@ -124,7 +124,7 @@ pub struct Sending<'a> {
 
 /// A network's limits and pace.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Manner {
+pub struct Capabilities {
     /// In one message, in UTF-16 units.
     pub max_text: usize,
     /// In a file that the bot may fetch.
@@ -263,9 +263,9 @@ pub struct Upload {
     pub mime: String,
     /// Its bytes.
     pub data: Bytes,
-    /// See [`Manner::needs_duration`].
+    /// See [`Capabilities::needs_duration`].
     pub duration: Option<Duration>,
-    /// A JPEG; see [`Manner::needs_cover`].
+    /// A JPEG; see [`Capabilities::needs_cover`].
     pub cover: Option<Bytes>,
 }
 

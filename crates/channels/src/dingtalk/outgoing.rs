@@ -1,135 +1,113 @@
-//! The bot's text and files, in the forms of the webhook and of the robot API.
+//! Builds the bot's messages, in the forms of the session webhook and of the robot API.
 
-use damda_core::Kind;
-use damda_core::channel::{Address, ChannelFault, Span, Upload, plain_text};
-use reqwest::multipart::Form;
+use std::time::Duration;
+
+use damda_core::channel::{Span, plain_text};
 use serde_json::{Value, json};
 
-use super::{DOMAIN, DingTalk};
-use crate::Result;
-use crate::markdown::{COMMON, unstyled};
-use crate::web::{file_part, given, items, repeatable, segment, text};
+use super::payloads::NETWORK;
+use crate::error::Result;
+use crate::markup::markdown::{COMMON, too_long_for, unstyled};
 
 const MAX_CHARS: usize = 4000;
-/// What a notification shows.
+/// The length of the title that a notification shows.
 const TITLE_CHARS: usize = 20;
 
-fn route(to: &Address) -> Value {
-    serde_json::from_str(to.route.as_deref().unwrap_or_default()).unwrap_or_default()
+/// A text, which can be sent in either form.
+pub(super) struct TextMessage {
+    webhook_type: &'static str,
+    pub(super) template: Template,
 }
 
-/// DingTalk joins lines that do not end in two spaces.
-fn markdown(spans: &[Span]) -> Result<Value> {
-    let written = COMMON.write(spans);
-    let pieces = written.split("```").enumerate();
-    let pieces = pieces
-        .map(|(at, piece)| if at % 2 == 0 { piece.replace('\n', "  \n") } else { piece.into() });
-    let written = pieces.collect::<Vec<_>>().join("```");
-    if written.encode_utf16().count() > MAX_CHARS {
-        return Err(
-            ChannelFault::MarkupRefused.because("the markup makes it too long for DingTalk")
-        );
-    }
-    Ok(
-        json!({"title": format!("{:.TITLE_CHARS$}", plain_text(spans).trim().replace('\n', " ")), "text": written}),
-    )
+/// A message for the robot API: one of DingTalk's templates, and its parameters.
+pub(super) struct Template {
+    key: &'static str,
+    parameters: Value,
 }
 
-impl DingTalk {
-    pub(super) async fn send_text(
-        &self,
-        to: &Address,
-        spans: &[Span],
-        is_late: bool,
-    ) -> Result<()> {
-        let (kind, template, content) = match unstyled(spans) {
-            Some(words) => ("text", "sampleText", json!({"content": words})),
-            None => ("markdown", "sampleMarkdown", markdown(spans)?),
-        };
-        let (web, route) = (&self.0.web, route(to));
-        let webhook = text(&route["webhook"]);
-        if !is_late && web.is_own(webhook, &[DOMAIN]) {
-            match web
-                .json(web.client.post(webhook).json(&json!({"msgtype": kind, kind: content})))
-                .await
-            {
-                // It has expired early.
-                Err(error)
-                    if matches!(
-                        error.kind,
-                        ChannelFault::Rejected | ChannelFault::Unauthorized
-                    ) => {}
-                outcome => return outcome.map(drop),
+impl TextMessage {
+    pub(super) fn new(spans: &[Span]) -> Result<Self> {
+        let (webhook_type, key, parameters) = match unstyled(spans) {
+            Some(text) => ("text", "sampleText", json!({"content": text})),
+            None => {
+                let parameters = json!({"title": title(spans), "text": markdown(spans)?});
+                ("markdown", "sampleMarkdown", parameters)
             }
-        }
-        self.send_template(to, template, &content).await
+        };
+        Ok(Self { webhook_type, template: Template { key, parameters } })
     }
 
-    pub(super) async fn send_file(&self, to: &Address, file: &Upload) -> Result<()> {
-        let (template, content) = match (file.kind, file.duration, &file.cover) {
-            (Kind::Image, ..) => {
-                ("sampleImageMsg", json!({"photoURL": self.upload("image", file).await?}))
-            }
-            (Kind::Audio, Some(duration), _) => {
-                let id = self.upload("voice", file).await?;
-                (
-                    "sampleAudio",
-                    json!({"mediaId": id, "duration": duration.as_millis().to_string()}),
-                )
-            }
-            (Kind::Video, Some(duration), Some(cover)) => {
-                let cover = Upload {
-                    name: "cover.jpg".into(),
-                    mime: "image/jpeg".into(),
-                    data: cover.clone(),
-                    ..file.clone()
-                };
-                let content = json!({
-                    "videoMediaId": self.upload("video", file).await?,
-                    "videoType": "mp4",
-                    "picMediaId": self.upload("image", &cover).await?,
-                    "duration": duration.as_secs().max(1).to_string(),
-                });
-                ("sampleVideo", content)
-            }
-            _ => {
-                let (id, extension) =
-                    (self.upload("file", file).await?, file.name.rsplit('.').next());
-                ("sampleFile", json!({"mediaId": id, "fileName": file.name, "fileType": extension}))
-            }
-        };
-        self.send_template(to, template, &content).await
+    pub(super) fn webhook_body(&self) -> Value {
+        json!({"msgtype": self.webhook_type, self.webhook_type: self.template.parameters})
+    }
+}
+
+impl Template {
+    pub(super) fn image(media_id: &str) -> Self {
+        Self { key: "sampleImageMsg", parameters: json!({"photoURL": media_id}) }
     }
 
-    async fn upload(&self, kind: &'static str, file: &Upload) -> Result<String> {
-        let web = &self.0.web;
-        let host = web.other_host(DOMAIN, "https://oapi.dingtalk.com");
-        let request = |token: &str| {
-            let request =
-                web.client.post(format!("{host}/media/upload?access_token={}", segment(token)));
-            request.multipart(Form::new().text("type", kind).part("media", file_part(file)))
-        };
-        let uploaded = self.0.json(request).await.map_err(repeatable)?;
-        Ok(given(&uploaded["media_id"]).ok_or_else(|| web.garbled())?.into())
+    pub(super) fn audio(media_id: &str, duration: Duration) -> Self {
+        let parameters = json!({"mediaId": media_id, "duration": duration.as_millis().to_string()});
+        Self { key: "sampleAudio", parameters }
     }
 
-    async fn send_template(&self, to: &Address, template: &str, content: &Value) -> Result<()> {
-        let mut body = json!({"msgKey": template, "msgParam": content.to_string()});
-        if to.is_group {
-            body["openConversationId"] = to.chat.as_str().into();
-            return self.robot("groupMessages/send", body).await.map(drop);
-        }
-        let unreachable = || {
-            ChannelFault::Rejected
-                .because("DingTalk lets the bot write only to staff of its organization")
-        };
-        body["userIds"] = json!([given(&route(to)["staff"]).ok_or_else(unreachable)?]);
-        let answer = self.robot("oToMessages/batchSend", body).await?;
-        match (items(&answer["invalidStaffIdList"]), items(&answer["flowControlledStaffIdList"])) {
-            ([], []) => Ok(()),
-            ([], _) => Err(ChannelFault::Unavailable(None)
-                .because("DingTalk holds back messages to this person")),
-            _ => Err(unreachable()),
-        }
+    pub(super) fn video(media_id: &str, cover_id: &str, duration: Duration) -> Self {
+        let parameters = json!({
+            "videoMediaId": media_id,
+            "videoType": "mp4",
+            "picMediaId": cover_id,
+            "duration": duration.as_secs().max(1).to_string(),
+        });
+        Self { key: "sampleVideo", parameters }
+    }
+
+    pub(super) fn file(media_id: &str, name: &str) -> Self {
+        let extension = name.rsplit('.').next();
+        let parameters = json!({"mediaId": media_id, "fileName": name, "fileType": extension});
+        Self { key: "sampleFile", parameters }
+    }
+
+    /// Gives the request's body, apart from its recipient.
+    pub(super) fn body(&self) -> Value {
+        json!({"msgKey": self.key, "msgParam": self.parameters.to_string()})
+    }
+}
+
+fn title(spans: &[Span]) -> String {
+    plain_text(spans).trim().replace('\n', " ").chars().take(TITLE_CHARS).collect()
+}
+
+/// DingTalk joins lines that do not end in two spaces, so those are added outside code blocks.
+fn markdown(spans: &[Span]) -> Result<String> {
+    let mut pieces: Vec<String> = COMMON.write(spans).split("```").map(Into::into).collect();
+    for prose in pieces.iter_mut().step_by(2) {
+        *prose = prose.replace('\n', "  \n");
+    }
+    let markdown = pieces.join("```");
+    if markdown.encode_utf16().count() > MAX_CHARS {
+        return Err(too_long_for(NETWORK));
+    }
+    Ok(markdown)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{span, styled_text};
+
+    #[test]
+    fn requests() {
+        let plain = TextMessage::new(&[span("Hello", &[])]).unwrap();
+        let duration = Duration::from_millis(2500);
+        insta::assert_json_snapshot!(json!({
+            "webhook_text": plain.webhook_body(),
+            "webhook_markdown": TextMessage::new(&styled_text()).unwrap().webhook_body(),
+            "text": plain.template.body(),
+            "image": Template::image("@a").body(),
+            "audio": Template::audio("@a", duration).body(),
+            "video": Template::video("@a", "@b", duration).body(),
+            "file": Template::file("@a", "report.v2.pdf").body(),
+        }));
     }
 }

@@ -1,112 +1,162 @@
-//! A `MESSAGE_CREATE`, as a message.
+//! Translates Discord's `MESSAGE_CREATE` events into incoming messages.
 
-use damda_core::channel::{Address, ChannelFault, Incoming, RemoteFile, Written};
-use reqwest::Method;
+use damda_core::channel::{Address, Incoming, RemoteFile, Written};
 use serde_json::Value;
 
-use super::Discord;
-use crate::Result;
-use crate::web::{items, text};
+use super::payloads::{ChannelInfo, Message, MessageBody, NETWORK};
+use crate::decode;
 
-/// An ordinary message, and a reply.
-const WRITTEN: [u64; 2] = [0, 19];
-const PUBLIC_THREADS: [u64; 2] = [10, 11];
-const PRIVATE_THREAD: u64 = 12;
+pub(super) const MESSAGE_CREATE: &str = "MESSAGE_CREATE";
+/// The types of an ordinary message and of a reply. The system writes the others.
+const USER_MESSAGE_TYPES: [u64; 2] = [0, 19];
+const PUBLIC_THREAD_TYPES: [u64; 2] = [10, 11];
+const PRIVATE_THREAD_TYPE: u64 = 12;
 
-/// The channel that a thread is in.
-#[derive(Clone)]
-pub(super) struct Parent {
-    channel: String,
-    is_thread_private: bool,
+/// Gives `None` for anything that is not a person's message. Its chat is the channel or thread in
+/// which it was written, since the event does not say which of the two that is.
+pub(super) fn message(event: &Value, bot_id: &str) -> Option<Incoming> {
+    let message: Message = decode::event(NETWORK, MESSAGE_CREATE, event)?;
+    let author = &message.author;
+    if !USER_MESSAGE_TYPES.contains(&message.kind) || author.bot || author.id == bot_id {
+        return None;
+    }
+    let body: MessageBody = decode::event(NETWORK, MESSAGE_CREATE, event).unwrap_or_default();
+    let replied_to = message.referenced_message.as_ref();
+    let forwarded = message.message_snapshots.first().map(|snapshot| &snapshot.message);
+    let replied_to_author = replied_to.and_then(|earlier| earlier.author.as_ref());
+    let nickname = message.member.as_ref().and_then(|member| member.nick.as_deref());
+    Some(Incoming {
+        id: message.id.clone(),
+        address: Address {
+            chat: message.channel_id.clone(),
+            is_group: message.guild_id.is_some(),
+            message: message.id.clone(),
+            ..Address::default()
+        },
+        sender: author.id.clone(),
+        sender_name: nickname.unwrap_or(author.display_name()).into(),
+        content: content_of(&body, bot_id),
+        quoted: replied_to.or(forwarded).map(|earlier| content_of(earlier, bot_id)),
+        is_for_bot: body.mentions.iter().chain(replied_to_author).any(|user| user.id == bot_id),
+        ..Incoming::default()
+    })
 }
 
-fn name_of(user: &Value) -> &str {
-    user["global_name"].as_str().unwrap_or_else(|| text(&user["username"]))
-}
-
-fn written(message: &Value, bot: &str) -> Written {
-    let mut words = text(&message["content"]).replace("<@!", "<@");
-    let alone = format!("<@{bot}>");
-    if words.trim() != alone || !items(&message["attachments"]).is_empty() {
-        words = words.replace(&alone, "");
+fn content_of(body: &MessageBody, bot_id: &str) -> Written {
+    let mut text = body.content.replace("<@!", "<@");
+    let bot_mention = format!("<@{bot_id}>");
+    // A mention that is the whole message is kept, so that the message is not empty.
+    if text.trim() != bot_mention || !body.attachments.is_empty() {
+        text = text.replace(&bot_mention, "");
     }
-    for user in items(&message["mentions"]) {
-        words = words.replace(&format!("<@{}>", text(&user["id"])), &format!("@{}", name_of(user)));
+    for user in &body.mentions {
+        text = text.replace(&format!("<@{}>", user.id), &format!("@{}", user.display_name()));
     }
-    words.extend(
-        items(&message["sticker_items"])
-            .iter()
-            .map(|sticker| format!(" [a sticker] {}", text(&sticker["name"]))),
-    );
-    let files = items(&message["attachments"]).iter().map(|file| RemoteFile {
-        locator: text(&file["url"]).into(),
-        name: text(&file["filename"]).into(),
-        mime: file["content_type"].as_str().map(Into::into),
-        bytes: file["size"].as_u64(),
+    text.extend(body.sticker_items.iter().map(|sticker| format!(" [a sticker] {}", sticker.name)));
+    let files = body.attachments.iter().map(|attachment| RemoteFile {
+        locator: attachment.url.clone(),
+        name: attachment.filename.clone(),
+        mime: attachment.content_type.clone(),
+        bytes: attachment.size,
         transcript: None,
     });
-    Written { text: words.trim().into(), files: files.collect() }
+    Written { text: text.trim().into(), files: files.collect() }
 }
 
-impl Discord {
-    /// A thread is let in with its channel.
-    async fn parent(&self, channel: &str) -> Result<Option<Parent>> {
-        if let Some(parent) = self.parents.get(channel) {
-            return Ok(parent);
-        }
-        let found =
-            match self.web.json(self.request(Method::GET, &format!("channels/{channel}"))).await {
-                Err(error) if error.kind == ChannelFault::Rejected => Value::Null,
-                found => found?,
-            };
-        let kind = found["type"].as_u64().unwrap_or(0);
-        let is_thread_private = kind == PRIVATE_THREAD;
-        let parent = found["parent_id"]
-            .as_str()
-            .filter(|_| is_thread_private || PUBLIC_THREADS.contains(&kind));
-        let parent = parent.map(|channel| Parent { channel: channel.into(), is_thread_private });
-        self.parents.insert(channel.into(), parent.clone());
-        Ok(parent)
+/// What is known of a Discord channel that is a thread.
+#[derive(Clone)]
+pub(super) struct Thread {
+    parent_id: String,
+    is_private: bool,
+}
+
+impl Thread {
+    /// Gives `None` for a channel that is not a thread.
+    pub(super) fn of(channel: ChannelInfo) -> Option<Self> {
+        let is_private = channel.kind == PRIVATE_THREAD_TYPE;
+        let is_thread = is_private || PUBLIC_THREAD_TYPES.contains(&channel.kind);
+        Some(Self { parent_id: channel.parent_id.filter(|_| is_thread)?, is_private })
     }
 
-    /// `None` for anything that is not a person's message.
-    pub(super) async fn message(&self, message: &Value, bot: &str) -> Result<Option<Incoming>> {
-        let (author, id, channel) =
-            (&message["author"], text(&message["id"]), text(&message["channel_id"]));
-        let is_written = WRITTEN.contains(&message["type"].as_u64().unwrap_or(0));
-        if !is_written
-            || author["bot"] == true
-            || author["id"] == bot
-            || id.is_empty()
-            || channel.is_empty()
-        {
-            return Ok(None);
-        }
-        let is_group = message["guild_id"].is_string();
-        let parent = if is_group { self.parent(channel).await? } else { None };
-        let answered = Some(&message["referenced_message"]).filter(|earlier| earlier.is_object());
-        let forwarded =
-            items(&message["message_snapshots"]).first().map(|snapshot| &snapshot["message"]);
-        let names_bot = items(&message["mentions"]).iter().any(|user| user["id"] == bot);
-        Ok(Some(Incoming {
-            id: id.into(),
-            address: Address {
-                thread: parent.as_ref().map(|_| channel.into()),
-                is_private_thread: parent.as_ref().is_some_and(|parent| parent.is_thread_private),
-                chat: parent.map_or_else(|| channel.into(), |parent| parent.channel),
-                is_group,
-                message: id.into(),
-                ..Default::default()
-            },
-            sender: text(&author["id"]).into(),
-            sender_name: message["member"]["nick"]
-                .as_str()
-                .unwrap_or_else(|| name_of(author))
-                .into(),
-            content: written(message, bot),
-            quoted: answered.or(forwarded).map(|earlier| written(earlier, bot)),
-            is_for_bot: names_bot || answered.is_some_and(|earlier| earlier["author"]["id"] == bot),
-            ..Default::default()
+    /// Makes the parent channel the address's chat, so that allowing a channel allows its threads.
+    pub(super) fn apply_to(self, address: &mut Address) {
+        address.thread = Some(std::mem::replace(&mut address.chat, self.parent_id));
+        address.is_private_thread = self.is_private;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::testing::merged;
+
+    fn translate(fields: Value) -> Option<Incoming> {
+        let event = json!({
+            "id": "7",
+            "channel_id": "42",
+            "guild_id": "1",
+            "type": 0,
+            "author": {"id": "5", "username": "writer", "global_name": null},
+            "content": "",
+            "mentions": [],
+            "attachments": [],
+            "referenced_message": null,
+        });
+        message(&merged(event, fields), "999")
+    }
+
+    #[test]
+    fn a_reply_with_mentions_and_an_attachment_in_a_private_thread() {
+        let mut message = translate(json!({
+            "type": 19,
+            "member": {"nick": "Nickname"},
+            "content": "<@!999> ask <@6>",
+            "mentions": [
+                {"id": "999", "username": "damda", "bot": true},
+                {"id": "6", "username": "guest", "global_name": "Guest"},
+            ],
+            "attachments": [{
+                "id": "8",
+                "url": "https://cdn.example/a.png?hm=signed",
+                "filename": "a.png",
+                "content_type": "image/png",
+                "size": 900,
+            }],
+            "referenced_message": {"author": {"id": "6", "username": "guest"}, "content": "Earlier"},
         }))
+        .unwrap();
+        let thread = Thread::of(ChannelInfo { kind: 12, parent_id: Some("40".into()) });
+        thread.unwrap().apply_to(&mut message.address);
+        insta::assert_json_snapshot!("message", message);
+    }
+
+    #[test]
+    fn a_channel_in_a_category_is_not_a_thread() {
+        assert!(Thread::of(ChannelInfo { kind: 0, parent_id: Some("40".into()) }).is_none());
+    }
+
+    #[test]
+    fn a_forward_is_quoted_and_does_not_address_the_bot() {
+        let forwarded = json!({"content": "/new <@999>", "mentions": [{"id": "999"}]});
+        let message = translate(json!({"message_snapshots": [{"message": forwarded}]})).unwrap();
+        assert_eq!(message.content.text, "");
+        assert_eq!(message.quoted.unwrap().text, "/new");
+        assert!(!message.is_for_bot);
+    }
+
+    #[test]
+    fn a_malformed_attachment_does_not_lose_the_text() {
+        let message = translate(json!({"content": "Hi", "attachments": [{"url": 5}]})).unwrap();
+        assert_eq!(message.content.text, "Hi");
+        assert!(message.content.files.is_empty());
+    }
+
+    #[test]
+    fn system_messages_bots_and_messages_without_an_author_are_skipped() {
+        assert!(translate(json!({"type": 7})).is_none());
+        assert!(translate(json!({"author": {"id": "6", "bot": true}})).is_none());
+        assert!(translate(json!({"author": {"username": "writer"}})).is_none());
     }
 }

@@ -1,57 +1,80 @@
-//! An unfinished answer, as a streaming card. A card on show is named by its id and the millisecond
-//! when it was made.
+//! Shows an unfinished answer as a streaming card.
+
+use std::fmt;
 
 use damda_core::channel::{Address, Span};
 use jiff::Timestamp;
 use reqwest::Method;
 use serde_json::json;
 
-use super::Lark;
-use super::outgoing::markdown;
-use crate::Result;
-use crate::web::{given, segment};
+use super::api::Api;
+use super::outgoing::{OutgoingMessage, markdown};
+use super::payloads::{CreatedCard, Reply};
+use crate::error::Result;
+use crate::transport::http::url_encode;
 
-const ELEMENT: &str = "answer";
+const ELEMENT_ID: &str = "answer";
 
-/// A card's changes must have rising numbers. Its age gives them, across restarts too.
-fn path_and_sequence(card: &str) -> (String, i64) {
-    let (id, made) = card.split_once(' ').unwrap_or_default();
-    let age = Timestamp::now().as_millisecond().saturating_sub(made.parse().unwrap_or(0));
-    (format!("cardkit/v1/cards/{}", segment(id)), age.clamp(1, i64::from(i32::MAX) - 1))
+/// A card that is being shown. It is stored as the preview's id, in the form `ID MILLIS`.
+pub(super) struct Card {
+    id: String,
+    created_at_millis: i64,
 }
 
-impl Lark {
-    pub(super) async fn show_card(&self, to: &Address, spans: &[Span]) -> Result<String> {
-        let made = Timestamp::now().as_millisecond();
-        let elements =
-            [json!({"tag": "markdown", "element_id": ELEMENT, "content": markdown(spans)?})];
-        let card = json!({"schema": "2.0", "config": {"streaming_mode": true}, "body": {"elements": elements}});
+impl Card {
+    pub(super) fn from_stored(stored: &str) -> Self {
+        let (id, millis) = stored.split_once(' ').unwrap_or_default();
+        Self { id: id.into(), created_at_millis: millis.parse().unwrap_or(0) }
+    }
+
+    /// Creates a card, and sends it to the chat.
+    pub(super) async fn show(api: &Api, to: &Address, spans: &[Span]) -> Result<Self> {
+        let created_at_millis = Timestamp::now().as_millisecond();
+        let element =
+            json!({"tag": "markdown", "element_id": ELEMENT_ID, "content": markdown(spans)?});
+        let card = json!({
+            "schema": "2.0",
+            "config": {"streaming_mode": true},
+            "body": {"elements": [element]},
+        });
         let body = json!({"type": "card_json", "data": card.to_string()});
-        let created = self.call(Method::POST, "cardkit/v1/cards", &body).await?;
-        let id = given(&created["data"]["card_id"]).ok_or_else(|| self.0.web.garbled())?;
-        self.create_message(
-            to,
-            "interactive",
-            &json!({"type": "card", "data": {"card_id": id}}),
-            id,
-        )
-        .await?;
-        Ok(format!("{id} {made}"))
+        let reply = api.call(Method::POST, "cardkit/v1/cards", &body).await?;
+        let id = api.app.http.decode::<Reply<CreatedCard>>(&reply)?.data.card_id;
+        api.send(to, &OutgoingMessage::card(&id), &id).await?;
+        Ok(Self { id, created_at_millis })
     }
 
-    pub(super) async fn write_card(&self, card: &str, spans: &[Span]) -> Result<()> {
-        let (path, sequence) = path_and_sequence(card);
-        let body = json!({"content": markdown(spans)?, "sequence": sequence});
-        self.call(Method::PUT, &format!("{path}/elements/{ELEMENT}/content"), &body).await.map(drop)
-    }
-
-    pub(super) async fn finish_card(&self, card: &str, spans: &[Span]) -> Result<()> {
-        self.write_card(card, spans).await?;
-        let (path, sequence) = path_and_sequence(card);
-        let settings = json!({"config": {"streaming_mode": false}}).to_string();
-        let body = json!({"settings": settings, "sequence": sequence + 1});
-        // The answer is whole by now, and a card that is left open closes by itself.
-        let _ = self.call(Method::PATCH, &format!("{path}/settings"), &body).await;
+    pub(super) async fn update(&self, api: &Api, spans: &[Span]) -> Result<()> {
+        let path = format!("{}/elements/{ELEMENT_ID}/content", self.path());
+        let body = json!({"content": markdown(spans)?, "sequence": self.sequence()});
+        api.call(Method::PUT, &path, &body).await?;
         Ok(())
+    }
+
+    /// Writes the whole answer, and ends the streaming.
+    pub(super) async fn finish(&self, api: &Api, spans: &[Span]) -> Result<()> {
+        self.update(api, spans).await?;
+        let settings = json!({"config": {"streaming_mode": false}}).to_string();
+        let body = json!({"settings": settings, "sequence": self.sequence() + 1});
+        // A failure does no harm: the answer is whole, and a card left open closes by itself.
+        let _ = api.call(Method::PATCH, &format!("{}/settings", self.path()), &body).await;
+        Ok(())
+    }
+
+    fn path(&self) -> String {
+        format!("cardkit/v1/cards/{}", url_encode(&self.id))
+    }
+
+    /// Each change to a card needs a higher number than the last. The card's age in milliseconds
+    /// gives one without any counter to store, even after a restart.
+    fn sequence(&self) -> i64 {
+        let age = Timestamp::now().as_millisecond().saturating_sub(self.created_at_millis);
+        age.clamp(1, i64::from(i32::MAX) - 1)
+    }
+}
+
+impl fmt::Display for Card {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{} {}", self.id, self.created_at_millis)
     }
 }

@@ -1,90 +1,77 @@
-//! The bot's posts and files.
+//! Builds the content of the bot's Lark messages.
 
-use damda_core::Kind;
-use damda_core::channel::{Address, ChannelFault, Span, Upload};
-use reqwest::Method;
-use reqwest::multipart::Form;
+use damda_core::channel::Span;
 use serde_json::{Value, json};
 
-use super::Lark;
-use crate::Result;
-use crate::markdown::{COMMON, Markdown, WORD_JOINER, unstyled};
-use crate::web::{file_part, given, repeatable, segment};
+use super::payloads::NETWORK;
+use crate::error::Result;
+use crate::markup::markdown::{COMMON, Markdown, WORD_JOINER, too_long_for, unstyled};
 
-/// Of a request's 30 KB, in which the text is JSON within JSON.
-const MAX_BYTES: usize = 28_000;
+/// A request may have 30 KB, and its text is encoded twice, as JSON within JSON.
+const MAX_ENCODED_BYTES: usize = 28_000;
 const MARKDOWN: Markdown = Markdown { escape: |mark| format!("&#{};", u32::from(mark)), ..COMMON };
 
-/// Code is not escaped, so a tag that would ping is broken up there.
+pub(super) struct OutgoingMessage {
+    pub(super) msg_type: &'static str,
+    pub(super) content: Value,
+}
+
+impl OutgoingMessage {
+    pub(super) fn post(spans: &[Span]) -> Result<Self> {
+        let node = match unstyled(spans) {
+            Some(text) => json!({"tag": "text", "text": text}),
+            None => json!({"tag": "md", "text": markdown(spans)?}),
+        };
+        Ok(Self { msg_type: "post", content: json!({"zh_cn": {"title": "", "content": [[node]]}}) })
+    }
+
+    pub(super) fn card(card_id: &str) -> Self {
+        let content = json!({"type": "card", "data": {"card_id": card_id}});
+        Self { msg_type: "interactive", content }
+    }
+
+    /// Gives the request's body, apart from its recipient. Lark accepts each `uuid` once an hour.
+    pub(super) fn body(&self, uuid: &str) -> Value {
+        json!({"msg_type": self.msg_type, "content": self.content.to_string(), "uuid": uuid})
+    }
+}
+
+/// Code is not escaped, so a mention tag is broken up there to keep it from pinging anyone.
 pub(super) fn markdown(spans: &[Span]) -> Result<String> {
-    let written = MARKDOWN.write(spans).replace("<at ", &format!("<{WORD_JOINER}at "));
-    if json!(json!(written).to_string()).to_string().len() > MAX_BYTES {
-        return Err(ChannelFault::MarkupRefused.because("the markup makes it too long for Lark"));
+    let markdown = MARKDOWN.write(spans).replace("<at ", &format!("<{WORD_JOINER}at "));
+    if json!(json!(markdown).to_string()).to_string().len() > MAX_ENCODED_BYTES {
+        return Err(too_long_for(NETWORK));
     }
-    Ok(written)
+    Ok(markdown)
 }
 
-pub(super) fn post(spans: &[Span]) -> Result<Value> {
-    let node = match unstyled(spans) {
-        Some(words) => json!({"tag": "text", "text": words}),
-        None => json!({"tag": "md", "text": markdown(spans)?}),
-    };
-    Ok(json!({"zh_cn": {"title": "", "content": [[node]]}}))
-}
+#[cfg(test)]
+mod tests {
+    use damda_core::channel::{ChannelFault, Style};
 
-impl Lark {
-    /// Lark takes each `key` once in an hour.
-    pub(super) async fn create_message(
-        &self,
-        to: &Address,
-        kind: &str,
-        content: &Value,
-        key: &str,
-    ) -> Result<()> {
-        let mut body = json!({"msg_type": kind, "content": content.to_string(), "uuid": key});
-        if to.is_group || to.thread.is_some() {
-            let (mut reply, path) =
-                (body.clone(), format!("im/v1/messages/{}/reply", segment(&to.message)));
-            reply["reply_in_thread"] = to.thread.is_some().into();
-            match self.call(Method::POST, &path, &reply).await {
-                // The message has been recalled.
-                Err(error) if error.kind == ChannelFault::Rejected => {}
-                outcome => return outcome.map(drop),
-            }
+    use super::*;
+    use crate::testing::span;
+
+    #[test]
+    fn requests() {
+        let post = |styles| OutgoingMessage::post(&[span("a*b", styles)]).unwrap().body("key1");
+        insta::assert_json_snapshot!(json!({
+            "plain": post(&[]),
+            "styled": post(&[Style::Bold]),
+            "card": OutgoingMessage::card("7355").body("7355"),
+        }));
+    }
+
+    #[test]
+    fn a_mention_tag_cannot_ping_even_in_code() {
+        for styles in [&[][..], &[Style::Code]] {
+            assert!(!markdown(&[span("<at id=all></at>", styles)]).unwrap().contains("<at "));
         }
-        body["receive_id"] = to.chat.as_str().into();
-        self.call(Method::POST, "im/v1/messages?receive_id_type=chat_id", &body).await.map(drop)
     }
 
-    /// Gives the type and the content of the message that sends it.
-    pub(super) async fn upload(&self, file: &Upload) -> Result<(&'static str, Value)> {
-        let (kind, file_type) = match file.kind {
-            Kind::Image => ("image", ""),
-            Kind::Audio => ("audio", "opus"),
-            Kind::Video => ("media", "mp4"),
-            _ => ("file", if file.mime == "application/pdf" { "pdf" } else { "stream" }),
-        };
-        let (path, key) = if kind == "image" {
-            ("im/v1/images", "image_key")
-        } else {
-            ("im/v1/files", "file_key")
-        };
-        let form = || {
-            if kind == "image" {
-                return Form::new().text("image_type", "message").part("image", file_part(file));
-            }
-            let form =
-                Form::new().text("file_type", file_type).text("file_name", file.name.clone());
-            let form = file.duration.into_iter().fold(form, |form, duration| {
-                form.text("duration", duration.as_millis().to_string())
-            });
-            form.part("file", file_part(file))
-        };
-        let uploaded = self
-            .0
-            .json(|token| self.request(Method::POST, path, token).multipart(form()))
-            .await
-            .map_err(repeatable)?;
-        Ok((kind, json!({key: given(&uploaded["data"][key]).ok_or_else(|| self.0.web.garbled())?})))
+    #[test]
+    fn the_limit_counts_the_encoded_bytes() {
+        let error = markdown(&[span(&"\u{1}".repeat(4000), &[Style::Bold])]).unwrap_err();
+        assert_eq!(error.kind, ChannelFault::MarkupRefused);
     }
 }

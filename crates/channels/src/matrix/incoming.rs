@@ -1,141 +1,211 @@
-//! A room's events, as messages.
+//! Translates a room's events into incoming messages.
 
 use damda_core::channel::{Address, Incoming, RemoteFile, Written};
-use reqwest::Method;
-use serde_json::Value;
 
-use super::sync::unless_refused;
-use super::{Matrix, escaped};
-use crate::Result;
-use crate::web::{items, text};
+use super::payloads::{Event, Member};
 
-/// An encrypted room is told this often that the bot cannot read it.
-const ENCRYPTED_NOTICE_MS: i64 = 3_600_000;
+/// An encrypted room is told at most this often that the bot cannot read it.
+const ENCRYPTED_NOTICE_INTERVAL_MILLIS: i64 = 3_600_000;
 
-/// MSC2723's mark. Most clients forward a message as if it had been typed.
-const FORWARDED: [&str; 2] = ["m.forwarded", "com.famedly.app.forwarded"];
+/// What is known of the room in which an event was written.
+pub(super) struct Room<'a> {
+    pub(super) id: &'a str,
+    pub(super) bot_id: &'a str,
+    /// Everyone who is in the room or invited to it. It is empty if they are not known.
+    pub(super) members: Vec<Member>,
+}
 
-fn written(event: &Value) -> Written {
-    let content = &event["content"];
-    let mut body = text(&content["body"]);
-    // Older clients begin a reply with the words that it answers.
-    if content["m.relates_to"]["m.in_reply_to"].is_object() && body.starts_with("> ") {
+/// Notices come from other bots, and an edit is not a new message.
+pub(super) fn is_new_message(event: &Event, bot_id: &str) -> bool {
+    event.sender != bot_id
+        && event.kind != "m.room.member"
+        && event.content.has_fields
+        && event.content.msgtype != "m.notice"
+        && event.content.relation.rel_type != "m.replace"
+}
+
+/// Gives the id of the event that this one replies to.
+pub(super) fn reply_target(event: &Event) -> Option<&str> {
+    let relation = &event.content.relation;
+    relation.in_reply_to.as_ref()?.event_id.as_deref().filter(|_| !relation.is_falling_back)
+}
+
+pub(super) fn message(room: &Room<'_>, event: &Event, replied_to: Option<&Event>) -> Incoming {
+    let bot_id = room.bot_id;
+    let is_forwarded = event.content.is_forwarded();
+    let mut content = content_of(event);
+    if is_forwarded {
+        content = content.forwarded();
+    }
+
+    // Clients write a mention at the start of a message as `Name: `.
+    let after_name = [bot_id, room.display_name(bot_id)].into_iter().find_map(|name| {
+        let rest = content.text.strip_prefix(name)?.strip_prefix([':', ','])?;
+        Some(rest.trim().to_owned())
+    });
+    let is_for_bot = after_name.is_some()
+        || (!is_forwarded && content.text.contains(bot_id))
+        || event.content.mentions.user_ids.iter().any(|user_id| user_id == bot_id)
+        || replied_to.is_some_and(|earlier| earlier.sender == bot_id);
+    if let Some(text) = after_name.filter(|text| !text.is_empty()) {
+        content.text = text;
+    }
+
+    // The encrypted events of one period share an id, so the inbox keeps only the first.
+    let is_encrypted = event.kind == "m.room.encrypted";
+    let period = event.origin_server_ts / ENCRYPTED_NOTICE_INTERVAL_MILLIS;
+    let relation = &event.content.relation;
+    Incoming {
+        id: if is_encrypted { format!("{} {period}", room.id) } else { event.event_id.clone() },
+        address: Address {
+            chat: room.id.into(),
+            thread: relation.event_id.clone().filter(|_| relation.rel_type == "m.thread"),
+            is_group: !room.is_private_to(&event.sender),
+            message: event.event_id.clone(),
+            ..Address::default()
+        },
+        sender: event.sender.clone(),
+        sender_name: room.display_name(&event.sender).into(),
+        content,
+        quoted: replied_to.map(content_of),
+        is_for_bot,
+        is_encrypted,
+        ..Incoming::default()
+    }
+}
+
+impl Room<'_> {
+    fn display_name<'a>(&'a self, user_id: &'a str) -> &'a str {
+        let member = self.members.iter().find(|member| member.user_id == user_id);
+        member.and_then(|member| member.content.displayname.as_deref()).unwrap_or(user_id)
+    }
+
+    /// A direct chat uses a person's own memory, so nobody else may be in the room or invited.
+    fn is_private_to(&self, user_id: &str) -> bool {
+        let is_expected = |member: &Member| [self.bot_id, user_id].contains(&&*member.user_id);
+        !self.members.is_empty() && self.members.iter().all(is_expected)
+    }
+}
+
+fn content_of(event: &Event) -> Written {
+    let content = &event.content;
+    let mut body = content.body.as_str();
+    // Older clients begin a reply with the text that it answers.
+    if content.relation.in_reply_to.is_some() && body.starts_with("> ") {
         body = body.split_once("\n\n").map_or(body, |(_, own)| own);
     }
-    let Some(url) = content["url"].as_str() else {
+    let Some(url) = &content.url else {
         return Written { text: body.into(), files: Vec::new() };
     };
-    let (name, caption) = match content["filename"].as_str() {
-        _ if event["type"] == "m.sticker" => ("sticker", format!("[a sticker] {body}")),
+    // The body is a caption only if there is a file name that differs from it.
+    let (name, caption) = match content.filename.as_deref() {
+        _ if event.kind == "m.sticker" => ("sticker", format!("[a sticker] {body}")),
         Some(name) if name != body => (name, body.into()),
         _ => (body, String::new()),
     };
-    let info = &content["info"];
-    let mime =
-        info["mimetype"].as_str().or((content["msgtype"] == "m.audio").then_some("audio/ogg"));
+    let default_mime = (content.msgtype == "m.audio").then_some("audio/ogg");
     let file = RemoteFile {
-        locator: url.into(),
+        locator: url.clone(),
         name: name.into(),
-        mime: mime.map(Into::into),
-        bytes: info["size"].as_u64(),
+        mime: content.info.mimetype.as_deref().or(default_mime).map(Into::into),
+        bytes: content.info.size,
         transcript: None,
     };
     Written { text: caption, files: vec![file] }
 }
 
-/// A notice is a program's, and an edit is not a new message.
-fn is_new_message(event: &Value, me: &str) -> bool {
-    let content = &event["content"];
-    event["sender"] != me
-        && event["type"] != "m.room.member"
-        && content.as_object().is_some_and(|content| !content.is_empty())
-        && content["msgtype"] != "m.notice"
-        && content["m.relates_to"]["rel_type"] != "m.replace"
-}
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
 
-impl Matrix {
-    pub(super) async fn messages(
-        &self,
-        room: &str,
-        events: &[Value],
-        me: &str,
-    ) -> Result<Vec<Incoming>> {
-        let (events, mut messages) =
-            (Vec::from_iter(events.iter().filter(|event| is_new_message(event, me))), Vec::new());
-        if events.is_empty() {
-            return Ok(messages);
+    use super::*;
+    use crate::decode;
+
+    const BOT: &str = "@bot:example.org";
+    const WRITER: &str = "@writer:example.org";
+
+    fn event(kind: &str, content: Value) -> Event {
+        let event = json!({
+            "event_id": "$7",
+            "sender": WRITER,
+            "type": kind,
+            "origin_server_ts": 7_200_001,
+            "content": content,
+        });
+        decode::reply("Test", &event).unwrap()
+    }
+
+    fn room(members: &[(&str, Value)]) -> Room<'static> {
+        let members = members.iter().map(|(user_id, name)| {
+            let member = json!({"state_key": user_id, "content": {"displayname": name}});
+            decode::reply("Test", &member).unwrap()
+        });
+        Room { id: "!42:example.org", bot_id: BOT, members: members.collect() }
+    }
+
+    #[test]
+    fn a_reply_in_a_thread_that_names_the_bot_and_quotes_a_captioned_picture() {
+        let picture = json!({
+            "msgtype": "m.image",
+            "body": "A caption",
+            "filename": "a.png",
+            "url": "mxc://example.org/a",
+            "info": {"mimetype": "image/png", "size": 900},
+        });
+        let relation =
+            json!({"rel_type": "m.thread", "event_id": "$3", "m.in_reply_to": {"event_id": "$6"}});
+        let body = "> <@writer:example.org> sent an image.\n\nDamda: what is this?";
+        let reply = json!({"msgtype": "m.text", "body": body, "m.relates_to": relation});
+        let reply = event("m.room.message", reply);
+        assert_eq!(reply_target(&reply), Some("$6"));
+        let room = room(&[(BOT, json!("Damda")), (WRITER, json!("Writer"))]);
+        let earlier = event("m.room.message", picture);
+        insta::assert_json_snapshot!("message", message(&room, &reply, Some(&earlier)));
+    }
+
+    #[test]
+    fn a_room_is_a_group_if_anyone_else_may_be_there() {
+        let hello = event("m.room.message", json!({"body": "Hello"}));
+        let third = [(BOT, json!("a")), (WRITER, json!("b")), ("@other:example.org", json!(5))];
+        assert!(message(&room(&third), &hello, None).address.is_group);
+        assert!(message(&room(&[]), &hello, None).address.is_group);
+    }
+
+    #[test]
+    fn malformed_fields_in_the_content_do_not_lose_its_text() {
+        let content = json!({
+            "body": "Hello",
+            "msgtype": 5,
+            "url": {},
+            "info": {"size": "large"},
+            "m.relates_to": "nothing",
+            "m.mentions": {"user_ids": vec![0; 100]},
+        });
+        let event = event("m.room.message", content);
+        assert!(is_new_message(&event, BOT));
+        assert_eq!(message(&room(&[]), &event, None).content.text, "Hello");
+    }
+
+    #[test]
+    fn a_forward_is_quoted_and_does_not_address_the_bot() {
+        let forward = event("m.room.message", json!({"body": BOT, "m.forwarded": {}}));
+        let message = message(&room(&[]), &forward, None);
+        assert_eq!(message.content.text, format!("<forwarded>\n{BOT}\n</forwarded>"));
+        assert!(!message.is_for_bot);
+    }
+
+    #[test]
+    fn an_encrypted_event_is_identified_by_its_room_and_hour() {
+        let encrypted = event("m.room.encrypted", json!({"ciphertext": "x"}));
+        assert!(is_new_message(&encrypted, BOT));
+        assert_eq!(message(&room(&[]), &encrypted, None).id, "!42:example.org 2");
+    }
+
+    #[test]
+    fn redactions_notices_and_edits_are_not_new_messages() {
+        let edit = json!({"body": "* Hi", "m.relates_to": {"rel_type": "m.replace"}});
+        for content in [json!({}), json!({"msgtype": "m.notice", "body": "Hi"}), edit] {
+            assert!(!is_new_message(&event("m.room.message", content), BOT));
         }
-        let listing = self.in_room(Method::GET, room, "members", &[("not_membership", "leave")]);
-        let members = unless_refused(self.web.json(listing).await)?;
-        let members = items(&members["chunk"]);
-        let name_of = |user: &str| {
-            let member = members.iter().find(|member| member["state_key"] == user);
-            member
-                .and_then(|member| member["content"]["displayname"].as_str())
-                .unwrap_or(user)
-                .to_owned()
-        };
-        for event in events {
-            let (sender, id, relation) = (
-                text(&event["sender"]),
-                text(&event["event_id"]),
-                &event["content"]["m.relates_to"],
-            );
-            let answered = match relation["m.in_reply_to"]["event_id"]
-                .as_str()
-                .filter(|_| relation["is_falling_back"] != true)
-            {
-                Some(earlier) => {
-                    let request = self.in_room(
-                        Method::GET,
-                        room,
-                        &format!("event/{}", escaped(earlier)),
-                        &[],
-                    );
-                    Some(unless_refused(self.web.json(request).await)?).filter(Value::is_object)
-                }
-                None => None,
-            };
-            let is_forwarded = FORWARDED.iter().any(|mark| event["content"].get(mark).is_some());
-            let mut content =
-                if is_forwarded { written(event).forwarded() } else { written(event) };
-            let after_name = [me.to_owned(), name_of(me)].into_iter().find_map(|name| {
-                let rest = content.text.strip_prefix(&name)?;
-                Some(rest.strip_prefix([':', ','])?.trim().to_owned())
-            });
-            let is_for_bot = after_name.is_some()
-                || (!is_forwarded && content.text.contains(me))
-                || items(&event["content"]["m.mentions"]["user_ids"]).iter().any(|user| user == me)
-                || answered.as_ref().is_some_and(|earlier| earlier["sender"] == me);
-            content.text = after_name.filter(|rest| !rest.is_empty()).unwrap_or(content.text);
-            let is_encrypted = event["type"] == "m.room.encrypted";
-            let period = event["origin_server_ts"].as_i64().unwrap_or(0) / ENCRYPTED_NOTICE_MS;
-            // Whoever else is in the room, or invited to it, must not read a person's own memory.
-            let is_group = members.is_empty()
-                || members
-                    .iter()
-                    .any(|member| member["state_key"] != me && member["state_key"] != sender);
-            messages.push(Incoming {
-                id: if is_encrypted { format!("{room} {period}") } else { id.into() },
-                address: Address {
-                    chat: room.into(),
-                    thread: relation["event_id"]
-                        .as_str()
-                        .filter(|_| relation["rel_type"] == "m.thread")
-                        .map(Into::into),
-                    is_group,
-                    message: id.into(),
-                    ..Default::default()
-                },
-                sender: sender.into(),
-                sender_name: name_of(sender),
-                content,
-                quoted: answered.as_ref().map(written),
-                is_for_bot,
-                is_encrypted,
-                ..Default::default()
-            });
-        }
-        Ok(messages)
     }
 }

@@ -1,143 +1,191 @@
-//! Follows the homeserver's stream: joins on invitation, and fills the gaps in a room's timeline.
+//! Follows the homeserver's `/sync` stream, and fills the gaps in a room's timeline.
 
-use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
+use damda_core::channel::{Inbox, Incoming};
+use serde_json::json;
 
-use damda_core::channel::{ChannelFault, Inbox};
-use futures_util::future::join_all;
-use reqwest::Method;
-use serde_json::{Value, json};
+use super::api::Api;
+use super::incoming::{self, Room};
+use super::invitations::Invitations;
+use super::payloads::{Event, JoinedRoom, NETWORK, Timeline};
+use crate::decode;
+use crate::error::Result;
+use crate::transport::http::POLL_TIMEOUT;
 
-use super::Matrix;
-use crate::Result;
-use crate::web::{POLL_SECS, items, text};
+const EVENT_TYPES: [&str; 4] = ["m.room.message", "m.sticker", "m.room.encrypted", "m.room.member"];
+const EVENTS_PER_PAGE: &str = "100";
+const MAX_GAP_PAGES: usize = 50;
 
-const EVENTS: [&str; 4] = ["m.room.message", "m.sticker", "m.room.encrypted", "m.room.member"];
-/// Pages of a hundred events.
-const LONGEST_GAP: usize = 50;
-const JOIN_WITHIN: Duration = Duration::from_secs(10);
-/// With pauses that double, over a day and a half.
-const MAX_JOINS: u32 = 17;
-
-/// Each room that is still to be joined, with the tries so far and the time of the next.
-type Invitations = BTreeMap<String, (u32, Instant)>;
-
-fn rooms<'a>(
-    answer: &'a Value,
-    membership: &str,
-) -> impl Iterator<Item = (&'a String, &'a Value)> + use<'a> {
-    answer["rooms"][membership].as_object().into_iter().flatten()
+/// How far the stream has been read. It is stored as the bot's id, the server's token and the
+/// rooms that are still to be joined, with spaces between them.
+#[derive(Default)]
+struct Cursor {
+    since: Option<String>,
+    invitations: Invitations,
 }
 
-/// What concerns one room alone, such as the bot having been sent out, holds up no other.
-pub(super) fn unless_refused(outcome: Result<Value>) -> Result<Value> {
-    outcome.or_else(
-        |error| if error.kind == ChannelFault::Rejected { Ok(Value::Null) } else { Err(error) },
-    )
+impl Cursor {
+    /// A cursor that was stored for another account is ignored.
+    fn from_stored(stored: &str, bot_id: &str) -> Self {
+        let mut cursor = Self::default();
+        let mut fields = stored.split(' ');
+        if fields.next() == Some(bot_id) {
+            cursor.since = fields.next().map(Into::into);
+            fields.for_each(|room| cursor.invitations.add(room));
+        }
+        cursor
+    }
+
+    fn to_stored(&self, bot_id: &str) -> String {
+        let fields = [bot_id].into_iter().chain(self.since.as_deref());
+        Vec::from_iter(fields.chain(self.invitations.rooms())).join(" ")
+    }
 }
 
-impl Matrix {
-    /// The place is stored as the bot's id, the server's token and any rooms still to be joined.
-    pub(super) async fn sync(&self, inbox: &dyn Inbox) -> Result<()> {
-        let (me, nothing) = (self.me().await?, json!({"types": []}));
-        let room = json!({
-            "timeline": {"types": EVENTS, "limit": 50},
-            "state": nothing,
-            "ephemeral": nothing,
-            "account_data": nothing,
-        });
-        let filter =
-            json!({"room": room, "presence": nothing, "account_data": nothing}).to_string();
-        let place = inbox.place().await?.unwrap_or_default();
-        let mut words = place.split(' ').map(str::to_owned);
-        let is_ours = words.next().is_some_and(|bot| bot == me);
-        let mut words = words.filter(|_| is_ours);
-        let mut since = words.next();
-        let mut invitations: Invitations = words.map(|room| (room, (0, Instant::now()))).collect();
-        let timeout = (POLL_SECS * 1000).to_string();
-        loop {
-            let mut query = vec![("filter", filter.as_str())];
-            query.extend(
-                since.iter().flat_map(|since| [("since", since.as_str()), ("timeout", &timeout)]),
-            );
-            let answer = self.web.json(self.request(Method::GET, "client/v3/sync", &query)).await?;
-            let invited =
-                rooms(&answer, "invite").map(|(room, _)| (room.clone(), (0, Instant::now())));
-            invitations.extend(invited);
-            self.join(&mut invitations).await;
-            let mut messages = Vec::new();
-            // What was said before the first start is not answered.
-            if let Some(since) = &since {
-                for (room, joined) in rooms(&answer, "join") {
-                    let events = self.timeline(room, &joined["timeline"], since, me).await?;
-                    messages.extend(self.messages(room, &events, me).await?);
-                }
+pub(super) async fn listen(api: &Api, inbox: &dyn Inbox) -> Result<()> {
+    let bot_id = api.bot_id().await?;
+    let filter = sync_filter();
+    let mut cursor = Cursor::from_stored(&inbox.place().await?.unwrap_or_default(), bot_id);
+    loop {
+        // The poll ends early when a join is due, since that may be what a person is waiting for.
+        let timeout = cursor.invitations.until_next_attempt().unwrap_or(POLL_TIMEOUT);
+        let timeout_millis = timeout.min(POLL_TIMEOUT).as_micros().div_ceil(1000).to_string();
+        let mut query = vec![("filter", filter.as_str())];
+        if let Some(since) = &cursor.since {
+            query.extend([("since", since.as_str()), ("timeout", &timeout_millis)]);
+        }
+        let reply = api.sync(&query).await?;
+
+        reply.rooms.invite.keys().for_each(|room| cursor.invitations.add(room));
+        cursor.invitations.join_due(api).await;
+
+        let mut messages = Vec::new();
+        // What was written before the first start is not answered.
+        if let Some(since) = &cursor.since {
+            for (room, json) in &reply.rooms.join {
+                let Some(joined) = decode::event::<JoinedRoom>(NETWORK, "room", json) else {
+                    continue;
+                };
+                let events = new_events(api, room, joined.timeline, since, bot_id).await?;
+                messages.extend(translate(api, room, events, bot_id).await?);
             }
-            let next = answer["next_batch"].as_str().ok_or_else(|| self.web.garbled())?;
-            let place = [me, next].into_iter().chain(invitations.keys().map(String::as_str));
-            inbox.take(messages, Some(Vec::from_iter(place).join(" "))).await?;
-            since = Some(next.to_owned());
+        }
+        cursor.since = Some(reply.next_batch);
+        inbox.take(messages, Some(cursor.to_stored(bot_id))).await?;
+    }
+}
+
+fn sync_filter() -> String {
+    let nothing = json!({"types": []});
+    let room = json!({
+        "timeline": {"types": EVENT_TYPES, "limit": 50},
+        "state": nothing,
+        "ephemeral": nothing,
+        "account_data": nothing,
+    });
+    json!({"room": room, "presence": nothing, "account_data": nothing}).to_string()
+}
+
+/// Gives a room's events that follow both `since` and the bot's invitation, oldest first.
+async fn new_events(
+    api: &Api,
+    room: &str,
+    timeline: Timeline,
+    since: &str,
+    bot_id: &str,
+) -> Result<Vec<Event>> {
+    let mut newest_first: Vec<Event> = decode::events(NETWORK, "event", &timeline.events);
+    newest_first.reverse();
+    let filter = json!({"types": EVENT_TYPES}).to_string();
+    let mut next_page = timeline.prev_batch.filter(|_| timeline.limited);
+    for _ in 0..MAX_GAP_PAGES {
+        let Some(from) = next_page.take() else { break };
+        let query = [
+            ("dir", "b"),
+            ("from", &from),
+            ("to", since),
+            ("limit", EVENTS_PER_PAGE),
+            ("filter", &filter),
+        ];
+        let page = api.page(room, "messages", &query).await?;
+        newest_first.extend(decode::events::<Event>(NETWORK, "event", &page.chunk));
+        next_page = page.end.filter(|_| !page.chunk.is_empty());
+    }
+    if next_page.is_some() {
+        tracing::warn!("a Matrix room has more new events than are read; the oldest are skipped");
+    }
+    let invitation = newest_first.iter().position(|event| {
+        event.state_key.as_deref() == Some(bot_id) && event.content.membership == "invite"
+    });
+    newest_first.truncate(invitation.unwrap_or(newest_first.len()));
+    newest_first.reverse();
+    Ok(newest_first)
+}
+
+/// Fetches what the translation needs: the room's members, and any event that is replied to.
+async fn translate(
+    api: &Api,
+    room_id: &str,
+    mut events: Vec<Event>,
+    bot_id: &str,
+) -> Result<Vec<Incoming>> {
+    events.retain(|event| incoming::is_new_message(event, bot_id));
+    if events.is_empty() {
+        return Ok(Vec::new());
+    }
+    let room = Room { id: room_id, bot_id, members: api.members(room_id).await? };
+    let mut messages = Vec::new();
+    for event in &events {
+        let replied_to = match incoming::reply_target(event) {
+            Some(event_id) => api.event(room_id, event_id).await?,
+            None => None,
+        };
+        messages.push(incoming::message(&room, event, replied_to.as_ref()));
+    }
+    Ok(messages)
+}
+
+#[cfg(test)]
+mod tests {
+    use damda_core::channel::ChannelFault;
+
+    use super::*;
+    use crate::testing::{RecordingInbox, received, serve};
+
+    #[test]
+    fn a_stored_cursor_is_read_only_by_its_own_bot() {
+        for stored in ["@bot:a s1", "@bot:a s1 !one:a !two:b"] {
+            assert_eq!(Cursor::from_stored(stored, "@bot:a").to_stored("@bot:a"), stored);
+            assert_eq!(Cursor::from_stored(stored, "@other:a").to_stored("@other:a"), "@other:a");
         }
     }
 
-    /// A room's own server may be down for long, and that must hold up no other room.
-    async fn join(&self, invitations: &mut Invitations) {
-        let due = invitations.iter().filter(|(_, (_, at))| *at <= Instant::now());
-        let joining = due.map(async |(room, &(tries, _))| {
-            let request = self.in_room(Method::POST, room, "join", &[]).json(&json!({}));
-            let outcome = self.web.json(request.timeout(JOIN_WITHIN)).await;
-            (room.clone(), tries + 1, outcome)
+    #[tokio::test]
+    async fn a_failing_join_and_bad_events_hold_up_no_message() {
+        let hello = json!({
+            "event_id": "$7",
+            "sender": "@writer:a",
+            "type": "m.room.message",
+            "content": {"msgtype": "m.text", "body": "Hello"},
         });
-        for (room, tries, outcome) in join_all(Vec::from_iter(joining)).await {
-            invitations.remove(&room);
-            let Err(error) = outcome else { continue };
-            tracing::warn!(%error, tries, "a Matrix room was not joined");
-            if error.kind != ChannelFault::Rejected && tries < MAX_JOINS {
-                invitations
-                    .insert(room, (tries, Instant::now() + Duration::from_secs((1 << tries) - 2)));
-            }
-        }
-    }
+        let rooms = json!({"!bad:a": 5, "!near:a": {"timeline": {"events": [{}, hello]}}});
+        let (account, mut requests) = serve(vec![
+            (200, json!({"user_id": "@bot:a"})),
+            (200, json!({"next_batch": "s2", "rooms": {"join": rooms}})),
+            (502, json!({"errcode": "M_UNKNOWN", "error": "Failed to make_join"})),
+            (200, json!({"chunk": [{"state_key": "@bot:a"}, {"state_key": "@writer:a"}, {}]})),
+            (401, json!({"errcode": "M_UNKNOWN_TOKEN"})),
+        ])
+        .await;
+        let inbox = RecordingInbox::default();
+        inbox.take(Vec::new(), Some("@bot:a s1 !far:b".into())).await.unwrap();
 
-    /// A room's events since then, and since the bot was invited, oldest first.
-    async fn timeline(
-        &self,
-        room: &str,
-        timeline: &Value,
-        since: &str,
-        me: &str,
-    ) -> Result<Vec<Value>> {
-        let mut events: Vec<Value> = items(&timeline["events"]).iter().rev().cloned().collect();
-        let mut from = timeline["prev_batch"]
-            .as_str()
-            .filter(|_| timeline["limited"] == true)
-            .map(str::to_owned);
-        let filter = json!({"types": EVENTS}).to_string();
-        for _ in 0..LONGEST_GAP {
-            let Some(token) = from.take() else { break };
-            let query = [
-                ("dir", "b"),
-                ("from", &token),
-                ("to", since),
-                ("limit", "100"),
-                ("filter", &filter),
-            ];
-            let page = unless_refused(
-                self.web.json(self.in_room(Method::GET, room, "messages", &query)).await,
-            )?;
-            events.extend_from_slice(items(&page["chunk"]));
-            from = Some(text(&page["end"]).to_owned())
-                .filter(|end| !end.is_empty() && !items(&page["chunk"]).is_empty());
-        }
-        if from.is_some() {
-            tracing::warn!(
-                "a Matrix room has more new events than are read; the oldest are skipped"
-            );
-        }
-        let is_invitation =
-            |event: &Value| event["state_key"] == me && event["content"]["membership"] == "invite";
-        events.truncate(events.iter().position(is_invitation).unwrap_or(events.len()));
-        events.reverse();
-        Ok(events)
+        let error = listen(&Api::new(account).unwrap(), &inbox).await.unwrap_err();
+        assert_eq!(error.kind, ChannelFault::Unauthorized);
+        assert_eq!(inbox.texts(), ["Hello"]);
+        // One member could not be read, so the room is not taken for a direct chat.
+        assert!(inbox.messages.lock().unwrap()[0].address.is_group);
+        assert_eq!(inbox.place().await.unwrap().unwrap(), "@bot:a s2 !far:b");
+        // The stored invitation was due at once, so the first poll did not wait.
+        assert!(received(&mut requests)[1].ends_with("since=s1&timeout=0 "));
     }
 }

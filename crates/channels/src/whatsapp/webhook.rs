@@ -1,73 +1,82 @@
-//! WhatsApp's calls to Damda: the handshake, and signed batches of messages and receipts.
+//! Checks that a call to the webhook comes from WhatsApp.
 
 use aws_lc_rs::constant_time::verify_slices_are_equal;
 use aws_lc_rs::hmac;
-use damda_core::channel::{ChannelFault, Inbox, Webhook};
-use serde_json::Value;
+use damda_core::channel::ChannelFault;
 use url::form_urlencoded;
 
-use super::{WhatsApp, explained, incoming};
-use crate::Result;
-use crate::web::{given, items, text};
+use crate::error::Result;
 
-impl WhatsApp {
+pub(super) struct WebhookVerifier {
+    signing_key: hmac::Key,
+    verify_token: String,
+}
+
+impl WebhookVerifier {
+    pub(super) fn new(app_secret: &str, verify_token: String) -> Self {
+        Self { signing_key: hmac::Key::new(hmac::HMAC_SHA256, app_secret.as_bytes()), verify_token }
+    }
+
+    /// Checks the GET with which WhatsApp subscribes, and gives the challenge to send back.
     pub(super) fn handshake(&self, query: &str) -> Result<String> {
-        let field = |wanted: &str| {
+        let parameter = |wanted: &str| {
             let found = form_urlencoded::parse(query.as_bytes()).find(|(name, _)| name == wanted);
             found.map(|(_, value)| value.into_owned()).unwrap_or_default()
         };
-        let same = verify_slices_are_equal(
-            field("hub.verify_token").as_bytes(),
-            self.verify_token.as_bytes(),
-        );
-        match same.is_ok() && field("hub.mode") == "subscribe" {
-            true => Ok(field("hub.challenge")),
-            false => Err(ChannelFault::Unauthorized
-                .because("this is no subscription with the channel's verify_token")),
+        let token = parameter("hub.verify_token");
+        let has_token = verify_slices_are_equal(token.as_bytes(), self.verify_token.as_bytes());
+        if has_token.is_err() || parameter("hub.mode") != "subscribe" {
+            return Err(ChannelFault::Unauthorized
+                .because("this is no subscription with the channel's verify_token"));
         }
+        Ok(parameter("hub.challenge"))
     }
 
-    fn is_signed(&self, call: &Webhook<'_>, body: &[u8]) -> bool {
-        let header = call.headers.iter().find(|(name, _)| *name == "x-hub-signature-256");
+    /// Checks the signature of a POST.
+    pub(super) fn verify(&self, headers: &[(&str, &str)], body: &[u8]) -> Result<()> {
+        let header = headers.iter().find(|(name, _)| *name == "x-hub-signature-256");
         let signature =
             header.and_then(|(_, value)| hex::decode(value.strip_prefix("sha256=")?).ok());
-        signature.is_some_and(|signature| hmac::verify(&self.app_secret, body, &signature).is_ok())
+        match signature {
+            Some(signature) if hmac::verify(&self.signing_key, body, &signature).is_ok() => Ok(()),
+            _ => Err(ChannelFault::Unauthorized
+                .because("the body is not signed with the channel's app_secret")),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    // The key, the data and the HMAC are test case 2 of RFC 4231.
+    const BODY: &[u8] = b"what do ya want for nothing?";
+    const SIGNATURE: &str =
+        "sha256=5bdcc146bf60754e6a042426089575c75a003f089d2739839dec58b964ec3843";
+
+    fn verifier() -> WebhookVerifier {
+        WebhookVerifier::new("Jefe", "open sesame".into())
     }
 
-    pub(super) async fn take_batch(
-        &self,
-        call: &Webhook<'_>,
-        body: &[u8],
-        inbox: &dyn Inbox,
-    ) -> Result<()> {
-        if !self.is_signed(call, body) {
-            return Err(ChannelFault::Unauthorized
-                .because("the body is not signed with the channel's app_secret"));
+    #[test]
+    fn only_the_whole_signature_of_this_body_is_accepted() {
+        let verify =
+            |signature, body| verifier().verify(&[("x-hub-signature-256", signature)], body);
+        verify(SIGNATURE, BODY).unwrap();
+        assert!(verify(SIGNATURE, b"another body").is_err());
+        for wrong in ["", "sha256=", "sha256=zz", &SIGNATURE[7..], &SIGNATURE[..69]] {
+            assert_eq!(verify(wrong, BODY).unwrap_err().kind, ChannelFault::Unauthorized);
         }
-        // A refusal would only bring the same body again, for days.
-        let batch: Value = serde_json::from_slice(body).unwrap_or_default();
-        let changes = items(&batch["entry"]).iter().flat_map(|entry| items(&entry["changes"]));
-        // An app's other numbers share its webhook.
-        let values: Vec<&Value> = changes
-            .filter(|change| change["field"] == "messages")
-            .map(|change| &change["value"])
-            .filter(|value| value["metadata"]["phone_number_id"] == *self.phone_number_id)
-            .collect();
-        let mut messages: Vec<_> =
-            values.iter().flat_map(|value| incoming::messages(value)).collect();
-        // A batch is in no order.
-        messages.sort_by_key(|message| message.address.reply_by);
-        if !messages.is_empty() {
-            inbox.take(messages, None).await?;
+        assert!(verifier().verify(&[], BODY).is_err());
+    }
+
+    #[test]
+    fn the_handshake_needs_the_mode_and_the_whole_token() {
+        let query = "hub.mode=subscribe&hub.verify_token=open+sesame&hub.challenge=7";
+        assert_eq!(verifier().handshake(query).unwrap(), "7");
+        for wrong in [query.replace("+sesame", ""), query.replace("subscribe", "x"), String::new()]
+        {
+            assert!(verifier().handshake(&wrong).is_err(), "{wrong}");
         }
-        let receipts = values.iter().flat_map(|value| items(&value["statuses"]));
-        for receipt in receipts.filter(|receipt| receipt["status"] == "failed") {
-            let chat =
-                given(&receipt["recipient_user_id"]).unwrap_or(text(&receipt["recipient_id"]));
-            let cause =
-                format!("WhatsApp did not deliver it ({:.200})", explained(&receipt["errors"][0]));
-            inbox.undelivered(chat, text(&receipt["id"]), &cause).await?;
-        }
-        Ok(())
     }
 }

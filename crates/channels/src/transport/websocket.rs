@@ -10,39 +10,43 @@ pub(crate) use tokio_tungstenite::tungstenite::Message;
 use tokio_tungstenite::tungstenite::handshake::client::generate_key;
 use tokio_tungstenite::tungstenite::protocol::Role;
 
-use crate::Result;
-use crate::web::Web;
+use super::http::HttpClient;
+use crate::error::Result;
 
-pub(crate) struct Socket {
+pub(crate) struct WebSocket {
     stream: WebSocketStream<Upgraded>,
     network: &'static str,
 }
 
-impl Socket {
-    pub(crate) async fn open(web: &Web, url: &str) -> Result<Self> {
-        let url = format!("http{}", url.strip_prefix("ws").ok_or_else(|| web.garbled())?);
-        let request = web
+impl WebSocket {
+    pub(crate) async fn connect(http: &HttpClient, url: &str) -> Result<Self> {
+        let Some(rest) = url.strip_prefix("ws") else {
+            return Err(http.invalid_reply(&"the gateway's URL is not a WebSocket's"));
+        };
+        let request = http
             .client
-            .get(url)
+            .get(format!("http{rest}"))
             .header(header::CONNECTION, "Upgrade")
             .header(header::UPGRADE, "websocket")
             .header(header::SEC_WEBSOCKET_VERSION, 13)
             .header(header::SEC_WEBSOCKET_KEY, generate_key());
-        let stream = web.open(request).await?.upgrade().await.map_err(|error| web.broken(error))?;
+        let response = http.send(request).await?;
+        let stream = response.upgrade().await.map_err(|error| http.transport_error(error))?;
         let stream = WebSocketStream::from_raw_socket(stream, Role::Client, None).await;
-        Ok(Self { stream, network: web.network })
+        Ok(Self { stream, network: http.network })
     }
 
     pub(crate) async fn send(&mut self, message: Message) -> Result<()> {
         self.stream.send(message).await.map_err(|error| self.lost(error))
     }
 
-    /// Nothing is lost if this is cancelled.
+    /// No message is lost if this is cancelled.
     pub(crate) async fn next(&mut self) -> Result<Message> {
         let next = self.stream.next().await.ok_or_else(|| self.lost("it ended"))?;
         next.map_err(|error| self.lost(error))
     }
 
+    /// The error for a lost connection.
     pub(crate) fn lost(&self, cause: impl Display) -> ChannelError {
         ChannelFault::Unavailable(None)
             .because(format!("{}'s gateway was lost ({cause})", self.network))

@@ -1,4 +1,4 @@
-//! Styled text as the little HTML that Telegram, Matrix and mail readers all take.
+//! Writes styled text in the subset of HTML that Telegram, Matrix and mail readers all accept.
 
 use damda_core::channel::{Span, Style};
 
@@ -6,6 +6,7 @@ fn escaped(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }
 
+/// Gives a style's opening and closing tags.
 fn tags(style: &Style) -> (String, &'static str) {
     match style {
         Style::Bold => ("<b>".into(), "</b>"),
@@ -21,9 +22,11 @@ fn tags(style: &Style) -> (String, &'static str) {
     }
 }
 
-/// `line_break` stands for a new line outside a block of code.
+/// `line_break` is written for each new line outside a code block.
 pub(crate) fn write(spans: &[Span], line_break: &str) -> String {
-    let (mut html, mut open): (String, &[Style]) = Default::default();
+    let mut html = String::new();
+    let mut open: &[Style] = &[];
+    // A last span without styles closes every tag that is still open.
     let end = Span { text: String::new(), styles: Vec::new() };
     for span in spans.iter().chain([&end]) {
         let shared = open.iter().zip(&span.styles).take_while(|(a, b)| a == b).count();
@@ -34,4 +37,22 @@ pub(crate) fn write(spans: &[Span], line_break: &str) -> String {
         open = &span.styles;
     }
     html
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{span, styled_text};
+
+    #[test]
+    fn every_style_is_written_and_text_is_escaped() {
+        insta::assert_snapshot!("styles", write(&styled_text(), "<br>"));
+    }
+
+    #[test]
+    fn a_link_cannot_leave_its_attribute() {
+        let link = span("x", &[Style::Link("https://example.org/\"><img>".into())]);
+        let html = r#"<a href="https://example.org/&quot;&gt;&lt;img&gt;">x</a>"#;
+        assert_eq!(write(&[link], "\n"), html);
+    }
 }

@@ -1,0 +1,4 @@
+//! Writes styled text in the markup that networks accept.
+
+pub(crate) mod html;
+pub(crate) mod markdown;

@@ -1,0 +1,6 @@
+//! The connections that several networks share.
+
+pub(crate) mod app_client;
+pub(crate) mod gateway;
+pub(crate) mod http;
+pub(crate) mod websocket;
