@@ -52,3 +52,22 @@ impl<'a> ChatCommand<'a> {
         ["yes", "y", "네", "예"].contains(&message.trim().to_lowercase().as_str())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::ChatCommand::{self, *};
+
+    #[test]
+    fn a_command_is_told_from_a_path_and_from_plain_words() {
+        for (message, command) in [
+            (" /NEW  trip plans ", Some(New("trip plans"))),
+            ("/forget", Some(Forget { confirmed: false })),
+            ("/forget 네", Some(Forget { confirmed: true })),
+            ("/approve AB12", Some(Other("approve", "AB12"))),
+            ("/etc/hosts is empty", None),
+            ("say /help", None),
+        ] {
+            assert_eq!(ChatCommand::parse(message), command, "{message}");
+        }
+    }
+}

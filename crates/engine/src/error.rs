@@ -1,6 +1,9 @@
 //! Why a turn gave no answer.
 
+use std::time::Duration;
+
 use damda_core::{ModelError, ModelErrorKind};
+use damda_extract::Extraction;
 use damda_memory::MemoryError;
 use damda_store::StoreError;
 use tokio_util::sync::CancellationToken;
@@ -42,7 +45,7 @@ pub enum TurnError {
     },
     /// The text does not give every value that the schema requires.
     #[error("{0}")]
-    NotFound(Box<crate::Incomplete>),
+    NotFound(Box<Incomplete>),
     /// The reply was only a file, and that could not be used.
     #[error("the file from {model} cannot be used ({problem}); ask again, or name another model")]
     BadFile {
@@ -69,7 +72,7 @@ pub enum TurnError {
     /// The idempotency key came with another request before.
     #[error("this idempotency key was used for another request; use a new key for each")]
     RetryKeyReused,
-    /// The whole of a relayed prompt is more than the model reads.
+    /// The whole of a stateless prompt is more than the model reads.
     #[error(
         "the messages take more than the {room} tokens that {model} reads; send fewer, or name a \
          conversation so that they are summarized (if it reads more, set its context_tokens)"
@@ -82,7 +85,7 @@ pub enum TurnError {
     },
     /// A daily limit is used up.
     #[error("the limit of {} is reached", .0.limit)]
-    OverLimit(crate::Exceeded),
+    OverLimit(Exceeded),
     /// A limit on cost is set, and cannot be kept with this model.
     #[error(
         "limits.daily_cost_usd is set and {0} has no known price; add `prices = {{ input = 0.0, \
@@ -105,7 +108,7 @@ pub enum TurnError {
 
 impl TurnError {
     /// Whether the message itself was refused, and so would fail later prompts too.
-    pub(crate) fn is_refusal(&self) -> bool {
+    pub fn is_refusal(&self) -> bool {
         use ModelErrorKind::{ContentPolicy, ContextOverflow, FilesRefused, Rejected};
         match self {
             Self::TooLong { .. } | Self::Overflow { .. } => true,
@@ -124,11 +127,7 @@ impl TurnError {
             Self::Model(error) | Self::Memory(MemoryError::Model(error))
                 if error.kind() != ModelErrorKind::Unauthorized =>
             {
-                let words = error.to_string();
-                [" (", ": "]
-                    .iter()
-                    .fold(&*words, |head, mark| head.split(mark).next().unwrap_or(head))
-                    .into()
+                error.summary().to_owned()
             }
             Self::NoValue { model, .. } => {
                 format!("{model} gave no value that satisfies the schema")
@@ -136,6 +135,41 @@ impl TurnError {
             Self::NotFound(_) => "a value that the schema requires was not found".into(),
             other => other.to_string(),
         }
+    }
+}
+
+/// A limit that has been reached.
+#[derive(Debug)]
+pub struct Exceeded {
+    /// The limit, with its unit and its setting.
+    pub limit: String,
+    /// Until there is room again.
+    pub wait: Duration,
+}
+
+/// What was found of a schema whose required values are not all in the text.
+#[derive(Debug, Clone)]
+pub struct Incomplete {
+    /// The values that were found, and those that were not.
+    pub extraction: Extraction,
+    /// Whether a file could not be read, so that another try may find more.
+    pub has_unread_files: bool,
+}
+
+impl Incomplete {
+    /// Which values are missing, and why.
+    pub fn names_of_missing(&self) -> String {
+        format!("no value for {}", damda_extract::listed(&self.extraction.missing))
+    }
+}
+
+impl std::fmt::Display for Incomplete {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str(&self.names_of_missing())?;
+        if self.extraction.has_values() {
+            write!(out, "; the rest is {}", self.extraction.value)?;
+        }
+        Ok(())
     }
 }
 
@@ -147,5 +181,33 @@ pub(crate) async fn unless_cancelled<T>(
         biased;
         () = cancel.cancelled() => Err(TurnError::Cancelled),
         result = work => result,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn model_error(kind: ModelErrorKind, status: u16) -> TurnError {
+        let error = ModelError::new(kind, "the provider refused (it quoted: my secret); retry");
+        error.with_summary("the provider refused").with_response(status, None).into()
+    }
+
+    #[test]
+    fn a_log_gets_none_of_the_providers_words() {
+        assert_eq!(model_error(ModelErrorKind::Rejected, 400).for_log(), "the provider refused");
+    }
+
+    #[test]
+    fn only_a_failure_that_the_message_caused_is_a_refusal() {
+        for (kind, status, is_refusal) in [
+            (ModelErrorKind::Rejected, 400, true),
+            (ModelErrorKind::ContentPolicy, 403, true),
+            (ModelErrorKind::Rejected, 404, false),
+            (ModelErrorKind::Unauthorized, 401, false),
+            (ModelErrorKind::Unavailable, 503, false),
+        ] {
+            assert_eq!(model_error(kind, status).is_refusal(), is_refusal, "{kind:?} {status}");
+        }
     }
 }

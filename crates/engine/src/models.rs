@@ -1,10 +1,9 @@
-//! The models that take part in a turn.
+//! The models that take part in a turn, and how they are found without knowing the configuration.
 
 use std::sync::Arc;
 
-use damda_core::{ChatModel, ModelProfile};
-
-use crate::VisionModel;
+use async_trait::async_trait;
+use damda_core::{ChatModel, Embedder, Prices, Transcriber};
 
 /// Who does what in a turn.
 #[derive(Clone)]
@@ -21,51 +20,28 @@ pub struct Models {
     pub summary: Option<Arc<dyn ChatModel>>,
 }
 
-/// One model, and what it is taken to be able to do. A refusal can narrow that.
-#[derive(Clone)]
-pub(crate) struct Target {
-    pub(crate) model: Arc<dyn ChatModel>,
-    pub(crate) profile: ModelProfile,
-    pub(crate) describer: Option<Arc<VisionModel>>,
-}
+/// The models that remote callers may use. `None` asks for the configured one, and an error says
+/// why there is none of that name.
+#[async_trait]
+pub trait Catalog: Send + Sync {
+    /// The models for a turn that this one answers.
+    fn chat(&self, name: Option<&str>) -> Result<Models, String>;
 
-impl Models {
-    /// The model that describes pictures beside `chat`, if there is one.
-    pub async fn describer(&self) -> Option<Arc<VisionModel>> {
-        self.target(&self.chat).await.describer
-    }
+    /// A model for speech to text.
+    fn transcriber(&self, name: Option<&str>) -> Result<Arc<dyn Transcriber>, String>;
 
-    pub(crate) async fn target(&self, model: &Arc<dyn ChatModel>) -> Target {
-        model.discover().await;
-        self.target_as(model, model.profile().clone())
-    }
+    /// An embedding model.
+    fn embedder(&self, name: Option<&str>) -> Result<Arc<dyn Embedder>, String>;
 
-    pub(crate) fn target_as(&self, model: &Arc<dyn ChatModel>, profile: ModelProfile) -> Target {
-        let seeing = Some(model).filter(|_| profile.accepts.image.is_some());
-        let describer = self.vision.as_ref().or(seeing).or(self.spare_vision.as_ref());
-        Target {
-            model: model.clone(),
-            profile,
-            describer: describer.cloned().map(VisionModel::new).map(Arc::new),
-        }
-    }
-}
+    /// A model that makes pictures.
+    fn painter(&self, name: Option<&str>) -> Result<Arc<dyn ChatModel>, String>;
 
-impl Target {
-    /// The profile with a smaller window, after a prompt of this size overflowed the real one.
-    pub(crate) fn narrower(&self, prompt_tokens: u32) -> ModelProfile {
-        // The prompt's share of this is about half of what was sent.
-        let context_tokens = (prompt_tokens.min(self.profile.prompt_tokens()) / 3 * 2).max(512);
-        ModelProfile { context_tokens, ..self.profile.clone() }
-    }
+    /// A model that speaks.
+    fn speaker(&self, name: Option<&str>) -> Result<Arc<dyn ChatModel>, String>;
 
-    /// The profile after files were refused: without native files if it had any, and else without
-    /// pictures.
-    pub(crate) fn plainer(&self, sent_native_files: bool) -> ModelProfile {
-        let mut profile = self.profile.clone();
-        let accepts = &mut profile.accepts;
-        (accepts.audio, accepts.video, accepts.document) = (None, None, None);
-        accepts.image = accepts.image.take().filter(|_| sent_native_files);
-        profile
-    }
+    /// Every model's full name, the configured chat model first.
+    async fn names(&self) -> Vec<String>;
+
+    /// What a model charges, if that is known.
+    fn prices(&self, model: &str) -> Option<Prices>;
 }

@@ -1,13 +1,45 @@
-//! Joins one person's accounts, and erases a person.
+//! The people who talk through chat apps: their accounts, and their one memory.
 
-use damda_store::{OwnerName, StoreError};
+use std::sync::Arc;
 
+use damda_store::{Account, OwnerName, Pairing, Store, StoreError};
+
+use crate::attachments::{Attachments, FileHolds};
+use crate::conversations::Conversations;
 use crate::error::Result;
-use crate::{Engine, Holder};
+use crate::maintenance::Maintenance;
 
-impl Engine {
-    /// Gives two people, as [`Account::person`](damda_store::Account) names them, one memory.
-    pub async fn link_people(&self, staying: &str, joining: &str) -> Result<()> {
+/// Everyone who has written to the bot.
+pub struct People {
+    pub(crate) store: Arc<Store>,
+    pub(crate) attachments: Arc<Attachments>,
+    pub(crate) maintenance: Arc<Maintenance>,
+    pub(crate) conversations: Arc<Conversations>,
+}
+
+impl People {
+    /// The account of this name.
+    pub async fn account(&self, account: &str) -> Result<Option<Account>, StoreError> {
+        Ok(self.store.accounts(Some(account)).await?.pop())
+    }
+
+    /// All accounts.
+    pub async fn accounts(&self) -> Result<Vec<Account>, StoreError> {
+        self.store.accounts(None).await
+    }
+
+    /// The pairing codes that are waiting.
+    pub async fn pairings(&self) -> Result<Vec<Pairing>, StoreError> {
+        self.store.pairings().await
+    }
+
+    /// Lets in the account that was given this code, and gives its name.
+    pub async fn approve(&self, code: &str) -> Result<Option<String>, StoreError> {
+        self.store.approve(code).await
+    }
+
+    /// Gives two people, as [`Account::person`] names them, one memory.
+    pub async fn link(&self, staying: &str, joining: &str) -> Result<()> {
         if staying == joining {
             return Ok(());
         }
@@ -15,29 +47,29 @@ impl Engine {
         let to = self.store.ensure_owner(&OwnerName::of_person(staying)).await?;
         // Copied first and removed last, so that a message has its file wherever this stops.
         let originals = self.store.media_of(&from).await?;
-        let linking = async |holder: &Holder| {
-            holder.hold(originals.clone()).await?;
+        let linking = async |holds: &FileHolds| {
+            holds.hold(originals.clone()).await?;
             for &hash in &originals {
-                let path = self.files.local_path(&from, hash).await?;
-                match std::fs::File::open(&path) {
-                    Ok(file) => drop(self.files.put(&to, Box::new(file)).await?),
+                let path = self.attachments.path(&from, hash).await?;
+                match tokio::fs::File::open(&path).await {
+                    Ok(file) => {
+                        self.attachments.put(&to, Box::new(file.into_std().await)).await?;
+                    }
                     Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => {}
                     Err(cause) => return Err(StoreError::File { path, cause }),
                 }
             }
             self.store.link(joining, staying, (from.clone(), to.clone())).await
         };
-        self.holding(&to, linking).await?;
-        self.erase_files().await
+        self.maintenance.with_holds(&to, linking).await?;
+        self.maintenance.erase_files().await
     }
 
     /// Erases a person's accounts, conversations and files. What they said in a group is the
     /// group's, and stays.
-    pub async fn forget_person(&self, person: &str) -> Result<()> {
+    pub async fn forget(&self, person: &str) -> Result<()> {
         let owner = self.store.ensure_owner(&OwnerName::of_person(person)).await?;
-        for listed in self.store.list_conversations(&owner, None, u32::MAX).await? {
-            self.delete(&listed.conversation).await?;
-        }
+        self.conversations.delete_all(&owner).await?;
         Ok(self.store.forget_person(person).await?)
     }
 }

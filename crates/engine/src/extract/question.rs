@@ -3,29 +3,23 @@
 use damda_core::{ChatRequest, Content, Reply, is_hangul};
 use damda_extract::{Fact, Lookup, Topic};
 
-use super::blocking;
-use crate::attempts::Attempts;
+use super::extractor::{Extractor, blocking};
 use crate::error::Result;
-use crate::models::Target;
-use crate::{Language, Phrase};
+use crate::phrases::{Language, Phrase};
 
-impl Attempts<'_> {
+impl Extractor<'_, '_> {
     /// A label in the files answers if one can. Otherwise the model does, unless it is asked in
     /// Korean, which it only repeats.
-    pub(crate) async fn ask_embedded(
-        &mut self,
-        target: &Target,
-        request: ChatRequest,
-    ) -> Result<Reply> {
-        let typed = self.typed();
+    pub(crate) async fn ask_embedded(&mut self, request: ChatRequest) -> Result<Reply> {
+        let typed = self.files.typed();
         let (question, sources) = match typed.trim() {
-            "" => (self.files().spoken(), self.files().sources_without_recordings().await),
-            _ => (typed, self.files().sources().await),
+            "" => (self.files.spoken(), self.files.sources_without_recordings().await),
+            _ => (typed, self.files.sources().await),
         };
         let language = language_of(&question);
         let has_text = sources.read.iter().any(|source| !source.is_blank());
         let is_all_read = sources.are_own && sources.unread.is_empty();
-        let locale = self.locale();
+        let locale = self.locale.clone();
         let lookup = match sources.read.is_empty() {
             true => Lookup::Open,
             false => {
@@ -36,20 +30,20 @@ impl Attempts<'_> {
             }
         };
         let text = match lookup {
-            Lookup::Found(facts) => self.state(facts, language),
+            Lookup::Found(facts) => self.state_facts(facts, language),
             Lookup::NotFound(reason) if reason.is_some() || is_all_read => {
-                reason.into_iter().for_each(|reason| self.note(reason));
+                reason.into_iter().for_each(|reason| self.caller.note(reason));
                 language.say(Phrase::NotInTheText {})
             }
             _ if language == Language::Korean => language.say(Phrase::NoKorean {}),
-            _ if has_text => return self.ask_and_check(target, request).await,
-            _ => return self.ask_once(target, request).await,
+            _ if has_text => return self.ask_and_check(request).await,
+            _ => return self.caller.ask(self.target, request).await,
         };
         self.show_whole(&text);
         Ok(self.own_reply(text))
     }
 
-    fn state(&mut self, facts: Vec<Fact>, language: Language) -> String {
+    fn state_facts(&mut self, facts: Vec<Fact>, language: Language) -> String {
         let mut sentences = Vec::new();
         for Fact { topic, value, mut evidence, note } in facts {
             sentences.push(match topic {
@@ -62,14 +56,14 @@ impl Attempts<'_> {
                 Topic::Labelled(label) => format!("{label}: {value}"),
             });
             self.withhold_if_recalled(&mut evidence);
-            self.report.evidence.push(evidence);
-            note.into_iter().for_each(|note| self.note(note));
+            self.caller.report.evidence.push(evidence);
+            note.into_iter().for_each(|note| self.caller.note(note));
         }
         sentences.join("\n")
     }
 
     /// The answer is held back until its amounts and dates have been found in the prompt.
-    async fn ask_and_check(&mut self, target: &Target, request: ChatRequest) -> Result<Reply> {
+    async fn ask_and_check(&mut self, request: ChatRequest) -> Result<Reply> {
         let texts = request.contents().filter_map(|content| match content {
             Content::Text(text) | Content::Aside(text) | Content::ToolResult { text, .. } => {
                 Some(text.as_str())
@@ -77,16 +71,17 @@ impl Attempts<'_> {
             _ => None,
         });
         let given = texts.chain([request.system.as_str()]).collect::<Vec<_>>().join("\n");
-        self.holds_back = true;
-        let reply = self.ask_once(target, request).await;
-        self.holds_back = false;
+        self.caller.holds_back = true;
+        let reply = self.caller.ask(self.target, request).await;
+        self.caller.holds_back = false;
         let mut reply = reply?;
-        let (answer, locale) = (reply.text(), self.locale());
+        let answer = reply.text();
+        let locale = self.locale.clone();
         if !blocking(move || damda_extract::unfounded_figures(&answer, &given, &locale))
             .await?
             .is_empty()
         {
-            self.note(
+            self.caller.note(
                 "the model's answer was withheld, since it had a figure that is not in the text"
                     .into(),
             );
@@ -98,9 +93,9 @@ impl Attempts<'_> {
     }
 
     fn show_whole(&mut self, text: &str) {
-        if self.listener.streams() {
-            self.has_shown = true;
-            self.listener.text(text);
+        if self.caller.listener.streams() {
+            self.caller.has_shown = true;
+            self.caller.listener.text(text);
         }
     }
 }
@@ -110,4 +105,16 @@ fn language_of(question: &str) -> Language {
     let words = || question.split_whitespace().filter(|word| word.contains(char::is_alphabetic));
     let korean = words().filter(|word| word.contains(is_hangul)).count();
     if korean > 0 && korean * 2 >= words().count() { Language::Korean } else { Language::English }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_question_is_in_the_language_of_most_of_its_words() {
+        assert_eq!(language_of("What does 합계 mean?"), Language::English);
+        assert_eq!(language_of("Total이 얼마야?"), Language::Korean);
+        assert_eq!(language_of("12,500?"), Language::English);
+    }
 }

@@ -1,14 +1,11 @@
 //! Gathers the text from which a turn's values may come.
 
-use damda_core::{Kind, MediaRef, OwnerId, PageText};
-use damda_extract::{Locale, Source};
+use damda_core::{Kind, MediaRef, PageText};
+use damda_extract::Source;
 use damda_media::{FittedPart, Input, MediaError, TextRole};
-use jiff::Timestamp;
 
-use crate::admit::{Admitted, Taken};
-use crate::attempts::Attempts;
-use crate::render::Keeping;
-use crate::{Engine, Report};
+use crate::attachments::{Admitted, AdmittedFile, FileSource, Fitter};
+use crate::report::Report;
 
 /// How many files from earlier messages are read again.
 const EARLIER_FILES: usize = 8;
@@ -43,32 +40,27 @@ pub(super) fn of_words(text: &str) -> Source {
 type File = (String, Result<Input, MediaError>);
 
 /// What a turn knows of its files.
-pub(super) struct TurnFiles<'a> {
-    engine: &'a Engine,
-    owner: &'a OwnerId,
-    keeping: Keeping,
-    taken: &'a Taken,
-    report: &'a Report,
+pub(crate) struct TurnFiles<'a> {
+    fitter: Fitter<'a>,
+    admitted: &'a Admitted,
+    /// The admitted files' names.
+    names: Vec<String>,
+    /// The files of each earlier message in the prompt, the newest first.
+    earlier: Vec<Vec<MediaRef>>,
 }
 
-impl Attempts<'_> {
-    pub(super) fn files(&self) -> TurnFiles<'_> {
-        let Self { engine, owner, keeping, taken, report, .. } = self;
-        TurnFiles { engine, owner, keeping: *keeping, taken, report }
+impl<'a> TurnFiles<'a> {
+    /// `report` is that of the finished prompt.
+    pub(crate) fn new(fitter: Fitter<'a>, admitted: &'a Admitted, report: &Report) -> Self {
+        let names = report.attachments.iter().map(|entry| entry.name.clone()).collect();
+        Self { fitter, admitted, names, earlier: report.trail.earlier_files.clone() }
     }
 
-    pub(super) fn locale(&self) -> Locale {
-        let zone = &self.engine.timezone;
-        let today = zone.to_datetime(Timestamp::now()).date();
-        Locale { timezone: zone.iana_name().map(str::to_owned), today }
-    }
-
+    /// The new message's own words.
     pub(super) fn typed(&self) -> String {
-        self.taken.messages.last().map(|message| message.text()).unwrap_or_default()
+        self.admitted.messages.last().map(|message| message.text()).unwrap_or_default()
     }
-}
 
-impl TurnFiles<'_> {
     /// What is said in the new message's recordings.
     pub(super) fn spoken(&self) -> String {
         let fitted = self.own_files().filter(|(file, _)| is_recording(file));
@@ -81,10 +73,10 @@ impl TurnFiles<'_> {
         transcripts.collect::<Vec<_>>().join(" ")
     }
 
-    fn own_files(&self) -> impl Iterator<Item = (&Admitted, &str)> {
-        let names = self.report.attachments.iter().map(|entry| entry.name.as_str());
-        let files = self.taken.files.iter().zip(names);
-        files.filter(|(file, _)| file.place.0 + 1 == self.taken.messages.len())
+    fn own_files(&self) -> impl Iterator<Item = (&AdmittedFile, &str)> {
+        let names = self.names.iter().map(String::as_str);
+        let files = self.admitted.files.iter().zip(names);
+        files.filter(|(file, _)| file.message_index + 1 == self.admitted.messages.len())
     }
 
     /// The new message's files, or else the earlier ones that the model was given.
@@ -102,7 +94,7 @@ impl TurnFiles<'_> {
         self.read(self.own(|file| !is_recording(file)), false).await
     }
 
-    fn own(&self, is_wanted: impl Fn(&Admitted) -> bool) -> Vec<File> {
+    fn own(&self, is_wanted: impl Fn(&AdmittedFile) -> bool) -> Vec<File> {
         let wanted = self.own_files().filter(|(file, _)| is_wanted(file));
         let files = wanted.map(|(file, name)| {
             let input = match (&file.original, &file.fitted) {
@@ -118,15 +110,15 @@ impl TurnFiles<'_> {
         let mut sources = Sources { are_own: !own.is_empty(), ..Sources::default() };
         let mut messages = Vec::from_iter(sources.are_own.then_some(own));
         let mut room = if sources.are_own && !wants_all { 0 } else { EARLIER_FILES };
-        for earlier in &self.report.trail.earlier_files {
+        for earlier in &self.earlier {
             let mut files = Vec::new();
             for media in earlier.iter().take(room) {
-                files.push((media.name.clone(), self.earlier(media).await));
+                files.push((media.name.clone(), self.original(media).await));
             }
             room -= files.len();
             messages.push(files);
         }
-        let media = self.engine.media_for(self.keeping);
+        let media = self.fitter.media;
         for (age, files) in messages.into_iter().enumerate() {
             for (name, input) in files {
                 match async { Box::pin(media.text(&input?)).await }.await {
@@ -144,15 +136,15 @@ impl TurnFiles<'_> {
         sources
     }
 
-    async fn earlier(&self, media: &MediaRef) -> Result<Input, MediaError> {
-        let mut at_hand = self.taken.files.iter().filter_map(|file| file.original.as_ref());
-        match at_hand.find(|(hash, _)| *hash == media.hash) {
+    async fn original(&self, media: &MediaRef) -> Result<Input, MediaError> {
+        let mut admitted = self.admitted.files.iter().filter_map(|file| file.original.as_ref());
+        match admitted.find(|(hash, _)| *hash == media.hash) {
             Some((_, input)) => Ok(input.clone()),
-            None => self.engine.original(self.owner, media).await,
+            None => self.fitter.original(media).await,
         }
     }
 }
 
-fn is_recording(file: &Admitted) -> bool {
+fn is_recording(file: &AdmittedFile) -> bool {
     file.fitted.as_ref().is_ok_and(|fitted| fitted.detected.kind() == Kind::Audio)
 }

@@ -3,76 +3,45 @@
 use std::sync::Arc;
 
 use damda_core::{ChatRequest, Reply};
-use damda_extract::{Evidence, Extraction, Missing, Schema, Source, Verified};
+use damda_extract::{Extraction, Missing, Schema, Source, Verified};
 use serde_json::Value;
 
-use super::blocking;
+use super::extractor::{Extractor, blocking};
 use super::sources::{Sources, of_words};
-use crate::TurnError;
-use crate::attempts::Attempts;
-use crate::error::Result;
-use crate::models::Target;
+use crate::error::{Incomplete, Result, TurnError};
 
 /// A message with this many lines is a pasted document, and not a request.
 const DOCUMENT_LINES: usize = 3;
 const MAX_NAMED_VALUES: usize = 12;
 
-/// What was found of a schema whose required values are not all in the text.
-#[derive(Debug, Clone)]
-pub struct Incomplete {
-    /// The values that were found, and those that were not.
-    pub extraction: Extraction,
-    /// Whether a file could not be read, so that another try may find more.
-    pub has_unread_files: bool,
-}
-
-impl Incomplete {
-    /// Which values are missing, and why.
-    pub fn names_of_missing(&self) -> String {
-        format!("no value for {}", damda_extract::listed(&self.extraction.missing))
-    }
-}
-
-impl std::fmt::Display for Incomplete {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.write_str(&self.names_of_missing())?;
-        if self.extraction.has_values() {
-            write!(out, "; the rest is {}", self.extraction.value)?;
-        }
-        Ok(())
-    }
-}
-
-impl Attempts<'_> {
-    pub(crate) async fn extract(
+impl Extractor<'_, '_> {
+    pub(crate) async fn value(
         &mut self,
-        target: &Target,
         request: ChatRequest,
         schema: &Arc<Schema>,
     ) -> Result<Reply> {
-        if target.model.is_embedded() {
-            return self.extract_without_trusting(target, request, schema).await;
+        if self.target.model.is_embedded() {
+            return self.extract_from_text(request, schema).await;
         }
-        let reply = self.ask_for_value(target, request, schema).await?;
+        let reply = self.ask_for_value(request, schema).await?;
         // A reply that calls a tool has no value yet.
         let Ok(value) = serde_json::from_str(&reply.text()) else { return Ok(reply) };
-        let sources = self.files().all_sources().await;
+        let sources = self.files.all_sources().await;
         let verified = self.verify(schema, value, sources.read).await?;
         self.name_unfounded(&verified, &[sources.unread, sources.losses].concat());
-        self.report.evidence = verified.evidence;
+        self.caller.report.evidence = verified.evidence;
         Ok(reply)
     }
 
-    async fn extract_without_trusting(
+    async fn extract_from_text(
         &mut self,
-        target: &Target,
         request: ChatRequest,
         schema: &Arc<Schema>,
     ) -> Result<Reply> {
-        let typed = self.typed();
+        let typed = self.files.typed();
         let is_document =
             typed.lines().filter(|line| !line.trim().is_empty()).count() >= DOCUMENT_LINES;
-        let mut sources = self.files().sources().await;
+        let mut sources = self.files.sources().await;
         let has_files = sources.has_files() && (sources.are_own || !is_document);
         if has_files {
             sources.read.truncate(sources.newest);
@@ -80,34 +49,30 @@ impl Attempts<'_> {
             sources = Sources { read: vec![of_words(&typed)], ..Sources::default() };
         }
         let has_text = !sources.read.is_empty();
-        let (filled, locale) = (schema.clone(), self.locale());
+        let filled = schema.clone();
+        let locale = self.locale.clone();
         let mut extraction =
             blocking(move || damda_extract::fill(&filled, &sources.read, &locale)).await?;
         let is_whole = extraction.missing.is_empty() && extraction.has_values();
         if !(has_files || is_document || is_whole) {
-            return self.generate(target, request, schema).await;
+            return self.generate(request, schema).await;
         }
         if !has_text {
             let reason = format!("the text could not be read: {}", sources.unread.join("; "));
             extraction.missing.iter_mut().for_each(|missing| missing.reason.clone_from(&reason));
         }
-        extraction.notes.iter().for_each(|note| self.note(note.clone()));
+        extraction.notes.iter().for_each(|note| self.caller.note(note.clone()));
         if !extraction.missing.is_empty() {
             let has_unread_files = !sources.unread.is_empty();
             return Err(TurnError::NotFound(Box::new(Incomplete { extraction, has_unread_files })));
         }
-        self.report.evidence = extraction.evidence;
+        self.caller.report.evidence = extraction.evidence;
         Ok(self.own_reply(extraction.value.to_string()))
     }
 
     /// With no document, the model writes the value. A number or date that it makes up is refused.
-    async fn generate(
-        &mut self,
-        target: &Target,
-        request: ChatRequest,
-        schema: &Arc<Schema>,
-    ) -> Result<Reply> {
-        let reply = self.ask_for_value(target, request, schema).await?;
+    async fn generate(&mut self, request: ChatRequest, schema: &Arc<Schema>) -> Result<Reply> {
+        let reply = self.ask_for_value(request, schema).await?;
         let value = serde_json::from_str(&reply.text()).unwrap_or_default();
         let verified = self.verify(schema, value, Vec::new()).await?;
         let is_figure = |value: &Value| value.to_string().contains(|c: char| c.is_ascii_digit());
@@ -117,7 +82,7 @@ impl Attempts<'_> {
             .map(|(path, _)| Missing { path: path.clone(), reason: reason.into() })
             .collect();
         if !missing.is_empty() {
-            self.discard(target, &reply).await?;
+            self.caller.discard(self.target, &reply).await?;
             let extraction = Extraction { missing, ..Extraction::default() };
             return Err(TurnError::NotFound(Box::new(Incomplete {
                 extraction,
@@ -125,7 +90,7 @@ impl Attempts<'_> {
             })));
         }
         self.name_unfounded(&verified, &[]);
-        self.report.evidence = verified.evidence;
+        self.caller.report.evidence = verified.evidence;
         Ok(reply)
     }
 
@@ -136,8 +101,10 @@ impl Attempts<'_> {
         value: Value,
         mut sources: Vec<Source>,
     ) -> Result<Verified> {
-        let words = [self.typed(), std::mem::take(&mut self.report.trail.earlier_words)].join("\n");
-        let (schema, locale) = (schema.clone(), self.locale());
+        let earlier_words = std::mem::take(&mut self.caller.report.trail.earlier_words);
+        let words = [self.files.typed(), earlier_words].join("\n");
+        let schema = schema.clone();
+        let locale = self.locale.clone();
         let mut verified = blocking(move || {
             sources.push(of_words(&words));
             damda_extract::verify(&schema, &value, &sources, &locale)
@@ -145,17 +112,6 @@ impl Attempts<'_> {
         .await?;
         verified.evidence.iter_mut().for_each(|evidence| self.withhold_if_recalled(evidence));
         Ok(verified)
-    }
-
-    /// A report outlives the other conversations, so it keeps none of their text.
-    pub(super) fn withhold_if_recalled(&self, evidence: &mut Evidence) {
-        if evidence
-            .file
-            .as_ref()
-            .is_some_and(|file| self.report.trail.recalled_files.contains(file))
-        {
-            evidence.text = None;
-        }
     }
 
     /// `gaps` is what could not be read of the sources.
@@ -170,7 +126,7 @@ impl Attempts<'_> {
         let others = verified.unfounded.len() - named.len();
         named.extend((others > 0).then(|| format!("and {others} more")));
         let named = named.join(", ");
-        self.note(match gaps {
+        self.caller.note(match gaps {
             [] => format!("not found in the source, so derived or wrong: {}", named.trim()),
             _ => format!(
                 "not found in what could be read of the source: {} ({})",

@@ -1,0 +1,196 @@
+//! From one message of a chat to the replies that it gets.
+
+use std::time::Duration;
+
+use damda_core::channel::Incoming;
+use damda_core::{ContentHash, Conversation, Message, ModelErrorKind, Part, Role};
+use damda_engine::{ChatCommand, Exceeded, Models, Phrase, Task, TurnError, TurnRequest};
+use damda_store::{ChatKey, OwnerName, RetryKey, Spender, StoreError};
+
+use crate::chat_state::ChatState;
+use crate::commands::CommandOutcome;
+use crate::replies::Reply;
+use crate::retry::MAX_ATTEMPTS;
+use crate::runner::ChannelRunner;
+
+pub(crate) enum Outcome {
+    Replies(Vec<Reply>),
+    TryAgain,
+    /// The process is stopping.
+    Interrupted,
+}
+
+/// The name of the conversation that a chat is in now.
+pub(crate) fn label(chat: &ChatKey) -> String {
+    format!("{}:{}", chat.channel, chat.name)
+}
+
+fn minutes(wait: Duration) -> String {
+    wait.as_secs().div_ceil(60).max(1).to_string()
+}
+
+impl ChannelRunner {
+    pub(crate) async fn answer(
+        &self,
+        state: &mut ChatState,
+        message: &Incoming,
+        attempt: u32,
+    ) -> Result<Outcome, StoreError> {
+        let tell = |phrase: Phrase<'_>| Ok(Outcome::Replies(self.plain(&self.say(phrase))));
+        let engine = &self.context.engine;
+        let silence = Ok(Outcome::Replies(Vec::new()));
+        let is_asked =
+            !message.address.is_group || message.is_for_bot || self.rules.always_responds;
+        let command = ChatCommand::parse(&message.content.text);
+        if message.is_encrypted {
+            return tell(Phrase::Encrypted {});
+        }
+        // An administrator may let in the very group in which this is said.
+        if let Some(ChatCommand::Other("approve", code)) =
+            command.filter(|_| self.is_admin(message))
+        {
+            return match engine.people().approve(code).await? {
+                Some(account) => tell(Phrase::Approved { account: &account }),
+                None => tell(Phrase::NoSuchCode {}),
+            };
+        }
+        let Some(owner) = self.owner(message).await? else {
+            let is_addressed = !message.address.is_group || message.is_for_bot;
+            let code =
+                if is_addressed { self.pairing_code(message, attempt > 1).await? } else { None };
+            return code.map_or(silence, |code| tell(Phrase::Pair { code: &code }));
+        };
+        let conversations = engine.conversations();
+        let conversation = conversations.ensure(&owner, Some(&label(&state.chat))).await?;
+        state.conversation = Some(conversation.id.clone());
+        if message.address.is_group && message.address.thread.is_some() {
+            let audience = message.address.is_private_thread.then(|| label(&state.chat));
+            conversations.set_audience(&conversation, audience.as_deref()).await?;
+        }
+        if !is_asked {
+            return self.store_unaddressed(&conversation, message).await.and(silence);
+        }
+        // Only this process holds the channel now, so an earlier attempt is over.
+        let is_answered =
+            attempt > 1 && conversations.abandon_turn(&conversation, &message.id).await?;
+        if attempt > MAX_ATTEMPTS && !is_answered {
+            return Ok(Outcome::TryAgain);
+        }
+        let task = match command {
+            None if message.content.text.trim().is_empty()
+                && message.content.files.is_empty()
+                && message.quoted.is_none()
+                && message.quoted_id.is_none() =>
+            {
+                return if message.address.is_group && !message.is_for_bot {
+                    silence
+                } else {
+                    tell(Phrase::CannotRead {})
+                };
+            }
+            None => Task::Answer,
+            Some(command) => match self.run_command(command, message, &owner, &conversation).await?
+            {
+                CommandOutcome::Text(text) => return Ok(Outcome::Replies(self.plain(&text))),
+                CommandOutcome::Turn(task) => task,
+            },
+        };
+        let spender = Spender::Owner(owner.clone());
+        if attempt == 1
+            && let Some(Exceeded { wait, .. }) = self.over_limit(message, &spender).await?
+        {
+            return tell(Phrase::OverLimit { minutes: &minutes(wait) });
+        }
+        let models = match self.models(&conversation) {
+            Ok(models) => models,
+            Err(cause) => return tell(Phrase::Failed { cause: &cause }),
+        };
+
+        let mut question = TurnRequest::new(owner, models, self.rules.accepts.clone());
+        question.conversation = Some(conversation.label().into());
+        question.task = task;
+        question.limit = self.context.quotas.limit_of(&question.owner);
+        question.retry_key =
+            Some(RetryKey { key: message.id.clone(), fingerprint: ContentHash::of(&message.id) });
+        let mut message = message.clone();
+        if !is_answered {
+            if !self.find_quoted(&state.chat, &mut message, attempt).await? {
+                return Ok(Outcome::TryAgain);
+            }
+            let Some(fetched) = self.fetch(&message, attempt).await else {
+                return Ok(Outcome::TryAgain);
+            };
+            question.messages.push(fetched);
+        }
+        let (outcome, notices) = self.ask(state, &message.address, &question).await;
+        let notices =
+            notices.iter().filter(|(name, _)| message.files().any(|file| file.name == *name));
+        let mut notes: Vec<String> = notices
+            .map(|(name, loss)| self.say(Phrase::AboutFile { note: &format!("{name}: {loss}") }))
+            .collect();
+        match outcome {
+            Ok(mut answer) => {
+                notes.extend(answer.report.cut_short.map(|_| self.say(Phrase::CutShort {})));
+                engine.maintain_later(&mut answer);
+                return Ok(Outcome::Replies(self.replies(&answer, &notes.join("\n"))));
+            }
+            Err(TurnError::Cancelled) => return Ok(Outcome::Interrupted),
+            Err(TurnError::OverLimit(Exceeded { wait, .. })) => {
+                return tell(Phrase::OverLimit { minutes: &minutes(wait) });
+            }
+            Err(TurnError::Empty) if !notes.is_empty() => {}
+            Err(error) => {
+                let cause = error.for_log();
+                tracing::warn!(channel = self.name, attempt, cause, "a turn failed");
+                match error {
+                    TurnError::Model(error) if error.kind() == ModelErrorKind::Unavailable => {
+                        return Ok(Outcome::TryAgain);
+                    }
+                    TurnError::Store(_) | TurnError::Memory(_) | TurnError::Busy => {
+                        return Ok(Outcome::TryAgain);
+                    }
+                    error => {
+                        notes.push(self.say(Phrase::Failed { cause: &cause }));
+                        notes.extend(error.is_refusal().then(|| self.say(Phrase::LeftOut {})));
+                    }
+                }
+            }
+        }
+        Ok(Outcome::Replies(self.plain(&notes.join("\n"))))
+    }
+
+    pub(crate) fn models(&self, conversation: &Conversation) -> Result<Models, String> {
+        let catalog = &self.context.catalog;
+        catalog.chat(conversation.model.as_deref()).or_else(|_| catalog.chat(None))
+    }
+
+    /// Each member of a group has their own requests, and the group its tokens.
+    async fn over_limit(
+        &self,
+        message: &Incoming,
+        spender: &Spender,
+    ) -> Result<Option<Exceeded>, StoreError> {
+        let member = Spender::Owner(OwnerName::of_person(&self.account(&message.sender)));
+        let counted = if message.address.is_group { &member } else { spender };
+        match self.context.quotas.count_request(counted).await {
+            None => self.context.quotas.check_today(spender).await,
+            exceeded => Ok(exceeded),
+        }
+    }
+
+    /// Keeps the words of a group's message that is not for the bot, so that it can follow the talk.
+    async fn store_unaddressed(
+        &self,
+        conversation: &Conversation,
+        message: &Incoming,
+    ) -> Result<(), StoreError> {
+        let text = &message.content.text;
+        if text.trim().is_empty() {
+            return Ok(());
+        }
+        let mut heard = Message::new(Role::User, vec![Part::text(text)]);
+        heard.id = message.id.as_str().into();
+        heard.name = Some(message.sender_name.clone());
+        self.context.engine.conversations().append_once(conversation, heard).await
+    }
+}

@@ -1,0 +1,47 @@
+//! Stores the messages and files of an export.
+
+use std::collections::HashMap;
+use std::io::Cursor;
+
+use damda_core::{ContentHash, OwnerId};
+use damda_store::{Imported, StoreError};
+
+use super::service::Conversations;
+use crate::attachments::FileHolds;
+use crate::error::Result;
+
+/// What an export has of one file.
+pub struct ImportFile {
+    /// `None` if it was missing when the export was made.
+    pub bytes: Option<Vec<u8>>,
+    /// Its transcript, text or description.
+    pub text: Option<String>,
+}
+
+impl Conversations {
+    /// Stores all of the messages or none, and gives how many were new.
+    pub async fn import(
+        &self,
+        owner: &OwnerId,
+        messages: Vec<Imported>,
+        mut files: HashMap<ContentHash, ImportFile>,
+    ) -> Result<u64> {
+        let storing = async |holds: &FileHolds| -> Result<u64, StoreError> {
+            holds.hold(files.keys().copied().collect()).await?;
+            for bytes in files.values_mut().filter_map(|file| file.bytes.take()) {
+                self.attachments.put(owner, Box::new(Cursor::new(bytes))).await?;
+            }
+            self.store.import(owner, messages).await
+        };
+        let added = self.maintenance.with_holds(owner, storing).await?;
+        for (hash, file) in files {
+            let lacks_text = matches!(self.store.media_text(owner, hash).await?, Some(None));
+            if let Some(text) = file.text.filter(|_| lacks_text) {
+                self.memory.set_attachment_text(owner, hash, &text).await?;
+            }
+        }
+        let unread = self.store.unread_media(owner, u32::MAX).await?;
+        self.maintenance.read_attachments(owner, None, unread).await?;
+        Ok(added)
+    }
+}

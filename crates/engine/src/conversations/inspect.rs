@@ -1,0 +1,136 @@
+//! What a model was given in a turn, put together again from ids and limits. No text is stored for
+//! this, so deleting a message deletes it here too.
+
+use damda_core::{Conversation, Describer, MediaRef, MessageId, Part};
+use damda_media::{Fitted, MediaError};
+use jiff::Timestamp;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::service::Conversations;
+use crate::attachments::VisionModel;
+use crate::error::Result;
+use crate::models::Catalog;
+use crate::report::{Report, Trail};
+
+/// A turn, as its model saw it.
+pub struct Inspection {
+    /// What was done.
+    pub report: Report,
+    /// Each of the question's files that the model got, and the form that it got.
+    pub files: Vec<(MediaRef, Result<Fitted, MediaError>)>,
+    /// The summary in its prompt.
+    pub summary: Option<String>,
+    /// In the order of the report's `recalled`; `None` for one that has been deleted since.
+    pub recalled: Vec<Option<Excerpt>>,
+}
+
+/// What recall put in a prompt.
+#[derive(Serialize, ToSchema)]
+pub struct Excerpt {
+    /// The id of the conversation that it is from.
+    pub conversation: String,
+    /// That conversation's title.
+    pub title: String,
+    /// The message's id.
+    pub id: String,
+    /// The words.
+    pub text: String,
+    /// When they were written.
+    #[schema(value_type = String, format = DateTime)]
+    pub created_at: Timestamp,
+}
+
+impl Conversations {
+    /// The turn with this question or reply. One from before trails were kept has its report alone.
+    pub async fn inspect(
+        &self,
+        conversation: &Conversation,
+        message: &MessageId,
+        catalog: &dyn Catalog,
+    ) -> Result<Option<Inspection>> {
+        let Some(report) = self.report(conversation, Some(message)).await? else {
+            return Ok(None);
+        };
+        let trail = &report.trail;
+        let summary = match &trail.summary {
+            Some((id, bytes)) => self.store.message(&conversation.id, id).await?.map(|summary| {
+                let text = summary.text();
+                text[..text.floor_char_boundary(*bytes)].to_owned()
+            }),
+            None => None,
+        };
+        let mut recalled = Vec::new();
+        for (entry, place) in report.recalled.iter().zip(&trail.excerpts) {
+            recalled.push(self.excerpt(conversation, &entry.id, place).await?);
+        }
+        let files = self.fitted_again(conversation, trail, catalog).await?;
+        Ok(Some(Inspection { report, files, summary, recalled }))
+    }
+
+    async fn excerpt(
+        &self,
+        asked_in: &Conversation,
+        id: &str,
+        &(ref source, part, start, length): &(String, usize, usize, usize),
+    ) -> Result<Option<Excerpt>> {
+        let Some(source) = self.store.find_conversation(&asked_in.owner, source).await? else {
+            return Ok(None);
+        };
+        let Some(message) = self.store.message(&source.id, &id.into()).await? else {
+            return Ok(None);
+        };
+        let mut text =
+            self.memory.excerpt(&source.owner, &message, part, start..start + length).await?;
+        text.truncate(text.floor_char_boundary(length));
+        let conversation = source.id.to_string();
+        let title = source.title;
+        Ok(Some(Excerpt {
+            conversation,
+            title,
+            id: id.into(),
+            text,
+            created_at: message.created_at,
+        }))
+    }
+
+    /// The same limits find the same copies in the cache.
+    async fn fitted_again(
+        &self,
+        conversation: &Conversation,
+        trail: &Trail,
+        catalog: &dyn Catalog,
+    ) -> Result<Vec<(MediaRef, Result<Fitted, MediaError>)>> {
+        let owner = &conversation.owner;
+        let mut files = Vec::new();
+        let Some(id) = trail.question.as_ref().filter(|_| !trail.files.is_empty()) else {
+            return Ok(files);
+        };
+        let Some(question) = self.store.message(&conversation.id, id).await? else {
+            return Ok(files);
+        };
+        let describer = describer(trail.describer.as_deref(), catalog).await;
+        for (at, accepts) in &trail.files {
+            let Some(Part::Media(media)) = question.parts.get(*at) else { continue };
+            let fitting = async {
+                let original = self.attachments.original(owner, media).await?;
+                let describer = describer.as_ref().map(|model| model as &dyn Describer);
+                Box::pin(self.attachments.media().fit_with(&original, accepts, describer)).await
+            };
+            files.push((media.clone(), fitting.await));
+        }
+        Ok(files)
+    }
+}
+
+async fn describer(name: Option<&str>, catalog: &dyn Catalog) -> Option<VisionModel> {
+    let name = name?;
+    let usual = catalog.chat(None).ok()?;
+    let spare = [usual.vision, usual.spare_vision]
+        .into_iter()
+        .flatten()
+        .find(|model| model.profile().name == name);
+    let model = spare.or_else(|| Some(catalog.chat(Some(name)).ok()?.chat))?;
+    model.discover().await;
+    Some(VisionModel::new(model))
+}

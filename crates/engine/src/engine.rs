@@ -1,0 +1,238 @@
+//! Puts the parts together, and is what front ends call.
+
+use std::sync::Arc;
+
+use damda_core::{OwnerId, tokens};
+use damda_media::{Fetcher, Media};
+use damda_memory::Memory;
+use damda_store::{MediaFiles, OwnerName, SharedCache, Store, StoreError};
+use jiff::tz::TimeZone;
+use tokio_util::sync::CancellationToken;
+
+use crate::attachments::Attachments;
+use crate::conversations::Conversations;
+use crate::error::Result;
+use crate::keys::Keys;
+use crate::listener::Listener;
+use crate::maintenance::{JobQueue, Maintenance};
+use crate::models::Catalog;
+use crate::owners::Owners;
+use crate::people::People;
+use crate::prompt::ToolLoops;
+use crate::report::Report;
+use crate::request::TurnRequest;
+use crate::turn::{ArrivalOrder, StatelessAnswers, TurnResult, TurnRunner};
+use crate::usage::{Accounting, DailyLimit, Payer, QuotaLimits, Quotas, TokenRatios};
+
+/// What an [`Engine`] is made from.
+pub struct EngineParts {
+    /// The database.
+    pub store: Arc<Store>,
+    /// The attachments' originals.
+    pub files: Arc<dyn MediaFiles>,
+    /// Where servers count requests together.
+    pub shared_cache: Option<Arc<dyn SharedCache>>,
+    /// Fits attachments.
+    pub media: Media,
+    /// Gets attachments by URL.
+    pub fetcher: Fetcher,
+    /// Chooses what the model is given of the past. It uses the same database.
+    pub memory: Memory,
+    /// The operator's instructions to the model.
+    pub system_prompt: String,
+    /// Decides what today's date is.
+    pub timezone: TimeZone,
+    /// Whether the data has moved to another database, which may have originals in the same place.
+    pub has_moved: bool,
+}
+
+/// Runs turns and keeps their data. Every front end shares one.
+pub struct Engine {
+    turns: TurnRunner,
+    conversations: Arc<Conversations>,
+    people: People,
+    keys: Keys,
+    job_queue: Arc<JobQueue>,
+    shared_cache: Option<Arc<dyn SharedCache>>,
+}
+
+impl Engine {
+    /// Nothing is read or loaded yet.
+    pub fn new(parts: EngineParts) -> Self {
+        let EngineParts { store, files, shared_cache, media, fetcher, .. } = parts;
+        let memory = Arc::new(parts.memory);
+        let attachments = Arc::new(Attachments::new(store.clone(), files, media, fetcher));
+        let owners = Owners::new(store.clone());
+        let accounting = Accounting::new(store.clone(), shared_cache.clone());
+        let token_ratios = TokenRatios::new(store.clone());
+        let tool_loops = ToolLoops::new();
+        let maintenance = Arc::new(Maintenance {
+            store: store.clone(),
+            memory: memory.clone(),
+            attachments: attachments.clone(),
+            accounting: accounting.clone(),
+            token_ratios: token_ratios.clone(),
+            system_tokens: tokens::estimate(&parts.system_prompt),
+            has_moved: parts.has_moved,
+        });
+        let conversations = Arc::new(Conversations {
+            store: store.clone(),
+            memory: memory.clone(),
+            attachments: attachments.clone(),
+            maintenance: maintenance.clone(),
+            owners: owners.clone(),
+            tool_loops: tool_loops.clone(),
+        });
+        Self {
+            people: People {
+                store: store.clone(),
+                attachments: attachments.clone(),
+                maintenance: maintenance.clone(),
+                conversations: conversations.clone(),
+            },
+            conversations,
+            keys: Keys::new(store.clone()),
+            job_queue: JobQueue::new(maintenance.clone()),
+            shared_cache,
+            turns: TurnRunner {
+                store,
+                memory,
+                attachments,
+                maintenance,
+                owners,
+                accounting,
+                token_ratios,
+                tool_loops,
+                arrival_order: ArrivalOrder::default(),
+                stateless_answers: StatelessAnswers::new(),
+                system_prompt: parts.system_prompt,
+                timezone: parts.timezone,
+            },
+        }
+    }
+
+    /// Answers a question and stores the exchange. If it fails or is cancelled after the question
+    /// was stored, the question stays, with as much of the reply as was shown.
+    pub async fn answer(
+        &self,
+        request: &TurnRequest,
+        listener: &mut dyn Listener,
+        cancel: &CancellationToken,
+    ) -> Result<TurnResult> {
+        self.turns.answer(request, listener, cancel).await
+    }
+
+    /// Answers from the request's own messages, whatever conversation it names, and stores only usage.
+    pub async fn answer_stateless(
+        &self,
+        request: &TurnRequest,
+        listener: &mut dyn Listener,
+        cancel: &CancellationToken,
+    ) -> Result<TurnResult> {
+        self.turns.answer_stateless(request, listener, cancel).await
+    }
+
+    /// The report that [`answer`](Self::answer) would give, without storing or asking anything.
+    pub async fn dry_run(
+        &self,
+        request: &TurnRequest,
+        listener: &mut dyn Listener,
+    ) -> Result<Report> {
+        self.turns.dry_run(request, listener).await
+    }
+
+    /// Makes a turn's attachments searchable, and updates the summary and the index. Gives a note
+    /// for each step that failed; none of them loses anything.
+    pub async fn maintain(&self, result: &TurnResult) -> Vec<String> {
+        let Some(job) = &result.maintenance else { return Vec::new() };
+        let postponed = self.maintenance().run(job).await.into_iter();
+        postponed
+            .map(|postponed| format!("{} later: {}", postponed.step, postponed.cause))
+            .collect()
+    }
+
+    /// The same, in the background.
+    pub fn maintain_later(&self, result: &mut TurnResult) {
+        if let Some(job) = result.maintenance.take() {
+            self.job_queue.push(job);
+        }
+    }
+
+    /// The owner of that name, created if need be.
+    pub async fn owner(&self, name: &OwnerName) -> Result<OwnerId, StoreError> {
+        self.turns.owners.ensure(name).await
+    }
+
+    /// The owner of that name, if it has ever stored anything.
+    pub async fn find_owner(&self, name: &OwnerName) -> Result<Option<OwnerId>, StoreError> {
+        self.turns.store.find_owner(name).await
+    }
+
+    /// Stored conversations.
+    pub fn conversations(&self) -> &Conversations {
+        &self.conversations
+    }
+
+    /// Stored files, and the pipelines that fit them.
+    pub fn attachments(&self) -> &Attachments {
+        &self.turns.attachments
+    }
+
+    /// Search and its index.
+    pub fn memory(&self) -> &Memory {
+        &self.turns.memory
+    }
+
+    /// Erasure and the periodic jobs.
+    pub fn maintenance(&self) -> &Maintenance {
+        &self.turns.maintenance
+    }
+
+    /// Chat apps' accounts.
+    pub fn people(&self) -> &People {
+        &self.people
+    }
+
+    /// API keys and sessions.
+    pub fn keys(&self) -> &Keys {
+        &self.keys
+    }
+
+    /// The zone in which days begin and end.
+    pub fn timezone(&self) -> &TimeZone {
+        &self.turns.timezone
+    }
+
+    /// The payer for an owner's calls outside a turn.
+    pub fn payer(&self, owner: &OwnerId, limit: Option<DailyLimit>) -> Payer {
+        self.turns.accounting.payer(owner, limit)
+    }
+
+    /// Counts against these limits. The day's totals come from the database.
+    pub fn quotas(&self, catalog: Arc<dyn Catalog>, limits: QuotaLimits) -> Quotas {
+        self.turns.accounting.quotas(catalog, limits)
+    }
+
+    /// Returns once every call so far is on disk.
+    pub async fn flush_usage(&self) {
+        self.turns.accounting.flush().await;
+    }
+
+    /// Checks cheaply that the database answers.
+    pub async fn check_database(&self) -> Result<(), StoreError> {
+        self.keys.name_of("").await.map(drop)
+    }
+
+    /// Checks cheaply that the shared cache answers, if there is one.
+    pub async fn check_cache(&self) -> Result<(), StoreError> {
+        match &self.shared_cache {
+            Some(cache) => cache.check().await.map(drop),
+            None => Ok(()),
+        }
+    }
+
+    /// Checks cheaply that stored files can be reached.
+    pub async fn check_files(&self) -> Result<(), StoreError> {
+        self.attachments().files().check().await.map(drop)
+    }
+}

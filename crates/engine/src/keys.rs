@@ -1,0 +1,64 @@
+//! API keys, the page's sessions and signing secrets. Keys and tokens are stored only as hashes.
+
+use std::sync::Arc;
+
+use damda_core::{ContentHash, OwnerId};
+use damda_store::{Key, Result, Store};
+use jiff::Timestamp;
+
+/// Who may get in.
+pub struct Keys {
+    store: Arc<Store>,
+}
+
+impl Keys {
+    pub(crate) fn new(store: Arc<Store>) -> Self {
+        Self { store }
+    }
+
+    /// All keys, revoked ones too.
+    pub async fn list(&self) -> Result<Vec<Key>> {
+        self.store.keys().await
+    }
+
+    /// Gives `false` if the name is taken.
+    pub async fn add(&self, name: &str, key: &str) -> Result<bool> {
+        self.store.add_key(name, ContentHash::of(key)).await
+    }
+
+    /// Gives `false` if no key of that name works.
+    pub async fn revoke(&self, name: &str) -> Result<bool> {
+        self.store.revoke_key(name).await
+    }
+
+    /// The name of a key that works.
+    pub async fn name_of(&self, key: &str) -> Result<Option<String>> {
+        self.store.key_name(ContentHash::of(key)).await
+    }
+
+    /// Whether the key that the owner belonged to at `then` has been revoked, even if its name has
+    /// a new key by now.
+    pub async fn is_revoked(&self, owner: &OwnerId, then: Timestamp) -> Result<bool> {
+        self.store.is_revoked(owner, then).await
+    }
+
+    /// Stores a sign-in code or a session's token.
+    pub async fn add_token(&self, token: &str, expires_at: Timestamp) -> Result<()> {
+        self.store.add_pass(ContentHash::of(token), expires_at).await
+    }
+
+    /// Whether a token is stored and has not expired.
+    pub async fn has_token(&self, token: &str) -> Result<bool> {
+        self.store.has_pass(ContentHash::of(token)).await
+    }
+
+    /// Ends a token. Only one caller gets `true`.
+    pub async fn take_token(&self, token: &str) -> Result<bool> {
+        self.store.take_pass(ContentHash::of(token)).await
+    }
+
+    /// The secret of this name, which is `fresh` if there was none.
+    pub async fn secret(&self, name: &str, fresh: Vec<u8>) -> Result<Vec<u8>> {
+        self.store.secret(name, fresh).await
+    }
+}

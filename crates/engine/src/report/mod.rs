@@ -1,0 +1,10 @@
+//! A turn's report.
+
+mod text;
+mod trail;
+mod turn;
+
+pub use text::describe;
+pub(crate) use trail::Trail;
+pub(crate) use turn::Recalled;
+pub use turn::{AttachmentReport, CutShort, Report, Tokens};

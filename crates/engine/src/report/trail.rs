@@ -1,0 +1,40 @@
+//! The ids and limits from which a turn's prompt can be put together again.
+
+use damda_core::{Accepts, MediaRef, Message, MessageId};
+use damda_memory::Context;
+use serde::{Deserialize, Serialize};
+
+/// It is stored beside the report's own fields.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Trail {
+    pub(crate) question: Option<MessageId>,
+    /// The place of each file among the question's parts, and the limits that it was fitted to.
+    pub(crate) files: Vec<(usize, Accepts)>,
+    pub(crate) describer: Option<String>,
+    /// With how many of its bytes fitted.
+    pub(crate) summary: Option<(MessageId, usize)>,
+    /// For each recalled message: its conversation's id, the part, the first byte and the length.
+    pub(crate) excerpts: Vec<(String, usize, usize, usize)>,
+    /// The files of each earlier message in the prompt, the newest first and recalled ones last.
+    /// This and the next two serve the turn's search for evidence, and are not stored.
+    #[serde(skip)]
+    pub(crate) earlier_files: Vec<Vec<MediaRef>>,
+    /// The names of the recalled ones.
+    #[serde(skip)]
+    pub(crate) recalled_files: Vec<String>,
+    /// What people and tools wrote earlier in the prompt, if the turn has a schema.
+    #[serde(skip)]
+    pub(crate) earlier_words: String,
+}
+
+impl Trail {
+    pub(crate) fn remember(&mut self, question: &Message, context: &Context) {
+        self.question = Some(question.id.clone());
+        self.summary = context.summary_id.clone().zip(context.summary.as_ref().map(String::len));
+        let excerpts = context.recalled.iter().map(|found| {
+            (found.conversation.id.to_string(), found.place.0, found.place.1, found.excerpt.len())
+        });
+        self.excerpts = excerpts.collect();
+    }
+}

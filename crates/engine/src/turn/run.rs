@@ -1,0 +1,141 @@
+//! One turn, top to bottom: take in, store, build the prompt, ask, store.
+
+use std::time::Instant;
+
+use damda_core::{Conversation, OwnerId};
+use damda_store::{Lease, NewTurn};
+use tokio_util::sync::CancellationToken;
+
+use super::attempts::Attempts;
+use super::context::TurnContext;
+use super::recorder::Recorder;
+use super::result::TurnResult;
+use super::runner::TurnRunner;
+use super::{history_match, idempotency, lease};
+use crate::attachments::FileHolds;
+use crate::error::{Result, unless_cancelled};
+use crate::listener::Listener;
+use crate::maintenance::{ErasureMark, Job};
+use crate::polling::LEASE_TTL;
+use crate::request::{Task, TurnRequest};
+use crate::target::Target;
+
+impl TurnRunner {
+    pub(crate) async fn answer(
+        &self,
+        request: &TurnRequest,
+        listener: &mut dyn Listener,
+        cancel: &CancellationToken,
+    ) -> Result<TurnResult> {
+        let owner = self.owners.ensure(&request.owner).await?;
+        let queuing = self.arrival_order.join(&owner, request.conversation.as_deref());
+        let _place = unless_cancelled(cancel, queuing).await?;
+        let mark = ErasureMark::now();
+        let payer = self.accounting.payer(&owner, request.limit.clone());
+        let turn = async |holds: &FileHolds| {
+            let turn = TurnContext::stateful(self, request, &owner, &payer, holds);
+            Box::pin(self.run(turn, listener, cancel)).await
+        };
+        let outcome = payer.paying_for(self.maintenance.with_holds(&owner, turn)).await;
+        // It may have made a copy of an earlier file that was deleted meanwhile.
+        if !outcome.as_ref().is_ok_and(|result| result.report.trail.earlier_files.is_empty()) {
+            let _ = self.maintenance.follow_erasures(mark).await;
+        }
+        outcome
+    }
+
+    async fn run(
+        &self,
+        turn: TurnContext<'_>,
+        listener: &mut dyn Listener,
+        cancel: &CancellationToken,
+    ) -> Result<TurnResult> {
+        let began = Instant::now();
+        let TurnContext { request, owner, .. } = turn;
+        let label = request.conversation.as_deref();
+
+        // Find what is new.
+        let known = self.find_conversation(owner, label).await?;
+        let repeating =
+            idempotency::stored_result(&self.store, &self.attachments, known.as_ref(), request);
+        if let Some(result) = unless_cancelled(cancel, repeating).await? {
+            return Ok(result);
+        }
+        let new = history_match::find_new(&self.store, known.as_ref(), &request.messages).await?;
+
+        // Take the files in, and store the question before a model sees it.
+        let mut recorder = Recorder::new(listener);
+        let mut attempts = Attempts::new(turn, &mut recorder);
+        let first = unless_cancelled(cancel, attempts.admit(new.messages)).await?;
+        let mut messages = attempts.store_originals(&first).await?;
+        messages[0].is_interrupted = new.begins_with_partial_reply;
+        let conversation = match known {
+            Some(conversation) => conversation,
+            None => self.store.ensure_conversation(owner, label).await?,
+        };
+        let new_turn = NewTurn {
+            messages,
+            follows_seq: request.replaces_seq.map(|seq| seq - 1).or(new.follows_seq),
+            is_edit: request.replaces_seq.is_some(),
+            retry_key: request.retry_key.clone(),
+        };
+        let accepted = self.store.accept_turn(&conversation.id, new_turn, LEASE_TTL).await?;
+
+        // Wait for earlier turns, ask, and store the reply.
+        let answering = async {
+            let starting = lease::wait_for_start(&self.store, &accepted);
+            let lease = unless_cancelled(cancel, starting).await?;
+            let asking = attempts.run(conversation, lease.rewind.as_ref(), first);
+            let asking = lease::while_held(&self.store, &lease, asking);
+            let (mut result, target) = unless_cancelled(cancel, asking).await?;
+            result.report.time("total", began);
+            self.finish(turn, &lease, result, target).await
+        };
+        let outcome = answering.await;
+        if let Err(error) = &outcome {
+            // If this fails too, the lease lapses and the next turn does it.
+            let _ = self.store.fail_turn(&accepted.turn, recorder.interrupted_by(error)).await;
+            self.accounting.flush().await;
+        }
+        outcome
+    }
+
+    async fn finish(
+        &self,
+        turn: TurnContext<'_>,
+        lease: &Lease,
+        mut result: TurnResult,
+        target: Target,
+    ) -> Result<TurnResult> {
+        let reply = &result.reply;
+        if let Err(error) = self.store.finish_turn(lease, reply, result.report.to_stored()).await {
+            let model = reply.model.as_deref().unwrap_or_default();
+            turn.payer.record_discarded_later(model, reply.usage);
+            return Err(error.into());
+        }
+        // A generated file is found by the words that it was made from, so no model has to read it.
+        if let Task::Make(_, words) = &turn.request.task {
+            for file in &result.files {
+                self.memory.set_attachment_text(turn.owner, file.media.hash, words).await?;
+            }
+        }
+        result.maintenance = Some(Job {
+            conversation: result.conversation.clone(),
+            target,
+            summary_model: turn.request.models.summary.clone(),
+            limit: turn.request.limit.clone(),
+        });
+        Ok(result)
+    }
+
+    pub(super) async fn find_conversation(
+        &self,
+        owner: &OwnerId,
+        label: Option<&str>,
+    ) -> Result<Option<Conversation>> {
+        match label {
+            Some(label) => Ok(self.store.find_conversation(owner, label).await?),
+            None => Ok(None),
+        }
+    }
+}
