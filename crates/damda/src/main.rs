@@ -5,6 +5,7 @@ mod commands;
 mod config;
 mod folders;
 mod terminal;
+mod usage_error;
 mod wiring;
 
 use std::process::ExitCode;
@@ -13,15 +14,7 @@ use std::sync::Arc;
 use clap::Parser;
 
 use cli::{Cli, Command};
-
-/// Wrong usage or configuration, which exits with 2 rather than 1.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-struct UsageError(String);
-
-fn usage(message: impl Into<String>) -> anyhow::Error {
-    UsageError(message.into()).into()
-}
+use usage_error::UsageError;
 
 fn main() -> ExitCode {
     match run(Cli::parse()) {

@@ -1,26 +1,19 @@
-//! Who is calling.
+//! Checks API keys, and slows down those who guess at them.
 
 use std::net::{IpAddr, Ipv6Addr};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
-use axum::extract::FromRequestParts;
 use axum::http::header::AUTHORIZATION;
-use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode};
 use damda_core::ContentHash;
-use damda_store::{OwnerName, Store};
+use damda_engine::Keys;
 use moka::sync::Cache;
-use serde::Deserialize;
-use utoipa::IntoParams;
 
-use crate::App;
 use crate::error::{ApiError, Result};
-use crate::extract::{self, Query};
-use crate::observe::Visit;
 
-/// How long a server takes a key's word from memory. Whoever revokes one waits this long.
+/// How long a server caches that a key works. Whoever revokes one waits this long.
 pub const KEY_TRUSTED_FOR: Duration = Duration::from_millis(250);
 const MAX_FAILURES: u32 = 10;
 const FAILURES_KEPT_FOR: Duration = Duration::from_secs(60);
@@ -76,8 +69,14 @@ impl Access {
     /// Many callers share a proxy's address, so one that fails must not shut the others out. Only a
     /// short administrator's key, which could be guessed, is not looked at while its address is
     /// over the limit.
-    async fn check(&self, store: &dyn Store, key: &str, peer: IpAddr) -> Result<Option<String>> {
-        let (hash, address) = (ContentHash::of(key), network(peer));
+    pub(crate) async fn check(
+        &self,
+        keys: &Keys,
+        key: &str,
+        peer: IpAddr,
+    ) -> Result<Option<String>> {
+        let hash = ContentHash::of(key);
+        let address = network(peer);
         if Some(hash) == self.admin {
             if key.len() < LONG_KEY && !self.admin_addresses.contains_key(&address) {
                 self.failures.get(&address).map_or(Ok(()), |failures| within_limit(&failures))?;
@@ -85,7 +84,7 @@ impl Access {
             }
             return Ok(None);
         }
-        if key.starts_with(SESSION) && store.has_pass(hash).await? {
+        if key.starts_with(SESSION) && keys.has_token(key).await? {
             return Ok(None);
         }
         if let Some((name, _)) =
@@ -94,7 +93,7 @@ impl Access {
             return Ok(Some(name));
         }
         let asked = Instant::now();
-        if let Some(name) = store.key_name(hash).await? {
+        if let Some(name) = keys.name_of(key).await? {
             self.known.insert(hash, (name.clone(), asked));
             return Ok(Some(name));
         }
@@ -136,51 +135,6 @@ fn unauthorized(problem: &str) -> ApiError {
     ApiError::new(StatusCode::UNAUTHORIZED, "invalid_api_key", message)
 }
 
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-pub(crate) struct EndUser {
-    /// An end user of the key, who has a memory of their own.
-    user: Option<String>,
-}
-
-/// The holder of a working key, within its requests a minute.
-pub(crate) struct Caller {
-    /// With the query's `user`.
-    pub(crate) owner: OwnerName,
-    pub(crate) visit: Arc<Visit>,
-}
-
-impl Caller {
-    /// Takes a `user` from the body too.
-    pub(crate) fn name_user(&mut self, user: Option<&str>) -> Result<()> {
-        // Treating a blank name as none would put a customer's words in the key's own memory.
-        let Some(user) = user.map(|user| extract::name("user", user)).transpose()? else {
-            return Ok(());
-        };
-        if *self.owner.user.get_or_insert_with(|| user.clone()) != user {
-            return Err(ApiError::invalid("user", "the query and the body name different ones"));
-        }
-        Ok(())
-    }
-}
-
-impl FromRequestParts<App> for Caller {
-    type Rejection = ApiError;
-
-    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
-        let visit = Visit::of(parts)?;
-        let key = app.access.check(&*app.engine.store, bearer(&parts.headers)?, visit.peer).await?;
-        visit.key.get_or_init(|| key.clone().unwrap_or_else(|| "administrator".into()));
-        app.count_request(&key).await?;
-        let mut caller = Self { owner: OwnerName { key, user: None }, visit };
-        if parts.uri.query().is_some() {
-            let Query(EndUser { user }) = Query::from_request_parts(parts, app).await?;
-            caller.name_user(user.as_deref())?;
-        }
-        Ok(caller)
-    }
-}
-
 pub(crate) fn bearer(headers: &HeaderMap) -> Result<&str> {
     let header = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok());
     let (_, key) = header
@@ -188,22 +142,4 @@ pub(crate) fn bearer(headers: &HeaderMap) -> Result<&str> {
         .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
         .ok_or_else(|| unauthorized("send an API key as `Authorization: Bearer KEY`"))?;
     Ok(key.trim())
-}
-
-/// A caller who is the administrator.
-pub(crate) struct Administrator;
-
-impl FromRequestParts<App> for Administrator {
-    type Rejection = ApiError;
-
-    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
-        let refusal = || {
-            ApiError::new(
-                StatusCode::FORBIDDEN,
-                "administrator_only",
-                "only the administrator may do this",
-            )
-        };
-        Caller::from_request_parts(parts, app).await?.owner.key.map_or(Ok(Self), |_| Err(refusal()))
-    }
 }

@@ -39,7 +39,8 @@ fn draw(
     (label, unit): (&dyn Fn(usize) -> String, &str),
     content: impl FnOnce(&mut Chart<'_, '_>) -> Result<(), Failure>,
 ) -> Result<String, Failure> {
-    let (mut svg, width) = (String::new(), width.max(LEAST_WIDTH));
+    let mut svg = String::new();
+    let width = width.max(LEAST_WIDTH);
     {
         let area = SVGBackend::with_string(&mut svg, (width, HEIGHT)).into_drawing_area();
         let top = if top > 0.0 { top * 1.08 } else { 1.0 };
@@ -93,7 +94,8 @@ pub(crate) fn stacks(
     unit: &str,
     width: u32,
 ) -> Result<String, Failure> {
-    let (mut heights, mut bars) = (vec![0.0; days.len()], Vec::new());
+    let mut heights = vec![0.0; days.len()];
+    let mut bars = Vec::new();
     for (values, colour) in series.iter().zip(SERIES) {
         for ((&value, height), day) in
             values.iter().zip(&mut heights).zip(1..).filter(|((value, _), _)| **value > 0.0)

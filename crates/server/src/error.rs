@@ -12,7 +12,7 @@ use damda_store::StoreError;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::extract::Json;
+use crate::json::Json;
 
 pub(crate) type Result<T, E = ApiError> = std::result::Result<T, E>;
 

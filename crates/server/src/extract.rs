@@ -15,15 +15,6 @@ use serde::de::DeserializeOwned;
 
 use crate::error::{ApiError, Result};
 
-pub(crate) struct Json<T>(pub(crate) T);
-
-impl<T: Serialize> IntoResponse for Json<T> {
-    fn into_response(self) -> Response {
-        let body = serde_json::to_vec(&self.0).expect("plain data always encodes");
-        ([(CONTENT_TYPE, HeaderValue::from_static("application/json"))], body).into_response()
-    }
-}
-
 pub(crate) struct Query<T>(pub(crate) T);
 
 impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {

@@ -1,17 +1,19 @@
-//! What a load balancer asks.
+//! What load balancers and monitors ask.
 
 use std::time::Duration;
 
 use axum::extract::State;
 use axum::http::StatusCode;
-use damda_core::ContentHash;
+use axum::http::header::CONTENT_TYPE;
+use axum::response::IntoResponse;
 use damda_store::StoreError;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::App;
+use crate::caller::Caller;
 use crate::error::{ApiError, Result};
-use crate::extract::Json;
+use crate::json::Json;
+use crate::state::App;
 
 const READY_WITHIN: Duration = Duration::from_secs(2);
 
@@ -48,16 +50,10 @@ async fn state<T>(probe: impl Future<Output = Result<T, StoreError>>) -> &'stati
 ))]
 pub(crate) async fn ready(State(app): State<App>) -> Result<Json<Readiness>> {
     let engine = &app.engine;
-    let cache = async {
-        match &engine.shared_cache {
-            Some(cache) => state(cache.check()).await,
-            None => "ok",
-        }
-    };
     let (database, cache, media) = tokio::join!(
-        state(engine.store.key_name(ContentHash::of(""))),
-        cache,
-        state(engine.files.check())
+        state(engine.check_database()),
+        state(engine.check_cache()),
+        state(engine.check_files())
     );
     let problem = match database {
         _ if app.closing.is_cancelled() => "the server is stopping".into(),
@@ -70,4 +66,13 @@ pub(crate) async fn ready(State(app): State<App>) -> Result<Json<Readiness>> {
         }
     };
     Err(ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "not_ready", problem))
+}
+
+/// Counts for Prometheus
+#[utoipa::path(get, path = "/metrics", tag = "Operation", responses(
+    (status = 200, description = "The counts", body = String, content_type = "application/openmetrics-text"),
+))]
+pub(crate) async fn metrics(State(app): State<App>, _: Caller) -> Result<impl IntoResponse> {
+    let page = app.metrics.page(app.running_turns(), app.body_budget.in_flight())?;
+    Ok(([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], page))
 }

@@ -17,8 +17,9 @@ use tokio::sync::Semaphore;
 use tokio_io_timeout::TimeoutWriter;
 use tower::ServiceExt;
 
-use crate::observe::Visit;
-use crate::{App, body, routes};
+use crate::request_context::RequestContext;
+use crate::state::App;
+use crate::{body, routes};
 
 /// Beyond those of running turns. Further clients wait in the system's own bounded queue.
 const SPARE_CONNECTIONS: usize = 8192;
@@ -55,8 +56,8 @@ async fn serve(app: App, router: Router, socket: TcpStream, peer: IpAddr) {
     socket.set_timeout(Some(timeout));
     let service = service_fn(move |request: hyper::Request<Incoming>| {
         let mut request = request.map(Body::new);
-        let visit = Visit::new(peer, request.headers());
-        request.extensions_mut().insert(visit);
+        let context = RequestContext::new(peer, request.headers());
+        request.extensions_mut().insert(context);
         Box::pin(router.clone().oneshot(request))
     });
     let mut connection = http1::Builder::new()

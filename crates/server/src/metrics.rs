@@ -3,9 +3,6 @@
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::time::Duration;
 
-use axum::extract::State;
-use axum::http::header::CONTENT_TYPE;
-use axum::response::IntoResponse;
 use damda_core::Usage;
 use prometheus_client::encoding::{EncodeLabelSet, text};
 use prometheus_client::metrics::counter::Counter;
@@ -14,8 +11,6 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
-use crate::App;
-use crate::access::Caller;
 use crate::error::{ApiError, Result};
 
 /// Some servers answer to any model's name, so callers could otherwise add series without end.
@@ -104,16 +99,13 @@ impl Metrics {
         self.completion_tokens.get_or_create(&label).inc_by(usage.completion_tokens.into());
         self.cost.get_or_create(&label).inc_by(cost_usd.unwrap_or(0.0));
     }
-}
 
-/// Counts for Prometheus
-#[utoipa::path(get, path = "/metrics", tag = "Operation", responses(
-    (status = 200, description = "The counts", body = String, content_type = "application/openmetrics-text"),
-))]
-pub(crate) async fn metrics(State(app): State<App>, _: Caller) -> Result<impl IntoResponse> {
-    let (metrics, mut page) = (&app.metrics, String::new());
-    metrics.turns.set(app.running_turns() as i64);
-    metrics.bytes.set(app.intake.in_flight() as i64);
-    text::encode(&mut page, &metrics.registry).map_err(ApiError::internal)?;
-    Ok(([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], page))
+    /// The counts in Prometheus's text format.
+    pub(crate) fn page(&self, running_turns: usize, body_bytes: u64) -> Result<String> {
+        let mut page = String::new();
+        self.turns.set(running_turns as i64);
+        self.bytes.set(body_bytes as i64);
+        text::encode(&mut page, &self.registry).map_err(ApiError::internal)?;
+        Ok(page)
+    }
 }

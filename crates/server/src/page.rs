@@ -7,35 +7,31 @@ use axum::http::header::{
 };
 use axum::http::{HeaderMap, StatusCode};
 use axum::routing::get;
-use damda_core::ContentHash;
+use rust_embed::Embed;
 
-use crate::App;
+use crate::state::App;
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; \
                       img-src 'self' blob: data:; media-src 'self' blob:; base-uri 'none'; \
                       form-action 'none'; frame-ancestors 'none'";
 
-macro_rules! files {
-    ($($name:literal)+) => { &[$(($name, include_str!(concat!("../page/", $name)))),+] };
-}
-
-const FILES: &[(&str, &str)] = files! {
-    "index.html" "icon.svg" "base.css" "chat.css" "charts.css" "views.css"
-    "admin.js" "api.js" "chat.js" "charts.js" "composer.js" "csv.js" "dialogs.js" "dom.js"
-    "drafts.js" "extract.js" "files.js" "format.js" "inspector.js" "main.js" "message.js"
-    "recorder.js" "schemas.js" "shell.js" "sidebar.js" "sign-in.js" "thread.js" "turn.js" "usage.js"
-    "words.js" "words-en.js" "words-ko.js"
-};
+#[derive(Embed)]
+#[folder = "page"]
+struct Assets;
 
 pub(crate) fn routes() -> Router<App> {
-    FILES.iter().fold(Router::new(), |router, &(name, content)| {
+    Assets::iter().fold(Router::new(), |router, name| {
         let (path, mime) = match name.rsplit('.').next() {
             Some("html") => ("/".into(), "text/html; charset=utf-8"),
             Some("css") => (format!("/page/{name}"), "text/css; charset=utf-8"),
             Some("svg") => (format!("/page/{name}"), "image/svg+xml"),
-            _ => (format!("/page/{name}"), "text/javascript; charset=utf-8"),
+            Some("js") => (format!("/page/{name}"), "text/javascript; charset=utf-8"),
+            // The rest is for the type checker.
+            _ => return router,
         };
-        let tag = format!("\"{:.16}\"", ContentHash::of(content).to_string());
+        let Some(file) = Assets::get(&name) else { return router };
+        let tag = format!("\"{}\"", hex::encode(&file.metadata.sha256_hash()[..8]));
+        let content = file.data;
         let serve = async move |request: HeaderMap| {
             let is_known = request.get(IF_NONE_MATCH).is_some_and(|known| *known == tag);
             let headers = [
@@ -45,8 +41,11 @@ pub(crate) fn routes() -> Router<App> {
                 (X_CONTENT_TYPE_OPTIONS, "nosniff"),
                 (REFERRER_POLICY, "no-referrer"),
             ];
-            let (status, body) =
-                if is_known { (StatusCode::NOT_MODIFIED, "") } else { (StatusCode::OK, content) };
+            let (status, body) = if is_known {
+                (StatusCode::NOT_MODIFIED, Default::default())
+            } else {
+                (StatusCode::OK, content)
+            };
             (status, headers, [(ETAG, tag)], body)
         };
         router.route(&path, get(serve))

@@ -1,4 +1,4 @@
-//! Holds each key to its rations, and all of them to the turns that may run at once.
+//! Holds each key to its limits, and all of them to the turns that may run at once.
 
 use std::time::Duration;
 
@@ -6,8 +6,8 @@ use damda_engine::{Exceeded, Payer};
 use damda_store::{OwnerName, Spender};
 use tokio::sync::OwnedSemaphorePermit;
 
-use crate::Server;
 use crate::error::{ApiError, Result};
+use crate::state::Server;
 
 fn within(code: &'static str, exceeded: Option<Exceeded>) -> Result<()> {
     let Some(Exceeded { limit, wait }) = exceeded else { return Ok(()) };

@@ -16,7 +16,8 @@ use crate::api::{
 };
 use crate::error::{ApiError, ErrorBody};
 use crate::openai::{chat, embeddings, images, models, speech, transcriptions};
-use crate::{App, health, metrics, observe, page, webhooks};
+use crate::state::App;
+use crate::{health, observe, page, webhooks};
 
 #[derive(OpenApi)]
 #[openapi(
@@ -60,7 +61,7 @@ pub(crate) fn router(app: App) -> Router {
         .routes(routes!(memory::search))
         .routes(routes!(media::download))
         .routes(routes!(usage::usage))
-        .routes(routes!(metrics::metrics))
+        .routes(routes!(health::metrics))
         .routes(routes!(health::live))
         .routes(routes!(health::ready))
         .split_for_parts();

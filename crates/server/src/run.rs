@@ -4,21 +4,20 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::body::Body;
-use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE, HeaderName};
-use axum::response::{IntoResponse, Response};
+use axum::http::header::{CONTENT_TYPE, HeaderName};
+use axum::response::{IntoResponse, Response, Sse, sse};
 use damda_core::{Accepts, Audience, Limits, Part};
-use damda_engine::{Answer, Listener, Question};
-use futures_util::stream;
+use damda_engine::{Listener, TurnRequest, TurnResult};
+use futures_util::{StreamExt, stream};
 use serde::Serialize;
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use tokio_util::sync::DropGuard;
 
-use crate::App;
-use crate::access::Caller;
-use crate::body::Held;
+use crate::body_budget::BodyPermit;
+use crate::caller::Caller;
 use crate::error::{ApiError, Result};
-use crate::observe::Visit;
+use crate::request_context::RequestContext;
+use crate::state::App;
 
 /// A silent stream gets a comment this often, so that proxies keep it open.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
@@ -26,8 +25,8 @@ const KEEP_ALIVE: Duration = Duration::from_secs(15);
 /// Whether a turn belongs to a conversation.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Mode {
-    Kept,
-    Relayed,
+    Stateful,
+    Stateless,
 }
 
 /// What a program is sent of a model's files.
@@ -40,7 +39,7 @@ pub(crate) fn program_accepts() -> Accepts {
 }
 
 /// The text as it is streamed, with nothing between its parts.
-pub(crate) fn text_of(answer: &Answer) -> String {
+pub(crate) fn text_of(answer: &TurnResult) -> String {
     let parts = answer.reply.parts.iter();
     parts
         .filter_map(|part| if let Part::Text { text } = part { Some(text.as_str()) } else { None })
@@ -49,7 +48,7 @@ pub(crate) fn text_of(answer: &Answer) -> String {
 
 enum Event {
     Text(String),
-    End(Result<Box<Answer>>),
+    End(Result<Box<TurnResult>>),
 }
 
 struct Feed {
@@ -79,57 +78,56 @@ impl Listener for Feed {
 /// this cancels it.
 pub(crate) struct Running {
     events: UnboundedReceiver<Event>,
-    visit: Arc<Visit>,
+    context: Arc<RequestContext>,
     _cancel: DropGuard,
 }
 
 /// Writes a turn as server-sent events.
 pub(crate) trait Writer: Send + 'static {
-    fn text(&mut self, out: &mut Vec<u8>, piece: &str);
+    fn text(&mut self, out: &mut Vec<sse::Event>, piece: &str);
 
-    fn done(&mut self, out: &mut Vec<u8>, answer: &Answer);
+    fn done(&mut self, out: &mut Vec<sse::Event>, answer: &TurnResult);
 
-    fn failed(&mut self, out: &mut Vec<u8>, error: &ApiError);
+    fn failed(&mut self, out: &mut Vec<sse::Event>, error: &ApiError);
 
     /// Whether an error that comes before any text is the response's status, and no event.
     fn refuses_with(&self, error: &ApiError) -> bool;
 }
 
-/// JSON has no line breaks, so a model's text cannot end its event.
-pub(crate) fn write_event(out: &mut Vec<u8>, name: Option<&str>, data: &impl Serialize) {
-    if let Some(name) = name {
-        out.extend(format!("event: {name}\n").bytes());
-    }
-    out.extend(b"data: ");
-    serde_json::to_writer(&mut *out, data).expect("plain data always encodes");
-    out.extend(b"\n\n");
+pub(crate) fn json_event(name: Option<&str>, data: &impl Serialize) -> sse::Event {
+    let event = name.into_iter().fold(sse::Event::default(), sse::Event::event);
+    event.data(serde_json::to_string(data).expect("plain data always encodes"))
 }
 
 impl Running {
     pub(crate) async fn start(
         app: &App,
         caller: &Caller,
-        mut question: Question,
+        mut question: TurnRequest,
         mode: Mode,
         streams: bool,
-        held: Held,
+        permit: BodyPermit,
     ) -> Result<Self> {
         let slot = app.turn_slot(&caller.owner.key).await?;
         question.limit = app.quotas.limit_of(&question.owner);
         let (sender, events) = mpsc::unbounded_channel();
-        let (cancel, server) = (app.aborting.child_token(), app.clone());
+        let cancel = app.aborting.child_token();
+        let server = app.clone();
         let running =
-            Self { events, visit: caller.visit.clone(), _cancel: cancel.clone().drop_guard() };
+            Self { events, context: caller.context.clone(), _cancel: cancel.clone().drop_guard() };
         app.tasks.spawn(async move {
-            let (engine, mut feed) =
-                (&server.engine, Feed { events: sender, streams, notices: Vec::new() });
+            let engine = &server.engine;
+            let mut feed = Feed { events: sender, streams, notices: Vec::new() };
             let mut outcome = match mode {
-                Mode::Kept => Box::pin(engine.answer(&question, &mut feed, &cancel)).await,
-                Mode::Relayed => Box::pin(engine.relay(&question, &mut feed, &cancel)).await,
+                Mode::Stateful => Box::pin(engine.answer(&question, &mut feed, &cancel)).await,
+                Mode::Stateless => {
+                    Box::pin(engine.answer_stateless(&question, &mut feed, &cancel)).await
+                }
             };
             if let Some(answer) = outcome.as_mut().ok().filter(|answer| !answer.is_repeat) {
-                engine.upkeep_later(answer);
-                let (model, usage) = (answer.reply.model.as_deref(), answer.reply.usage);
+                engine.maintain_later(answer);
+                let model = answer.reply.model.as_deref();
+                let usage = answer.reply.usage;
                 let cost = answer.report.cost_usd;
                 server.metrics.count_tokens(
                     model.unwrap_or_default(),
@@ -138,7 +136,7 @@ impl Running {
                 );
             }
             // Freed first, so that a client's next request finds the room.
-            drop((slot, held, question));
+            drop((slot, permit, question));
             let outcome =
                 outcome.map(Box::new).map_err(|error| ApiError::from(error).after(&feed.notices));
             let _ = feed.events.send(Event::End(outcome));
@@ -151,7 +149,7 @@ impl Running {
         event.unwrap_or_else(|| Event::End(Err(ApiError::internal("a turn's task stopped"))))
     }
 
-    pub(crate) async fn answer(mut self) -> Result<Answer> {
+    pub(crate) async fn answer(mut self) -> Result<TurnResult> {
         loop {
             if let Event::End(outcome) = self.next().await {
                 return outcome.map(|answer| *answer);
@@ -165,41 +163,39 @@ impl Running {
             Some(Event::End(Err(error))) if writer.refuses_with(&error) => return Err(error),
             first => first,
         };
-        let mut stream = Stream { running: self, writer, has_text: false, has_ended: false };
-        let first = stream.write(first);
-        let chunks = stream::unfold((stream, Some(first)), async |(mut stream, first)| {
-            let chunk = match first {
-                Some(first) => first,
-                None if stream.has_ended => return None,
-                None => {
-                    let event = tokio::time::timeout(KEEP_ALIVE, stream.running.next()).await;
-                    stream.write(event.ok())
-                }
-            };
-            Some((Ok::<_, Infallible>(chunk), (stream, None)))
+        let mut encoder = Encoder { running: self, writer, has_text: false, has_ended: false };
+        let first = encoder.encode(first);
+        let rest = stream::unfold(encoder, async |mut encoder| {
+            if encoder.has_ended {
+                return None;
+            }
+            let event = tokio::time::timeout(KEEP_ALIVE, encoder.running.next()).await;
+            Some((stream::iter(encoder.encode(event.ok())), encoder))
         });
+        let events = stream::iter(first).chain(rest.flatten()).map(Ok::<_, Infallible>);
         let headers = [
+            // Some clients take text without a charset to be Latin-1.
             (CONTENT_TYPE, "text/event-stream; charset=utf-8"),
-            (CACHE_CONTROL, "no-cache"),
             (HeaderName::from_static("x-accel-buffering"), "no"),
         ];
-        Ok((headers, Body::from_stream(chunks)).into_response())
+        Ok((headers, Sse::new(events)).into_response())
     }
 }
 
-struct Stream<W> {
+struct Encoder<W> {
     running: Running,
     writer: W,
     has_text: bool,
     has_ended: bool,
 }
 
-impl<W: Writer> Stream<W> {
-    fn write(&mut self, event: Option<Event>) -> Vec<u8> {
+impl<W: Writer> Encoder<W> {
+    /// `None` is a silence that needs a keep-alive.
+    fn encode(&mut self, event: Option<Event>) -> Vec<sse::Event> {
         let mut out = Vec::new();
         self.has_ended = matches!(event, Some(Event::End(_)));
         match event {
-            None => out.extend(b": waiting\n\n"),
+            None => out.push(sse::Event::default().comment("waiting")),
             Some(Event::Text(piece)) => {
                 self.has_text = true;
                 self.writer.text(&mut out, &piece);
@@ -214,7 +210,8 @@ impl<W: Writer> Stream<W> {
                 self.writer.done(&mut out, &answer);
             }
             Some(Event::End(Err(error))) => {
-                let (request_id, logged) = (&self.running.visit.id, error.logged());
+                let request_id = &self.running.context.id;
+                let logged = error.logged();
                 tracing::warn!(
                     request_id,
                     code = logged.code,

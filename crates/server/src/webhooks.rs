@@ -9,9 +9,9 @@ use axum::response::IntoResponse;
 use damda_core::channel::{ChannelFault, Webhook};
 use tokio::sync::Semaphore;
 
-use crate::App;
 use crate::error::{ApiError, Result};
 use crate::extract::Path;
+use crate::state::App;
 
 /// WhatsApp sends up to 3 MB.
 const MAX_BYTES: usize = 4_000_000;
@@ -51,8 +51,8 @@ pub(crate) async fn receive(
         body: (parts.method == Method::POST).then_some(&body[..]),
     };
     let missing = || ApiError::not_found("channel open on this server");
-    let office = app.office().ok_or_else(missing)?;
-    let answer = office.webhook(&channel, call).await.ok_or_else(missing)?.map_err(|error| {
+    let bot = app.bot().ok_or_else(missing)?;
+    let answer = bot.webhook(&channel, call).await.ok_or_else(missing)?.map_err(|error| {
         let (status, code) = match error.kind {
             ChannelFault::Unauthorized => (StatusCode::FORBIDDEN, "forged_webhook"),
             ChannelFault::Rejected => (StatusCode::BAD_REQUEST, "invalid_webhook"),

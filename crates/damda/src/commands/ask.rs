@@ -5,26 +5,28 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use damda_core::units;
-use damda_engine::{Attachment, Said, Task, TurnError};
-use damda_media::{Cache, Input};
+use damda_engine::{Attachment, InputMessage, Task, TurnError};
+use damda_media::Input;
 use serde_json::json;
 
 use super::schema_file::read_schema;
 use super::turn;
 use crate::cli::Ask;
 use crate::terminal::{self, Printer};
-use crate::usage;
+use crate::usage_error::usage;
 use crate::wiring::Setup;
 
 /// Longer piped text becomes an attached document, which can be cut to fit the model.
 const MAX_PIPED_WORDS_BYTES: usize = 8_000;
 
 pub async fn run(setup: &Setup, arguments: Ask) -> Result<()> {
-    let (talk, store) = (&arguments.talk, setup.store()?);
+    let talk = &arguments.talk;
+    let store = setup.store()?;
     let schema = arguments.schema.as_deref().map(read_schema).transpose()?;
-    let model = turn::model_name(setup, &*store, talk).await?;
+    let model = turn::model_name(setup, &store, talk).await?;
     let mut question = turn::blank_question(setup, talk, &model)?;
-    let (mut text, mut attachments) = (arguments.text.join(" "), Vec::new());
+    let mut text = arguments.text.join(" ");
+    let mut attachments = Vec::new();
     add_piped_input(&mut text, &mut attachments, setup.config.multimodal.largest_file())?;
     for place in &arguments.attach {
         attachments.push(setup.attachment(place).await);
@@ -38,14 +40,11 @@ pub async fn run(setup: &Setup, arguments: Ask) -> Result<()> {
         Some(schema) => Task::Extract(Arc::new(schema)),
         None => turn::making(setup, &text, !attachments.is_empty())?.unwrap_or(Task::Answer),
     };
-    question.messages.push(Said::by_user(&text, attachments));
-    let mut engine = setup.engine(store, &model)?;
+    question.messages.push(InputMessage::by_user(&text, attachments));
+    let engine = setup.engine(store, &model)?;
 
     if arguments.dry_run {
-        // New files' transcripts and copies must not stay on disk, where nothing would delete them.
-        let cache = Cache::in_memory(256 << 20).reading_from(engine.media.cache().clone());
-        engine.media = engine.media.with_cache(cache);
-        let report = engine.rehearse(&question, &mut Printer::new(false)).await?;
+        let report = engine.dry_run(&question, &mut Printer::new(false)).await?;
         let whole = json!({
             "conversation": question.conversation,
             "text": null,
@@ -84,7 +83,7 @@ pub async fn run(setup: &Setup, arguments: Ask) -> Result<()> {
         turn::print_paths(&saved)?;
     }
     tokio::select! {
-        () = turn::upkeep(&engine, &answer) => {}
+        () = turn::maintain(&engine, &answer) => {}
         () = turn::interrupted() => {}
     }
     Ok(())
@@ -95,7 +94,8 @@ fn add_piped_input(
     attachments: &mut Vec<Attachment>,
     max_bytes: u64,
 ) -> Result<()> {
-    let (stdin, mut bytes) = (std::io::stdin(), Vec::new());
+    let stdin = std::io::stdin();
+    let mut bytes = Vec::new();
     if stdin.is_terminal() {
         return Ok(());
     }

@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use damda_core::ConversationId;
-use damda_engine::{Attachment, ChatCommand, Engine, Phrase, Said, Task};
+use damda_engine::{Attachment, ChatCommand, Engine, InputMessage, Phrase, Task};
+use damda_store::Store;
 use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
 use tokio::task::JoinHandle;
@@ -19,8 +20,9 @@ use crate::wiring::Setup;
 struct Chat<'a> {
     setup: &'a Setup,
     engine: Arc<Engine>,
+    store: Arc<Store>,
     /// Runs while the person reads and types.
-    upkeep: Option<JoinHandle<()>>,
+    maintenance: Option<JoinHandle<()>>,
     talk: Talk,
     attachments: Vec<Attachment>,
     /// Whether the next line answers `/forget`.
@@ -29,12 +31,13 @@ struct Chat<'a> {
 
 pub async fn run(setup: &Setup, talk: Talk) -> Result<()> {
     let store = setup.store()?;
-    let model = turn::model_name(setup, &*store, &talk).await?;
+    let model = turn::model_name(setup, &store, &talk).await?;
     setup.models(&model)?;
     let mut chat = Chat {
         setup,
-        engine: Arc::new(setup.engine(store, &model)?),
-        upkeep: None,
+        engine: Arc::new(setup.engine(store.clone(), &model)?),
+        store,
+        maintenance: None,
         talk,
         attachments: Vec::new(),
         is_forgetting: false,
@@ -69,7 +72,7 @@ pub async fn run(setup: &Setup, talk: Talk) -> Result<()> {
             terminal::note(&format!("error: {error:#}"));
         }
     }
-    chat.finish_upkeep().await;
+    chat.finish_maintenance().await;
     Ok(())
 }
 
@@ -107,7 +110,7 @@ impl Chat<'_> {
             Some(ChatCommand::Model(name)) => self.choose_model(named(name)?).await?,
             Some(ChatCommand::Why) => terminal::line(self.last_report().await?)?,
             Some(ChatCommand::Usage) => terminal::line(
-                usage::summary(self.setup, &*self.engine.store, &self.talk.whose.owner()).await?,
+                usage::summary(self.setup, &self.store, &self.talk.whose.owner()).await?,
             )?,
             Some(ChatCommand::Forget { confirmed: true }) => self.forget(true).await?,
             Some(ChatCommand::Forget { confirmed: false }) => {
@@ -132,34 +135,34 @@ impl Chat<'_> {
     }
 
     async fn choose_model(&mut self, asked: Option<String>) -> Result<()> {
-        let store = self.engine.store.clone();
         if let Some(asked) = asked {
             let name = self.setup.model_name(Some(&asked))?;
             self.setup.models(&name)?;
             self.name_conversation();
-            let owner = store.ensure_owner(&self.talk.whose.owner()).await?;
+            let conversations = self.engine.conversations();
+            let owner = self.talk.whose.owner();
             let conversation =
-                store.ensure_conversation(&owner, self.talk.conversation.as_deref()).await?;
-            store.set_model(&conversation.id, &name.to_string()).await?;
+                conversations.ensure(&owner, self.talk.conversation.as_deref()).await?;
+            conversations.set_model(&conversation, &name.to_string()).await?;
             self.talk.model = None;
         }
-        let model = turn::model_name(self.setup, &*store, &self.talk).await?.to_string();
+        let model = turn::model_name(self.setup, &self.store, &self.talk).await?.to_string();
         terminal::note(&self.say(Phrase::TalkingTo { model: &model }));
         Ok(())
     }
 
     async fn forget(&mut self, confirmed: bool) -> Result<()> {
-        let stored = turn::stored_conversation(&*self.engine.store, &self.talk).await?;
+        let stored = turn::stored_conversation(&self.store, &self.talk).await?;
         let Some(conversation) = stored.filter(|_| confirmed) else {
             terminal::note(&self.say(Phrase::NotForgotten {}));
             return Ok(());
         };
         // Work in the background could otherwise write a description after its picture is gone.
-        if let Some(upkeep) = self.upkeep.take() {
-            upkeep.abort();
-            let _ = upkeep.await;
+        if let Some(maintenance) = self.maintenance.take() {
+            maintenance.abort();
+            let _ = maintenance.await;
         }
-        self.engine.delete(&conversation).await?;
+        self.engine.conversations().delete(&conversation).await?;
         self.talk.conversation = None;
         terminal::note(&self.say(Phrase::Forgotten {}));
         Ok(())
@@ -175,7 +178,11 @@ impl Chat<'_> {
             () = turn::interrupted() => bail!("cancelled"),
         };
         let detected = async {
-            self.engine.media.detect(attachment.input.as_ref().map_err(Clone::clone)?).await
+            self.engine
+                .attachments()
+                .media()
+                .detect(attachment.input.as_ref().map_err(Clone::clone)?)
+                .await
         };
         match detected.await {
             Ok(format) => terminal::note(
@@ -190,38 +197,38 @@ impl Chat<'_> {
     async fn send(&mut self, text: &str, task: Task) -> Result<()> {
         if !std::io::stdin().is_terminal() {
             // A script leaves no pause between turns, so its summaries would otherwise fall behind.
-            self.finish_upkeep().await;
+            self.finish_maintenance().await;
         }
         self.name_conversation();
-        let model = turn::model_name(self.setup, &*self.engine.store, &self.talk).await?;
+        let model = turn::model_name(self.setup, &self.store, &self.talk).await?;
         let mut question = turn::blank_question(self.setup, &self.talk, &model)?;
-        question.messages.push(Said::by_user(text, std::mem::take(&mut self.attachments)));
+        question.messages.push(InputMessage::by_user(text, std::mem::take(&mut self.attachments)));
         question.task = task;
-        let (answer, engine) =
-            (turn::answer(&self.engine, &question, true).await?, self.engine.clone());
+        let answer = turn::answer(&self.engine, &question, true).await?;
+        let engine = self.engine.clone();
         turn::print_paths(&turn::save_files(&answer, &self.talk.out)?)?;
-        // Upkeep that is still running is left to it; the next turn's catches up.
-        if self.upkeep.as_ref().is_none_or(JoinHandle::is_finished) {
-            self.upkeep = Some(tokio::spawn(async move { turn::upkeep(&engine, &answer).await }));
+        // Maintenance that is still running is left to it; the next turn's catches up.
+        if self.maintenance.as_ref().is_none_or(JoinHandle::is_finished) {
+            self.maintenance =
+                Some(tokio::spawn(async move { turn::maintain(&engine, &answer).await }));
         }
         Ok(())
     }
 
-    async fn finish_upkeep(&mut self) {
-        if let Some(upkeep) = self.upkeep.take() {
+    async fn finish_maintenance(&mut self) {
+        if let Some(maintenance) = self.maintenance.take() {
             tokio::select! {
-                _ = upkeep => {}
+                _ = maintenance => {}
                 () = turn::interrupted() => {}
             }
         }
     }
 
     async fn last_report(&self) -> Result<String> {
-        let store = &self.engine.store;
-        if let Some(conversation) = turn::stored_conversation(&**store, &self.talk).await?
-            && let Some(stored) = store.report(&conversation.id, None).await?
+        if let Some(conversation) = turn::stored_conversation(&self.store, &self.talk).await?
+            && let Some(report) = self.engine.conversations().report(&conversation, None).await?
         {
-            return Ok(damda_engine::describe(&serde_json::from_value(stored)?));
+            return Ok(damda_engine::describe(&report));
         }
         Ok(self.say(Phrase::NothingAnswered {}))
     }

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use damda_core::{Conversation, Message, Part, Status, units};
-use damda_store::{Listed, OwnerName, Page, Store};
+use damda_store::{Listed, OwnerName, Page};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde_json::json;
@@ -15,63 +15,59 @@ use crate::wiring::Setup;
 const PAGE: u32 = 500;
 
 pub async fn run(setup: &Setup, owner: &OwnerName, action: Conversations) -> Result<()> {
-    let (engine, zone) =
-        (setup.engine(setup.store()?, &setup.model_name(None)?)?, setup.timezone());
-    let store = &engine.store;
-    if let Err(error) = engine.finish_erasing().await {
+    let engine = setup.engine(setup.store()?, &setup.model_name(None)?)?;
+    let zone = setup.timezone();
+    let stored = engine.conversations();
+    if let Err(error) = engine.maintenance().finish_erasing().await {
         terminal::note(&format!("note: an earlier deletion is unfinished: {error}"));
     }
     match action {
-        Conversations::List { json } => list(&**store, owner, &zone, json).await,
+        Conversations::List { json } => list(stored, owner, &zone, json).await,
         Conversations::Show { conversation, json } => {
-            show(&**store, &find(&**store, owner, &conversation).await?, &zone, json).await
+            show(stored, &find(stored, owner, &conversation).await?, &zone, json).await
         }
         Conversations::Import { file } => transfer::import(&engine, owner, &file).await,
         Conversations::Export { conversations } => {
             let mut lost = Vec::new();
-            for conversation in find_all(&**store, owner, &conversations).await? {
+            for conversation in find_all(stored, owner, &conversations).await? {
                 lost.extend(transfer::export(&engine, &conversation).await?);
             }
             storage::fail_if_lost(&lost)
         }
         Conversations::Delete { conversations } => {
-            for conversation in find_all(&**store, owner, &conversations).await? {
-                engine.delete(&conversation).await?;
+            for conversation in find_all(stored, owner, &conversations).await? {
+                stored.delete(&conversation).await?;
                 terminal::note(&format!("Deleted {}.", conversation.label()));
             }
-            Ok(engine.sweep().await?)
+            Ok(engine.maintenance().sweep().await?)
         }
     }
 }
 
 /// With no labels, all of the owner's, the oldest first.
 async fn find_all(
-    store: &dyn Store,
+    stored: &damda_engine::Conversations,
     owner: &OwnerName,
     labels: &[String],
 ) -> Result<Vec<Conversation>> {
     let mut found = Vec::new();
-    if let Some(owner) = store.find_owner(owner).await?.filter(|_| labels.is_empty()) {
-        found.extend(
-            store
-                .list_conversations(&owner, None, u32::MAX)
-                .await?
-                .into_iter()
-                .map(|listed| listed.conversation),
-        );
+    if labels.is_empty() {
+        let listed = stored.list(owner, None, u32::MAX).await?;
+        found.extend(listed.into_iter().map(|listed| listed.conversation));
         found.sort_by(|a, b| (a.created_at, a.label()).cmp(&(b.created_at, b.label())));
     }
     for label in labels {
-        found.push(find(store, owner, label).await?);
+        found.push(find(stored, owner, label).await?);
     }
     Ok(found)
 }
 
-async fn find(store: &dyn Store, owner: &OwnerName, label: &str) -> Result<Conversation> {
-    let found = match store.find_owner(owner).await? {
-        Some(owner) => store.find_conversation(&owner, label).await?,
-        None => None,
-    };
+async fn find(
+    stored: &damda_engine::Conversations,
+    owner: &OwnerName,
+    label: &str,
+) -> Result<Conversation> {
+    let found = stored.find(owner, label).await?;
     found.with_context(|| {
         format!("there is no conversation `{label}`; `damda conversations list` shows them")
     })
@@ -81,11 +77,13 @@ pub fn local_time(time: Timestamp, zone: &TimeZone) -> String {
     zone.to_datetime(time).strftime("%Y-%m-%d %H:%M").to_string()
 }
 
-async fn list(store: &dyn Store, owner: &OwnerName, zone: &TimeZone, as_json: bool) -> Result<()> {
-    let listed = match store.find_owner(owner).await? {
-        Some(owner) => store.list_conversations(&owner, None, u32::MAX).await?,
-        None => Vec::new(),
-    };
+async fn list(
+    stored: &damda_engine::Conversations,
+    owner: &OwnerName,
+    zone: &TimeZone,
+    as_json: bool,
+) -> Result<()> {
+    let listed = stored.list(owner, None, u32::MAX).await?;
     if listed.is_empty() && !as_json {
         terminal::note("There are no conversations yet.");
     }
@@ -109,14 +107,14 @@ async fn list(store: &dyn Store, owner: &OwnerName, zone: &TimeZone, as_json: bo
 }
 
 async fn show(
-    store: &dyn Store,
+    stored: &damda_engine::Conversations,
     conversation: &Conversation,
     zone: &TimeZone,
     as_json: bool,
 ) -> Result<()> {
     let mut after = 0;
     loop {
-        let page = store.messages(&conversation.id, Page::after(after, PAGE)).await?;
+        let page = stored.messages(conversation, Page::after(after, PAGE)).await?;
         let Some(last) = page.last() else { return Ok(()) };
         after = last.seq;
         for message in &page {

@@ -53,7 +53,8 @@ pub struct Installation(pub Arc<Setup>);
 impl Operator for Installation {
     async fn checks(&self) -> Result<Vec<Check>, String> {
         // Some of the checks block.
-        let (setup, runtime) = (self.0.clone(), tokio::runtime::Handle::current());
+        let setup = self.0.clone();
+        let runtime = tokio::runtime::Handle::current();
         let checking = tokio::task::spawn_blocking(move || runtime.block_on(checks(&setup, None)));
         checking.await.map_err(|error| error.to_string())?.map_err(|error| format!("{error:#}"))
     }
@@ -150,8 +151,8 @@ async fn channel(setup: &Setup, name: &str) -> Result<(State, String)> {
     if !setup.config.channels[name].get_ref().has_credentials() {
         return Ok((State::Missing, "it has no credentials, so it serves only `media fit`".into()));
     }
-    let (bot, failed) =
-        (setup.bot(name)?.0.check().await?, setup.store()?.failed_replies(name).await?);
+    let bot = setup.bot(name)?.0.check().await?;
+    let failed = setup.store()?.failed_replies(name).await?;
     let lost = failed.first().map(|(chat, cause)| {
         format!("; replies given up lately: {}, the last to {chat}: {cause}", failed.len())
     });
@@ -191,7 +192,8 @@ async fn model(setup: &Setup, job: Job, name: &ModelName) -> Result<(State, Stri
         }
         _ => {}
     }
-    let (model, began) = (setup.chat_model(name)?, std::time::Instant::now());
+    let model = setup.chat_model(name)?;
+    let began = std::time::Instant::now();
     model.discover().await;
     let request = ChatRequest {
         max_output_tokens: Some(16),
@@ -226,14 +228,18 @@ async fn cache(setup: &Setup) -> Result<(State, String)> {
 
 async fn media_files(setup: &Setup) -> Result<(State, String)> {
     // No owner has this id.
-    let (files, owner, content) = (setup.media_files()?, "doctor".into(), &b"a check"[..]);
-    let (place, hash) = (files.check().await?, files.put(&owner, Box::new(content)).await?);
+    let files = setup.media_files()?;
+    let owner = "doctor".into();
+    let content = &b"a check"[..];
+    let place = files.check().await?;
+    let hash = files.put(&owner, Box::new(content)).await?;
     files.drop_copy(&owner, hash).await?;
     let read = std::fs::read(files.local_path(&owner, hash).await?);
     files.remove(&owner, hash).await?;
     ensure!(read? == content, "{place} gave back other bytes than it was given");
     let missing = missing_files(&*setup.store()?, &*files).await?;
-    let (count, named) = (missing.len(), missing[..missing.len().min(10)].join(", "));
+    let count = missing.len();
+    let named = missing[..missing.len().min(10)].join(", ");
     ensure!(
         count == 0,
         "{place} lacks {count} of the messages' files: {named}; restore them from a backup"
@@ -245,7 +251,7 @@ async fn media_files(setup: &Setup) -> Result<(State, String)> {
 }
 
 /// The names of the attachments whose originals are not stored.
-async fn missing_files(store: &dyn Store, files: &dyn MediaFiles) -> Result<Vec<String>> {
+async fn missing_files(store: &Store, files: &dyn MediaFiles) -> Result<Vec<String>> {
     let mut by_owner: HashMap<OwnerId, HashMap<ContentHash, String>> = HashMap::new();
     for UsedFile { owner, hash, name } in store.used_files().await? {
         by_owner.entry(owner).or_default().extend(name.map(|name| (hash, name)));

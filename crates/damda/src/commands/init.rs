@@ -9,8 +9,9 @@ use toml::Value;
 
 use crate::config::{http_address, is_variable_name, nearest};
 use crate::folders::{Folders, variable};
+use crate::usage_error::usage;
 use crate::wiring::ModelName;
-use crate::{cli, terminal, usage};
+use crate::{cli, terminal};
 
 const TEMPLATE: &str = include_str!("init.toml");
 /// Each with a model to suggest.

@@ -6,8 +6,9 @@ use damda_store::Keys as _;
 
 use super::conversations::local_time;
 use crate::cli::Keys;
+use crate::terminal;
+use crate::usage_error::usage;
 use crate::wiring::Setup;
-use crate::{terminal, usage};
 
 pub async fn run(setup: &Setup, action: Keys) -> Result<()> {
     let store = setup.store()?;
@@ -36,8 +37,8 @@ pub async fn run(setup: &Setup, action: Keys) -> Result<()> {
                 .try_for_each(|key| terminal::line(serde_json::json!(key)))?;
         }
         Keys::List { json: false } => {
-            let (zone, mut table) =
-                (setup.timezone(), vec![["Name", "Created", "Revoked"].map(String::from).to_vec()]);
+            let zone = setup.timezone();
+            let mut table = vec![["Name", "Created", "Revoked"].map(String::from).to_vec()];
             for key in store.keys().await? {
                 let revoked = key.revoked_at.map(|time| local_time(time, &zone));
                 table.push(vec![

@@ -30,7 +30,11 @@ pub async fn run(setup: &Setup, arguments: Fit) -> Result<bool> {
     let chat = setup.model_name(None)?;
     let media = setup.media(&chat)?.with_cache(cache);
     let cannot_see = accepts.audience == Audience::Model && accepts.image.is_none();
-    let describer = if cannot_see { setup.all_models(&chat)?.describer().await } else { None };
+    let describer = if cannot_see {
+        damda_engine::VisionModel::of(&setup.all_models(&chat)?).await.map(std::sync::Arc::new)
+    } else {
+        None
+    };
     std::fs::create_dir_all(&arguments.out)
         .with_context(|| format!("cannot create {}", arguments.out.display()))?;
 
@@ -78,7 +82,8 @@ fn save(fitted: &Fitted, name: &str, folder: &Path) -> io::Result<Value> {
     let (stem, own_extension) =
         name.trim_start_matches('.').rsplit_once('.').unwrap_or((name.trim_start_matches('.'), ""));
     let stem = if stem.is_empty() { "file" } else { &stem[..stem.floor_char_boundary(150)] };
-    let (mut parts, mut number) = (Vec::new(), 0);
+    let mut parts = Vec::new();
+    let mut number = 0;
     for part in &fitted.parts {
         match part {
             FittedPart::Text { text, .. } => parts.push(json!({"type": "text", "text": text})),

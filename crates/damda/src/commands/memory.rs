@@ -2,7 +2,6 @@
 
 use anyhow::Result;
 use damda_memory::{Memory, MemoryError};
-use damda_store::Conversations;
 use serde_json::json;
 
 use super::conversations::local_time;
@@ -11,12 +10,14 @@ use crate::terminal;
 use crate::wiring::Setup;
 
 pub async fn search(setup: &Setup, arguments: Search) -> Result<()> {
-    let (store, query, limit) = (setup.store()?, arguments.query.join(" "), arguments.limit.get());
+    let store = setup.store()?;
+    let query = arguments.query.join(" ");
+    let limit = arguments.limit.get();
     let engine = setup.engine(store.clone(), &setup.model_name(None)?)?;
     let found = match store.find_owner(&arguments.whose.owner()).await? {
         Some(owner) => match engine
             .payer(&owner, None)
-            .paying_for(engine.memory.search(&owner, &query, limit))
+            .paying_for(engine.memory().search(&owner, &query, limit))
             .await
         {
             Err(MemoryError::Model(error)) => {
@@ -33,7 +34,8 @@ pub async fn search(setup: &Setup, arguments: Search) -> Result<()> {
         terminal::note("Nothing matches.");
     }
     for found in found {
-        let (label, message) = (found.conversation.label(), &found.message);
+        let label = found.conversation.label();
+        let message = &found.message;
         terminal::line(if arguments.json {
             json!({
                 "conversation": label,
@@ -44,10 +46,8 @@ pub async fn search(setup: &Setup, arguments: Search) -> Result<()> {
             })
             .to_string()
         } else {
-            let (time, speaker) = (
-                local_time(message.created_at, &setup.timezone()),
-                message.name.as_deref().unwrap_or(message.role.as_str()),
-            );
+            let time = local_time(message.created_at, &setup.timezone());
+            let speaker = message.name.as_deref().unwrap_or(message.role.as_str());
             format!("-- {label}, {time}, {speaker}, score {:.1}\n{}\n", found.score, found.excerpt)
         })?;
     }

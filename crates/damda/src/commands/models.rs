@@ -114,10 +114,8 @@ fn print(entries: &[Entry], as_json: bool) -> Result<()> {
                 .filter_map(|(kind, word)| profile.accepts.limits(kind).map(|_| word));
             ["text"].into_iter().chain(taken).collect::<Vec<_>>()
         });
-        let (window, prices) = (
-            profile.as_ref().map(|profile| profile.context_tokens),
-            profile.as_ref().and_then(|profile| profile.prices),
-        );
+        let window = profile.as_ref().map(|profile| profile.context_tokens);
+        let prices = profile.as_ref().and_then(|profile| profile.prices);
         if as_json {
             terminal::line(json!({
                 "model": name.to_string(),

@@ -1,7 +1,7 @@
 //! `damda people`.
 
 use anyhow::{Context, Result, ensure};
-use damda_store::{Account, Store};
+use damda_store::Account;
 use serde_json::json;
 
 use super::conversations::local_time;
@@ -11,27 +11,28 @@ use crate::wiring::Setup;
 
 pub async fn run(setup: &Setup, action: People) -> Result<()> {
     let engine = setup.engine(setup.store()?, &setup.model_name(None)?)?;
-    let store = &*engine.store;
+    let people = engine.people();
     match action {
-        People::List { json } => list(setup, store, json).await?,
+        People::List { json } => list(setup, people, json).await?,
         People::Approve { code } => {
-            let account = store.approve(&code).await?;
+            let account = people.approve(&code).await?;
             let account = account.context(
                 "no such code is waiting; it may have expired, and a new message gets another",
             )?;
             terminal::note(&format!("{account} may talk now."));
         }
         People::Link { account, other } => {
-            let (staying, joining) = (find(store, &account).await?, find(store, &other).await?);
+            let staying = find(people, &account).await?;
+            let joining = find(people, &other).await?;
             ensure!(
                 !staying.is_group && !joining.is_group,
                 "a group has a memory of its own, and is never linked"
             );
-            engine.link_people(&staying.person, &joining.person).await?;
+            people.link(&staying.person, &joining.person).await?;
             terminal::note(&format!("{account} and {other} share one memory now."));
         }
         People::Forget { account } => {
-            engine.forget_person(&find(store, &account).await?.person).await?;
+            people.forget(&find(people, &account).await?.person).await?;
             terminal::note(&format!(
                 "Erased {account}. If `allow` or `admins` lists it, take it out there too."
             ));
@@ -40,13 +41,14 @@ pub async fn run(setup: &Setup, action: People) -> Result<()> {
     Ok(())
 }
 
-async fn find(store: &dyn Store, account: &str) -> Result<Account> {
-    let found = store.accounts(Some(account.trim())).await?.pop();
+async fn find(people: &damda_engine::People, account: &str) -> Result<Account> {
+    let found = people.account(account.trim()).await?;
     found.with_context(|| format!("there is no account `{account}`; `damda people list` shows those that have written or been approved"))
 }
 
-async fn list(setup: &Setup, store: &dyn Store, as_json: bool) -> Result<()> {
-    let (accounts, pairings) = (store.accounts(None).await?, store.pairings().await?);
+async fn list(setup: &Setup, people: &damda_engine::People, as_json: bool) -> Result<()> {
+    let accounts = people.accounts().await?;
+    let pairings = people.pairings().await?;
     if as_json {
         let mut rows =
             accounts.iter().map(|row| json!(row)).chain(pairings.iter().map(|row| json!(row)));

@@ -8,12 +8,12 @@ use anyhow::Result;
 use damda_core::units;
 use damda_engine::Schema;
 
-use crate::usage;
+use crate::usage_error::usage;
 
 pub fn read_schema(path: &Path) -> Result<Schema> {
-    let (mut bytes, unusable) = (Vec::new(), |problem: String| {
-        usage(format!("the schema {} cannot be used: {problem}", path.display()))
-    });
+    let mut bytes = Vec::new();
+    let unusable =
+        |problem: String| usage(format!("the schema {} cannot be used: {problem}", path.display()));
     File::open(path)
         .and_then(|file| file.take(Schema::MAX_BYTES + 1).read_to_end(&mut bytes))
         .map_err(|error| unusable(error.to_string()))?;

@@ -8,16 +8,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use damda_engine::Engine;
 use damda_server::Server;
-use damda_store::{Fleet, Keys};
 use tokio::net::{TcpListener, TcpSocket};
 use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
 
 use super::doctor::Installation;
 use super::turn;
 use crate::folders::variable;
+use crate::terminal;
+use crate::usage_error::usage;
 use crate::wiring::{RemoteModels, Setup};
-use crate::{terminal, usage};
 
 const BACKLOG: u32 = 4096;
 /// Past this many unwritten lines the log drops new ones, so that a stuck reader stops no turn.
@@ -26,7 +27,8 @@ const LOG_LINES: usize = 8192;
 const LEFT_OVER: Duration = Duration::from_secs(3600);
 
 pub async fn run(setup: Arc<Setup>, listen: Option<String>) -> Result<()> {
-    let (config, model) = (&setup.config, setup.model_name(None)?);
+    let config = &setup.config;
+    let model = setup.model_name(None)?;
     let admin_key = variable("DAMDA_API_KEY").map(|key| key.to_string_lossy().trim().to_owned());
     if admin_key.as_ref().is_some_and(|key| damda_providers::Secret::new(key).is_none()) {
         return Err(usage("DAMDA_API_KEY must be ASCII text without spaces"));
@@ -35,16 +37,17 @@ pub async fn run(setup: Arc<Setup>, listen: Option<String>) -> Result<()> {
     let is_shared = store.is_shared();
     let has_keys = store.keys().await?.iter().any(|key| key.revoked_at.is_none());
     use_for_uploads(&setup.folders.data.join("uploads"))?;
-    let mut engine = setup.engine(store, &model)?;
-    engine.memory = engine.memory.with_progress(|_, _| {});
+    let mut parts = setup.engine_parts(store.clone(), &model)?;
+    parts.memory = parts.memory.with_progress(|_, _| {});
     if config.server.allow_private_urls {
-        engine.fetcher = engine.fetcher.allow_private();
+        parts.fetcher = parts.fetcher.allow_private();
     }
     // Each turn holds two sockets. If the limit stays low, the log says so when it is met.
     let _ = rlimit::increase_nofile_limit(u64::from(u16::MAX));
-    let (catalog, settings) = (Arc::new(RemoteModels::new(setup.clone())?), config.server.clone());
+    let catalog = Arc::new(RemoteModels::new(setup.clone())?);
+    let settings = config.server.clone();
     let server = Server::new(
-        Arc::new(engine),
+        Arc::new(Engine::new(parts)),
         catalog,
         Arc::new(Installation(setup.clone())),
         settings,
@@ -53,7 +56,8 @@ pub async fn run(setup: Arc<Setup>, listen: Option<String>) -> Result<()> {
     )
     .await?;
 
-    let (address, stop) = (listen.as_ref().unwrap_or(&config.server.listen), stop_signals()?);
+    let address = listen.as_ref().unwrap_or(&config.server.listen);
+    let stop = stop_signals()?;
     let listener = bind(address).await.with_context(|| {
         format!("cannot listen on {address}; name another address with --listen")
     })?;
@@ -74,8 +78,8 @@ pub async fn run(setup: Arc<Setup>, listen: Option<String>) -> Result<()> {
     }
     turn::introduce_starter_model(&setup, &model);
     let _log = start_log();
-    let (office, lock) =
-        (server.open_office(config.language), setup.folders.data.join("channels.lock"));
+    let bot = server.start_bot(store, config.language);
+    let lock = setup.folders.data.join("channels.lock");
     let channels = async {
         if config.channels.is_empty() {
             return std::future::pending().await;
@@ -83,7 +87,7 @@ pub async fn run(setup: Arc<Setup>, listen: Option<String>) -> Result<()> {
         let _held = if is_shared { None } else { Some(hold(&lock).await?) };
         for name in config.channels.keys() {
             match setup.bot(name) {
-                Ok((channel, rules)) => office.open(name, channel, rules),
+                Ok((channel, rules)) => bot.open(name, channel, rules),
                 Err(error) => tracing::error!(channel = name, %error, "a channel is not started"),
             }
         }
@@ -100,7 +104,8 @@ pub async fn run(setup: Arc<Setup>, listen: Option<String>) -> Result<()> {
 async fn hold(path: &Path) -> Result<File> {
     let unusable = || format!("cannot use {}", path.display());
     damda_store::create_private_file(path)?;
-    let (file, mut has_said) = (File::open(path).with_context(unusable)?, false);
+    let file = File::open(path).with_context(unusable)?;
+    let mut has_said = false;
     loop {
         match file.try_lock() {
             Err(TryLockError::WouldBlock) => {}
@@ -181,8 +186,8 @@ fn start_log() -> WorkerGuard {
 #[cfg(unix)]
 fn stop_signals() -> Result<impl AsyncFnMut()> {
     use tokio::signal::unix::{SignalKind, signal};
-    let (mut terminate, mut interrupt) =
-        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
     Ok(async move || {
         tokio::select! {
             _ = terminate.recv() => {}

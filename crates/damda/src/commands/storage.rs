@@ -5,8 +5,9 @@ use damda_store::{Embedded, Totals};
 use indicatif::ProgressBar;
 
 use crate::cli::Storage;
+use crate::terminal;
+use crate::usage_error::usage;
 use crate::wiring::{MediaPlace, Setup};
-use crate::{terminal, usage};
 
 pub async fn run(setup: &Setup, action: Storage) -> Result<()> {
     let (done, Totals { messages, files, lost }) = match action {
@@ -41,7 +42,8 @@ fn embedded(setup: &Setup) -> Result<Embedded> {
 }
 
 async fn migrate(setup: &Setup, restart: bool) -> Result<Totals> {
-    let (source, database) = (setup.embedded_storage(), setup.postgres()?);
+    let source = setup.embedded_storage();
+    let database = setup.postgres()?;
     let files = match setup.media_place()? {
         MediaPlace::Folder(folder) if folder == source.media => None,
         _ => Some(setup.media_files()?),

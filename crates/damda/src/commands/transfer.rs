@@ -1,13 +1,12 @@
 //! `damda conversations export` and `import`: JSON Lines, one message a line.
 
 use std::collections::HashMap;
-use std::io::Cursor;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail};
 use base64::prelude::{BASE64_STANDARD, Engine as _};
-use damda_core::{ContentHash, Conversation, MediaRef, Message, OwnerId, Part};
-use damda_engine::{Engine, ExportedFile, Holder, Line, MissingFile};
+use damda_core::{ContentHash, Conversation, MediaRef, Message, Part};
+use damda_engine::{Engine, ExportLine, ExportedFile, ImportFile, MissingFile, TurnError};
 use damda_store::{Imported, OwnerName, Page, StoreError};
 
 use crate::{cli, terminal};
@@ -18,13 +17,14 @@ const MAX_IMPORT_BYTES: u64 = 2_000_000_000;
 
 /// Gives the files that could not be read.
 pub async fn export(engine: &Engine, conversation: &Conversation) -> Result<Vec<String>> {
-    let (mut after, mut lost) = (0, Vec::new());
+    let mut after = 0;
+    let mut lost = Vec::new();
     loop {
-        let page = engine.store.messages(&conversation.id, Page::after(after, PAGE)).await?;
+        let page = engine.conversations().messages(conversation, Page::after(after, PAGE)).await?;
         let Some(last) = page.last() else { return Ok(lost) };
         after = last.seq;
         for message in page {
-            let line = engine.export(conversation, message).await?;
+            let line = engine.conversations().export(conversation, message).await?;
             let missing = line.missing.iter().flatten();
             lost.extend(missing.map(|file| format!("{} (in {})", file.name, line.conversation)));
             terminal::line(serde_json::to_string(&line)?)?;
@@ -32,8 +32,7 @@ pub async fn export(engine: &Engine, conversation: &Conversation) -> Result<Vec<
     }
 }
 
-/// An import's files by content, each with its bytes and its text as far as they are known.
-type Files = HashMap<ContentHash, (Option<Vec<u8>>, Option<String>)>;
+type Files = HashMap<ContentHash, ImportFile>;
 
 pub async fn import(engine: &Engine, owner: &OwnerName, path: &Path) -> Result<()> {
     let unreadable = || format!("cannot read {}", path.display());
@@ -45,7 +44,9 @@ pub async fn import(engine: &Engine, owner: &OwnerName, path: &Path) -> Result<(
     let bad_line = |number: usize, problem: &dyn std::fmt::Display| {
         anyhow!("{}, line {number}: {problem}; nothing was imported", path.display())
     };
-    let (mut numbers, mut messages, mut files) = (Vec::new(), Vec::new(), Files::new());
+    let mut numbers = Vec::new();
+    let mut messages = Vec::new();
+    let mut files = Files::new();
     for (number, line) in (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty()) {
         if malformed && line.contains('\u{fffd}') {
             return Err(bad_line(number, &"it is not UTF-8"));
@@ -54,46 +55,23 @@ pub async fn import(engine: &Engine, owner: &OwnerName, path: &Path) -> Result<(
         numbers.push(number);
     }
 
-    let (owner, total) = (engine.store.ensure_owner(owner).await?, messages.len() as u64);
-    let texts: Vec<_> = files.iter_mut().map(|(hash, (_, text))| (*hash, text.take())).collect();
-    let storing = async |holder: &Holder| {
-        holder.hold(files.keys().copied().collect()).await?;
-        for bytes in files.into_values().filter_map(|(bytes, _)| bytes) {
-            engine.files.put(&owner, Box::new(Cursor::new(bytes))).await?;
-        }
-        engine.store.import(&owner, messages).await
-    };
-    let added = engine.holding(&owner, storing).await;
+    let owner = engine.owner(owner).await?;
+    let total = messages.len() as u64;
+    let payer = engine.payer(&owner, None);
+    let added = payer.paying_for(engine.conversations().import(&owner, messages, files)).await;
     let added = added.map_err(|error| match error {
-        StoreError::Conflict { index } => bad_line(numbers[index], &error),
+        TurnError::Store(error @ StoreError::Conflict { index }) => {
+            bad_line(numbers[index], &error)
+        }
         other => other.into(),
     })?;
-
-    set_texts(engine, &owner, texts).await?;
-    let (payer, unread) =
-        (engine.payer(&owner, None), engine.store.unread_media(&owner, u32::MAX).await?);
-    payer.paying_for(engine.read_attachments(&owner, None, unread)).await?;
-    if let Err(error) = payer.paying_for(engine.memory.index(&owner)).await {
+    if let Err(error) = payer.paying_for(engine.memory().index(&owner)).await {
         terminal::note(&format!(
             "note: the messages are searchable by keyword alone for now: {error}"
         ));
     }
-    engine.memory.index_vectors(&owner).await?;
+    engine.memory().index_vectors(&owner).await?;
     Ok(terminal::line(format!("Imported {added} messages; {} were already there.", total - added))?)
-}
-
-/// Gives the files their text, where they lack it.
-async fn set_texts(
-    engine: &Engine,
-    owner: &OwnerId,
-    texts: Vec<(ContentHash, Option<String>)>,
-) -> Result<()> {
-    for (hash, text) in texts {
-        if let (Some(None), Some(text)) = (engine.store.media_text(owner, hash).await?, text) {
-            engine.memory.set_attachment_text(owner, hash, &text).await?;
-        }
-    }
-    Ok(())
 }
 
 fn parse(line: &str, files: &mut Files) -> Result<Imported, String> {
@@ -102,7 +80,7 @@ fn parse(line: &str, files: &mut Files) -> Result<Imported, String> {
             "it is not a JSON object; write one message a line, with no list around them".into()
         );
     }
-    let line: Line = serde_json::from_str(line)
+    let line: ExportLine = serde_json::from_str(line)
         .map_err(|error| error.to_string().replace("at line 1 column", "at column"))?;
     let conversation = cli::name(&line.conversation)
         .map_err(|problem| format!("`conversation` cannot be used: {problem}"))?;
@@ -113,12 +91,12 @@ fn parse(line: &str, files: &mut Files) -> Result<Imported, String> {
             .decode(base64.replace(['\r', '\n'], ""))
             .map_err(|error| format!("{name} is not base64 ({error})"))?;
         let media = MediaRef::new(name, mime, ContentHash::of(&bytes), bytes.len() as u64);
-        files.insert(media.hash, (Some(bytes), text));
+        files.insert(media.hash, ImportFile { bytes: Some(bytes), text });
         attached.push(media);
     }
     for MissingFile { name, hash, text } in line.missing.unwrap_or_default() {
         terminal::note(&format!("note: {name} was missing when {conversation} was exported"));
-        files.entry(hash).or_insert((None, text));
+        files.entry(hash).or_insert(ImportFile { bytes: None, text });
     }
     let mut message = Message::new(
         line.role,
@@ -139,8 +117,10 @@ fn parse(line: &str, files: &mut Files) -> Result<Imported, String> {
     }
     attached.retain(|file| message.media().all(|media| media.hash != file.hash));
     message.parts.splice(..0, attached.into_iter().map(Part::Media));
-    (message.id, message.name, message.usage, message.model) =
-        (line.id.into(), line.name, line.usage, line.model);
+    message.id = line.id.into();
+    message.name = line.name;
+    message.usage = line.usage;
+    message.model = line.model;
     message.status = line.status.unwrap_or_default();
     message.is_interrupted = line.interrupted == Some(true);
     message.created_at = line.created_at.unwrap_or(message.created_at);

@@ -4,17 +4,17 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use damda_core::Conversation;
-use damda_engine::{Answer, ChatCommand, Engine, Phrase, Question, Task};
+use damda_engine::{ChatCommand, Engine, Phrase, Task, TurnRequest, TurnResult};
 use damda_store::Store;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 use crate::cli::Talk;
 use crate::terminal::{self, Printer, write_new};
-use crate::usage;
+use crate::usage_error::usage;
 use crate::wiring::{Job, ModelName, Setup, terminal_accepts};
 
-pub async fn stored_conversation(store: &dyn Store, talk: &Talk) -> Result<Option<Conversation>> {
+pub async fn stored_conversation(store: &Store, talk: &Talk) -> Result<Option<Conversation>> {
     Ok(match (store.find_owner(&talk.whose.owner()).await?, &talk.conversation) {
         (Some(owner), Some(label)) => store.find_conversation(&owner, label).await?,
         _ => None,
@@ -22,7 +22,7 @@ pub async fn stored_conversation(store: &dyn Store, talk: &Talk) -> Result<Optio
 }
 
 /// The model given with `-m`, or else the conversation's, or else the configured one.
-pub async fn model_name(setup: &Setup, store: &dyn Store, talk: &Talk) -> Result<ModelName> {
+pub async fn model_name(setup: &Setup, store: &Store, talk: &Talk) -> Result<ModelName> {
     let chosen =
         stored_conversation(store, talk).await?.and_then(|conversation| conversation.model);
     let mut chosen = chosen.filter(|_| talk.model.is_none());
@@ -36,9 +36,9 @@ pub async fn model_name(setup: &Setup, store: &dyn Store, talk: &Talk) -> Result
 }
 
 /// A question with its owner and models, and nothing asked yet.
-pub fn blank_question(setup: &Setup, talk: &Talk, model: &ModelName) -> Result<Question> {
-    let question = Question::new(talk.whose.owner(), setup.models(model)?, terminal_accepts());
-    Ok(Question { conversation: talk.conversation.clone(), ..question })
+pub fn blank_question(setup: &Setup, talk: &Talk, model: &ModelName) -> Result<TurnRequest> {
+    let question = TurnRequest::new(talk.whose.owner(), setup.models(model)?, terminal_accepts());
+    Ok(TurnRequest { conversation: talk.conversation.clone(), ..question })
 }
 
 /// What `/image` or `/voice` asks for; `None` for any other message.
@@ -58,7 +58,7 @@ pub fn making(setup: &Setup, message: &str, has_files: bool) -> Result<Option<Ta
 }
 
 /// Writes a reply's files to `folder`, and gives `{type, mime, path}` for each.
-pub fn save_files(answer: &Answer, folder: &Path) -> Result<Vec<Value>> {
+pub fn save_files(answer: &TurnResult, folder: &Path) -> Result<Vec<Value>> {
     let mut saved = Vec::new();
     for file in &answer.files {
         let (stem, _) = file.media.name.rsplit_once('.').unwrap_or_default();
@@ -97,8 +97,9 @@ pub fn introduce_starter_model(setup: &Setup, model: &ModelName) {
     }
 }
 
-pub async fn answer(engine: &Engine, question: &Question, streams: bool) -> Result<Answer> {
-    let (cancel, mut printer) = (CancellationToken::new(), Printer::new(streams));
+pub async fn answer(engine: &Engine, question: &TurnRequest, streams: bool) -> Result<TurnResult> {
+    let cancel = CancellationToken::new();
+    let mut printer = Printer::new(streams);
     let on_interrupt = async {
         interrupted().await;
         cancel.cancel();
@@ -123,8 +124,8 @@ pub async fn interrupted() {
 }
 
 /// The work that follows an answer. Dropping it loses nothing.
-pub async fn upkeep(engine: &Engine, answer: &Answer) {
-    for note in engine.upkeep(answer).await {
+pub async fn maintain(engine: &Engine, answer: &TurnResult) {
+    for note in engine.maintain(answer).await {
         terminal::note(&format!("note: {note}"));
     }
 }

@@ -3,14 +3,14 @@
 use anyhow::Result;
 use damda_engine::{DAYS_IN_A_CHAT, Spent as Row, cost};
 use damda_providers::PRICES_DATE;
-use damda_store::{Ledger, OwnerName, Spender};
+use damda_store::{OwnerName, Spender, Store};
 
 use crate::wiring::Setup;
 use crate::{cli, terminal};
 
-async fn rows(setup: &Setup, ledger: &dyn Ledger, spender: Spender, days: u16) -> Result<Vec<Row>> {
+async fn rows(setup: &Setup, store: &Store, spender: Spender, days: u16) -> Result<Vec<Row>> {
     let prices = |model: &str| setup.prices(model);
-    Ok(damda_engine::spending(ledger, spender, days, &setup.timezone(), &prices).await?)
+    Ok(damda_engine::spending(store, spender, days, &setup.timezone(), &prices).await?)
 }
 
 pub async fn run(setup: &Setup, arguments: cli::Usage) -> Result<()> {
@@ -54,7 +54,7 @@ pub async fn run(setup: &Setup, arguments: cli::Usage) -> Result<()> {
 }
 
 /// One person's totals, in the chat's language.
-pub async fn summary(setup: &Setup, ledger: &dyn Ledger, owner: &OwnerName) -> Result<String> {
-    let rows = rows(setup, ledger, Spender::Owner(owner.clone()), DAYS_IN_A_CHAT).await?;
+pub async fn summary(setup: &Setup, store: &Store, owner: &OwnerName) -> Result<String> {
+    let rows = rows(setup, store, Spender::Owner(owner.clone()), DAYS_IN_A_CHAT).await?;
     Ok(damda_engine::describe_spending(&rows, &setup.timezone(), setup.config.language))
 }

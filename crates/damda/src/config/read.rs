@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use super::Config;
-use crate::usage;
+use crate::usage_error::usage;
 
 /// The file that a configuration came from, for pointing at its lines.
 #[derive(Default)]

@@ -1,9 +1,9 @@
 //! From a channel's table to its adapter and its rules.
 
 use anyhow::{Context, Result, anyhow, bail};
+use damda_bot::Rules;
 use damda_channels::Account;
 use damda_core::channel::Channel;
-use damda_engine::Rules;
 use damda_providers::Secret;
 
 use super::Setup;

@@ -41,11 +41,15 @@ fn hub() -> Hub {
     let offline = variable("HF_HUB_OFFLINE").is_some_and(|value| {
         ["1", "true", "yes", "on"].iter().any(|yes| value.eq_ignore_ascii_case(yes))
     });
-    let hub = Hub::new(cache).with_offline(offline).with_progress(Arc::new(Downloads::default()));
-    match variable("HF_ENDPOINT") {
-        Some(endpoint) => hub.with_endpoint(&endpoint.to_string_lossy()),
-        None => hub,
+    let mut hub =
+        Hub::new(cache).with_offline(offline).with_progress(Arc::new(Downloads::default()));
+    if let Some(endpoint) = variable("HF_ENDPOINT") {
+        hub = hub.with_endpoint(&endpoint.to_string_lossy());
     }
+    if let Some(token) = variable("HF_TOKEN") {
+        hub = hub.with_token(token.to_string_lossy().trim());
+    }
+    hub
 }
 
 impl Embedded {

@@ -15,10 +15,10 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result};
-use damda_engine::{Attachment, Engine};
+use damda_engine::{Attachment, Engine, EngineParts};
 use damda_media::{Cache, Fetcher, Input, Media, MediaError, Workers};
 use damda_memory::Memory;
-use damda_store::{Database, Fleet};
+use damda_store::Store;
 use jiff::tz::TimeZone;
 
 pub use names::{Job, ModelName};
@@ -76,7 +76,7 @@ impl Setup {
         })
     }
 
-    pub fn memory(&self, store: Arc<Database>) -> Result<Memory> {
+    pub fn memory(&self, store: Arc<Store>) -> Result<Memory> {
         let memory = Memory::on_store(store, self.config.memory.clone())
             .with_timezone(self.timezone())
             .with_progress(crate::terminal::indexing_progress());
@@ -86,17 +86,26 @@ impl Setup {
         })
     }
 
-    pub fn engine(&self, store: Arc<Database>, chat: &ModelName) -> Result<Engine> {
-        let (data, memory) = (&self.folders.data, self.memory(store.clone())?);
-        let media = self.media(chat)?.with_cache(Cache::in_folder(data.join("derived")));
-        let cache = self.shared_cache()?;
-        let has_moved = !store.is_shared() && self.folders.moved_mark().exists();
-        let mut engine =
-            Engine::new(store, self.media_files()?, media, memory.with_shared_cache(cache.clone()));
-        (engine.shared_cache, engine.has_moved) = (cache, has_moved);
-        (engine.system_prompt, engine.timezone) =
-            (self.config.system_prompt.clone(), self.timezone());
-        Ok(engine)
+    pub fn engine(&self, store: Arc<Store>, chat: &ModelName) -> Result<Engine> {
+        Ok(Engine::new(self.engine_parts(store, chat)?))
+    }
+
+    pub fn engine_parts(&self, store: Arc<Store>, chat: &ModelName) -> Result<EngineParts> {
+        let memory = self.memory(store.clone())?;
+        let derived = Cache::in_folder(self.folders.data.join("derived"));
+        let media = self.media(chat)?.with_cache(derived);
+        let shared_cache = self.shared_cache()?;
+        Ok(EngineParts {
+            has_moved: !store.is_shared() && self.folders.moved_mark().exists(),
+            store,
+            files: self.media_files()?,
+            memory: memory.with_shared_cache(shared_cache.clone()),
+            shared_cache,
+            fetcher: Fetcher::new(media.settings().largest_file()),
+            media,
+            system_prompt: self.config.system_prompt.clone(),
+            timezone: self.timezone(),
+        })
     }
 
     pub fn timezone(&self) -> TimeZone {

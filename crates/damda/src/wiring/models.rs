@@ -9,7 +9,7 @@ use damda_providers::{Abilities, Product};
 use toml::Spanned;
 
 use super::{Job, ModelName, Setup};
-use crate::usage;
+use crate::usage_error::usage;
 
 impl Setup {
     /// A missing key is reported when the model is asked.

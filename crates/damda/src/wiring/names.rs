@@ -8,7 +8,7 @@ use toml::Spanned;
 
 use super::Setup;
 use crate::config::nearest;
-use crate::usage;
+use crate::usage_error::usage;
 
 pub const LOCAL: &str = "local";
 const STARTER_MODEL: &str = "HuggingFaceTB/SmolVLM-256M-Instruct";
@@ -227,7 +227,8 @@ impl Setup {
 
     /// Every model that the configuration uses but for OCR, with what for.
     pub fn jobs(&self) -> Result<Vec<(Job, ModelName)>> {
-        let (config, chat) = (&self.config, self.model_name(None)?);
+        let config = &self.config;
+        let chat = self.model_name(None)?;
         let mut jobs = vec![(Job::Chat, chat.clone())];
         let named = [
             (Job::Fallback, config.fallback_models.as_slice()),

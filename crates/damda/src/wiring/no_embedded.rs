@@ -10,7 +10,7 @@ use damda_media::OcrSettings;
 pub struct Embedded {}
 
 fn left_out<T>(repo: &str) -> Result<T> {
-    Err(crate::usage(format!(
+    Err(crate::usage_error::usage(format!(
         "this build has no embedded models, so it cannot run {repo}; name another model, or build \
          with the `local` feature"
     )))

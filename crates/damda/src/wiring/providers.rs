@@ -11,7 +11,7 @@ use super::Setup;
 use super::names::LOCAL;
 use crate::config;
 use crate::folders::variable;
-use crate::usage;
+use crate::usage_error::usage;
 
 const OLLAMA_PORT: u16 = 11434;
 
@@ -31,10 +31,8 @@ impl Setup {
     }
 
     fn provider_settings(&self, name: &str, kind: ProviderKind) -> ProviderSettings {
-        let (table, mut settings) = (
-            self.config.providers.get(name).map(toml::Spanned::get_ref),
-            ProviderSettings::new(name, kind),
-        );
+        let table = self.config.providers.get(name).map(toml::Spanned::get_ref);
+        let mut settings = ProviderSettings::new(name, kind);
         let own_address = table.and_then(|table| table.base_url.clone());
         // The vendor's key is not for some other server that speaks its protocol.
         let is_vendor = name == kind.name() || own_address.is_none();

@@ -107,8 +107,8 @@ impl RemoteModels {
             let models = self.setup.provider(provider, kind).models().await.unwrap_or_default();
             models.into_iter().map(move |(model, _)| format!("{provider}/{model}"))
         }));
-        let (named, mut seen) =
-            (self.named.iter().map(|(_, name)| name.to_string()), HashSet::new());
+        let named = self.named.iter().map(|(_, name)| name.to_string());
+        let mut seen = HashSet::new();
         let listed = listings.await.into_iter().flatten();
         named.chain(listed).filter(|name| seen.insert(name.clone())).collect()
     }

@@ -4,14 +4,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
-use damda_store::{Bucket, Database, Embedded, MediaFiles, MediaFolder, Redis, SharedCache};
+use damda_store::{Bucket, Embedded, MediaFiles, MediaFolder, Redis, SharedCache, Store};
 use url::Url;
 
 use super::Setup;
 use super::channels::secret;
 use super::providers::aws_variables;
 use crate::config::Password;
-use crate::usage;
+use crate::usage_error::usage;
 
 /// Where the originals are.
 pub enum MediaPlace {
@@ -33,16 +33,16 @@ impl Setup {
         Embedded::in_folder(&self.folders.data)
     }
 
-    pub fn postgres(&self) -> Result<Option<Database>> {
+    pub fn postgres(&self) -> Result<Option<Store>> {
         let table = &self.config.storage;
         let url = url("database_url", &table.database_url, &table.database_url_env)?;
-        url.map(|url| Database::postgres(&url).map_err(wrong)).transpose()
+        url.map(|url| Store::postgres(&url).map_err(wrong)).transpose()
     }
 
-    pub fn store(&self) -> Result<Arc<Database>> {
+    pub fn store(&self) -> Result<Arc<Store>> {
         Ok(Arc::new(match self.postgres()? {
             Some(database) => database,
-            None => Database::sqlite(&self.embedded_storage().database)?,
+            None => Store::sqlite(&self.embedded_storage().database)?,
         }))
     }
 

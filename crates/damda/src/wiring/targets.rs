@@ -10,7 +10,7 @@ use damda_providers::{Abilities, ModelSpec, ProviderKind};
 use super::names::LOCAL;
 use super::{ModelName, Setup};
 use crate::config::{Model, nearest};
-use crate::usage;
+use crate::usage_error::usage;
 
 /// What a terminal's user can open.
 pub fn terminal_accepts() -> Accepts {

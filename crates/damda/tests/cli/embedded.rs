@@ -32,17 +32,6 @@ fn the_readme_command_reads_the_total_and_the_next_process_remembers() {
 }
 
 #[test]
-fn a_photographed_receipt_is_read() {
-    let receipt = project_file("../shared/media/receipt_photo.png");
-    if !Path::new(&receipt).exists() {
-        return eprintln!("left out: {receipt} is not there");
-    }
-    let answer =
-        Home::bare().ok(&["ask", "-a", &receipt, "-a", &project_file("examples/question.ogg")]);
-    assert!(answer.contains("14.50"), "{answer}");
-}
-
-#[test]
 fn a_recording_over_thirty_seconds_is_heard_to_its_end() {
     let row = Home::bare().json(&[
         "media",

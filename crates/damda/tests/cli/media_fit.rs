@@ -8,7 +8,8 @@ fn rows(out: &str) -> Vec<Value> {
 
 #[test]
 fn each_file_gets_a_line_and_no_original_is_overwritten() {
-    let (home, original) = (Home::bare(), std::fs::read(fixture("scene_6.jpg")).unwrap());
+    let home = Home::bare();
+    let original = std::fs::read(fixture("scene_6.jpg")).unwrap();
     home.write("photo.jpg", &original);
     let outcome = home.run(&[
         "media",
@@ -38,10 +39,8 @@ fn each_file_gets_a_line_and_no_original_is_overwritten() {
 
 #[test]
 fn every_provider_and_channel_is_a_target_that_the_configuration_can_change() {
-    let (home, photo) = (
-        Home::with("[channels.second]\nkind = 'telegram'\nmax_upload_bytes = 9000"),
-        project_file("examples/receipt.jpg"),
-    );
+    let home = Home::with("[channels.second]\nkind = 'telegram'\nmax_upload_bytes = 9000");
+    let photo = project_file("examples/receipt.jpg");
     let size = |target| {
         home.path(
             home.json(&["media", "fit", &photo, "--for", target, "--out", "out", "--json"])
@@ -64,66 +63,60 @@ fn every_provider_and_channel_is_a_target_that_the_configuration_can_change() {
     assert!(typo.code == Some(2) && typo.err.contains("`telegram`"));
 }
 
-/// Real files from phones, cameras and scanners, against the facts in their manifest.
+/// The project's own files, and real ones from phones, cameras and scanners where they are at hand.
 #[test]
-fn the_shared_files_all_arrive() {
-    let folder = project_file("../shared/media");
-    let Ok(manifest) = std::fs::read_to_string(format!("{folder}/MANIFEST.tsv")) else {
-        return eprintln!("left out: {folder} is not there");
-    };
+fn files_of_every_kind_arrive_upright_and_without_their_location() {
     let home = Home::bare();
-    for fields in manifest
-        .lines()
-        .skip(1)
-        .map(|line| line.split('\t').collect::<Vec<_>>())
-        .filter(|fields| !fields[0].ends_with(".eml"))
-    {
-        let mut command = home.command(&[
-            "media",
-            "fit",
-            &format!("{folder}/{}", fields[0]),
-            "--for",
-            "ollama",
-            "--out",
-            "out",
-            "--json",
-        ]);
-        let row = rows(
-            &finish(command.env("PATH", std::env::var_os("PATH").unwrap()).spawn().unwrap(), b"")
-                .out,
-        )
-        .remove(0);
-        if fields[1] == "audio/silk" {
-            assert!(row["error"].as_str().unwrap().starts_with("SILK"));
-            continue;
+    let fixture = |name: &str| project_file(&format!("crates/media/tests/fixtures/{name}"));
+    check_arrival(&home, &fixture("scene_6.jpg"), "image/jpeg", "upright=96x64");
+    check_arrival(&home, &fixture("scene_6.heic"), "image/heic", "upright=96x64");
+    check_arrival(&home, &fixture("mixed.pdf"), "application/pdf", "");
+
+    let folder = project_file("../shared/media");
+    let manifest = std::fs::read_to_string(format!("{folder}/MANIFEST.tsv")).unwrap_or_default();
+    for line in manifest.lines().skip(1) {
+        let fields: Vec<_> = line.split('\t').collect();
+        if !fields[0].ends_with(".eml") {
+            check_arrival(&home, &format!("{folder}/{}", fields[0]), fields[1], fields[2]);
         }
-        assert_eq!(row["detected"], fields[1], "{row}");
-        let (facts, parts) = (fields[2], row["parts"].as_array().unwrap());
+    }
+}
+
+fn check_arrival(home: &Home, file: &str, mime: &str, facts: &str) {
+    let mut command =
+        home.command(&["media", "fit", file, "--for", "ollama", "--out", "out", "--json"]);
+    let running = command.env("PATH", std::env::var_os("PATH").unwrap()).spawn().unwrap();
+    let row = rows(&finish(running, b"").out).remove(0);
+    if mime == "audio/silk" {
+        return assert!(row["error"].as_str().unwrap().starts_with("SILK"));
+    }
+    assert_eq!(row["detected"], mime, "{row}");
+    let parts = row["parts"].as_array().unwrap();
+    assert!(
+        !facts.contains("fellow Americans")
+            || parts[0]["text"].as_str().unwrap().contains("fellow Americans"),
+        "{row}"
+    );
+    if let Some((_, upright)) = facts.split_once("upright=") {
+        let sides = |text: &str| {
+            text.split(['x', ';', ' ', ',', '\n'])
+                .take(2)
+                .map(|side| side.parse().unwrap())
+                .collect::<Vec<f32>>()
+        };
+        let path = home.path(parts.iter().find_map(|part| part["path"].as_str()).unwrap());
+        let read = std::process::Command::new("exiftool")
+            .args(["-s3", "-ImageSize", "-gps*", "-Orientation"])
+            .arg(path)
+            .output()
+            .unwrap();
+        let read = String::from_utf8(read.stdout).unwrap();
+        let expected = sides(upright);
+        let found = sides(&read);
         assert!(
-            !facts.contains("fellow Americans")
-                || parts[0]["text"].as_str().unwrap().contains("fellow Americans"),
-            "{row}"
+            read.lines().count() == 1
+                && (expected[0] / expected[1] - found[0] / found[1]).abs() < 0.02,
+            "{row}: {read}"
         );
-        if let Some((_, upright)) = facts.split_once("upright=") {
-            let sides = |text: &str| {
-                text.split(['x', ';', ' ', ',', '\n'])
-                    .take(2)
-                    .map(|side| side.parse().unwrap())
-                    .collect::<Vec<f32>>()
-            };
-            let path = home.path(parts.iter().find_map(|part| part["path"].as_str()).unwrap());
-            let read = std::process::Command::new("exiftool")
-                .args(["-s3", "-ImageSize", "-gps*", "-Orientation"])
-                .arg(path)
-                .output()
-                .unwrap();
-            let read = String::from_utf8(read.stdout).unwrap();
-            let (expected, found) = (sides(upright), sides(&read));
-            assert!(
-                read.lines().count() == 1
-                    && (expected[0] / expected[1] - found[0] / found[1]).abs() < 0.02,
-                "{row}: {read}"
-            );
-        }
     }
 }

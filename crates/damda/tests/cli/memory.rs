@@ -63,9 +63,8 @@ fn a_photo_that_left_the_window_returns_when_it_is_asked_about() {
 #[test]
 fn a_provider_that_counts_more_tokens_gets_shorter_prompts() {
     let home = Home::with("");
-    let (long, ask) = ("Plain words again. ".repeat(60), |text: &str| {
-        home.json(&["ask", "-c", "a", "-m", "blind", "--json", text])
-    });
+    let long = "Plain words again. ".repeat(60);
+    let ask = |text: &str| home.json(&["ask", "-c", "a", "-m", "blind", "--json", text]);
     ask(&long);
     home.provider.then(Script::Count(2000));
     let before = ask(&long)["report"]["tokens"]["recent"].as_u64().unwrap();
@@ -74,7 +73,8 @@ fn a_provider_that_counts_more_tokens_gets_shorter_prompts() {
 
 #[test]
 fn export_then_import_loses_nothing_and_can_be_repeated() {
-    let (home, other) = (Home::with(SMALL_WINDOW), Home::with(SMALL_WINDOW));
+    let home = Home::with(SMALL_WINDOW);
+    let other = Home::with(SMALL_WINDOW);
     home.ok(&[
         "ask",
         "-c",

@@ -140,7 +140,8 @@ impl Provider {
                 )
             }
         };
-        let (hangs, mut connection) = (matches!(script, Script::Hang), request.into_writer());
+        let hangs = matches!(script, Script::Hang);
+        let mut connection = request.into_writer();
         let length = content.len() + usize::from(hangs);
         let head = format!(
             "HTTP/1.1 {status} X\r\nContent-Type: {kind}\r\nContent-Length: \

@@ -2,18 +2,20 @@
 
 use axum::extract::State;
 use axum::http::StatusCode;
-use damda_core::ContentHash;
-use damda_engine::ChannelState;
+use damda_bot::ChannelState;
 use damda_store::{Key, Pairing};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::List;
-use crate::access::Administrator;
+use crate::access::{KEY_TRUSTED_FOR, check_key_name, new_key};
 use crate::body::Received;
+use crate::caller::Administrator;
 use crate::error::{ApiError, Result};
-use crate::extract::{self, Json, Path};
-use crate::{App, Check, KEY_TRUSTED_FOR, check_key_name, new_key};
+use crate::extract::{self, Path};
+use crate::json::Json;
+use crate::operator::Check;
+use crate::state::App;
 
 const MAX_FAILURES_SHOWN: usize = 50;
 
@@ -92,14 +94,17 @@ pub(crate) async fn list_channels(
 ) -> Result<Json<List<Channel>>> {
     let mut channels = Vec::new();
     for (name, problem) in app.operator.channels() {
-        let (state, detail) = match app.office().map(|office| office.state(&name)) {
+        let (state, detail) = match app.bot().map(|bot| bot.state(&name)) {
             _ if problem.is_some() => ("misconfigured", problem),
             Some(ChannelState::Running) => ("running", None),
             Some(ChannelState::Down(cause)) => ("down", Some(cause)),
             _ => ("standby", None),
         };
-        let failed =
-            app.engine.store.failed_replies(&name).await?.into_iter().take(MAX_FAILURES_SHOWN);
+        let failed = match app.bot() {
+            Some(bot) => bot.failed_replies(&name).await?,
+            None => Vec::new(),
+        };
+        let failed = failed.into_iter().take(MAX_FAILURES_SHOWN);
         let failed = failed.map(|(chat, cause)| FailedReply { chat, cause }).collect();
         channels.push(Channel { name, state, detail, failed });
     }
@@ -120,7 +125,7 @@ pub(crate) async fn list_pairings(
         code,
         expires_at: expires_at.to_string(),
     };
-    Ok(whole(app.engine.store.pairings().await?.into_iter().map(row)))
+    Ok(whole(app.engine.people().pairings().await?.into_iter().map(row)))
 }
 
 /// Let in the person or group that has a code
@@ -133,7 +138,7 @@ pub(crate) async fn approve(
     Path(code): Path<String>,
 ) -> Result<StatusCode> {
     app.engine
-        .store
+        .people()
         .approve(&code)
         .await?
         .ok_or_else(|| ApiError::not_found("code; it may have expired"))?;
@@ -153,7 +158,7 @@ pub(crate) async fn list_keys(
         created_at: created_at.to_string(),
         revoked_at: revoked_at.map(|time| time.to_string()),
     };
-    Ok(whole(app.engine.store.keys().await?.into_iter().map(row)))
+    Ok(whole(app.engine.keys().list().await?.into_iter().map(row)))
 }
 
 /// Make a key
@@ -165,9 +170,10 @@ pub(crate) async fn create_key(
     _: Administrator,
     Received { value: KeyName { name }, .. }: Received<KeyName>,
 ) -> Result<(StatusCode, Json<NewKey>)> {
-    let (name, key) = (extract::name("name", &name)?, new_key());
+    let name = extract::name("name", &name)?;
+    let key = new_key();
     check_key_name(&name).map_err(|problem| ApiError::invalid("name", problem))?;
-    match app.engine.store.add_key(&name, ContentHash::of(&key)).await? {
+    match app.engine.keys().add(&name, &key).await? {
         true => Ok((StatusCode::CREATED, Json(NewKey { key }))),
         false => Err(ApiError::new(
             StatusCode::CONFLICT,
@@ -186,7 +192,7 @@ pub(crate) async fn revoke_key(
     _: Administrator,
     Path(name): Path<String>,
 ) -> Result<StatusCode> {
-    if !app.engine.store.revoke_key(&name).await? {
+    if !app.engine.keys().revoke(&name).await? {
         return Err(ApiError::not_found("key"));
     }
     tokio::time::sleep(KEY_TRUSTED_FOR).await;

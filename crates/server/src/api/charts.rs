@@ -3,18 +3,19 @@
 use std::collections::BTreeMap;
 
 use axum::extract::State;
-use damda_engine::{Spent, Tokens};
+use damda_engine::Spent;
 use jiff::{Timestamp, ToSpan};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::conversations::Which;
 use super::usage::Period;
-use crate::App;
-use crate::access::{Caller, EndUser};
+use crate::caller::{Caller, EndUser};
 use crate::charts::{self, MAX_SERIES};
 use crate::error::{ApiError, Result};
-use crate::extract::{self, Json, Path, Query};
+use crate::extract::{self, Path, Query};
+use crate::json::Json;
+use crate::state::App;
 
 const MAX_TURNS: u32 = 2000;
 
@@ -63,9 +64,9 @@ pub(crate) async fn chart_prompts(
     Query(size): Query<Size>,
 ) -> Result<Json<PromptChart>> {
     let conversation = app.conversation(&caller, &label).await?;
-    let turns = app.engine.store.turn_tokens(&conversation.id, MAX_TURNS).await?;
-    let turns = turns.iter().rev().map(|tokens| Tokens::deserialize(tokens).unwrap_or_default());
+    let turns = app.engine.conversations().prompt_sizes(&conversation, MAX_TURNS).await?;
     let (sent, resent): (Vec<_>, Vec<_>) = turns
+        .iter()
         .map(|tokens| (u64::from(tokens.total()), u64::from(tokens.total()) + tokens.saved))
         .unzip();
     let svg = charts::lines(&[&sent, &resent], size.width()?).map_err(ApiError::internal)?;
@@ -82,10 +83,12 @@ pub(crate) async fn chart_usage(
     Query(period): Query<Period>,
     Query(size): Query<Size>,
 ) -> Result<Json<UsageCharts>> {
-    let (count, width, data) = (period.days()?, size.width()?, app.spent(caller, &period).await?);
+    let count = period.days()?;
+    let width = size.width()?;
+    let data = app.spent(caller, &period).await?;
     let first = app
         .engine
-        .timezone
+        .timezone()
         .to_datetime(Timestamp::now())
         .date()
         .saturating_sub(i32::from(count - 1).days());

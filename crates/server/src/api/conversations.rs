@@ -9,11 +9,12 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::{LONGEST_PAGE, List, USUAL_PAGE};
-use crate::access::{Caller, EndUser};
 use crate::body::Received;
+use crate::caller::{Caller, EndUser};
 use crate::error::{ApiError, Result};
-use crate::extract::{self, Json, Path, Query};
-use crate::{App, Server};
+use crate::extract::{self, Path, Query};
+use crate::json::Json;
+use crate::state::{App, Server};
 
 #[derive(Serialize, ToSchema)]
 #[schema(as = Conversation)]
@@ -84,8 +85,8 @@ async fn row(server: &Server, conversation: Conversation) -> Result<Json<Row>> {
     let page = Page { limit: 1, newest_first: true, ..Page::default() };
     let messages = server
         .engine
-        .store
-        .messages(&conversation.id, page)
+        .conversations()
+        .messages(&conversation, page)
         .await?
         .pop()
         .map_or(0, |last| last.seq);
@@ -109,10 +110,7 @@ pub(crate) async fn list_conversations(
     };
     let unknown = || ApiError::invalid("after", "give the `next` of the page before");
     let after = paging.after.map(|cursor| place(&cursor).ok_or_else(unknown)).transpose()?;
-    let found = match app.known_owner(&caller).await? {
-        Some(owner) => app.engine.store.list_conversations(&owner, after, limit + 1).await?,
-        None => Vec::new(),
-    };
+    let found = app.engine.conversations().list(&caller.owner, after, limit + 1).await?;
     let cursor = |Listed { conversation: last, .. }: &Listed| {
         format!("{}_{}", last.updated_at.as_microsecond(), last.id)
     };
@@ -132,7 +130,7 @@ pub(crate) async fn create_conversation(
     caller.name_user(naming.as_ref().and_then(|naming| naming.user.as_deref()))?;
     let mut conversation = Conversation::new(app.engine.owner(&caller.owner).await?, None);
     naming.iter().try_for_each(|naming| naming.apply(&mut conversation))?;
-    app.engine.store.create_conversation(&conversation).await?;
+    app.engine.conversations().create(&conversation).await?;
     let stored = app.conversation(&caller, conversation.id.as_str()).await?;
     Ok((StatusCode::CREATED, row(&app, stored).await?))
 }
@@ -163,7 +161,7 @@ pub(crate) async fn rename_conversation(
     caller.name_user(naming.user.as_deref())?;
     let mut conversation = app.conversation(&caller, &label).await?;
     naming.apply(&mut conversation)?;
-    app.engine.store.rename_conversation(&conversation).await?;
+    app.engine.conversations().rename(&conversation).await?;
     row(&app, conversation).await
 }
 
@@ -176,9 +174,11 @@ pub(crate) async fn delete_conversation(
     caller: Caller,
     Path(label): Path<String>,
 ) -> Result<StatusCode> {
-    let (conversation, engine) = (app.conversation(&caller, &label).await?, app.engine.clone());
+    let conversation = app.conversation(&caller, &label).await?;
+    let engine = app.engine.clone();
     // In a task, so that a client that leaves cannot stop it between the rows and the files.
-    let erasing = app.tasks.spawn(async move { engine.delete(&conversation).await });
+    let erasing =
+        app.tasks.spawn(async move { engine.conversations().delete(&conversation).await });
     erasing.await.map_err(ApiError::internal)??;
     Ok(StatusCode::NO_CONTENT)
 }

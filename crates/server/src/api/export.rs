@@ -10,10 +10,10 @@ use damda_store::{Page, StoreError};
 use futures_util::stream;
 
 use super::conversations::Which;
-use crate::App;
-use crate::access::{Caller, EndUser};
+use crate::caller::{Caller, EndUser};
 use crate::error::Result;
 use crate::extract::Path;
+use crate::state::App;
 
 const PAGE: u32 = 200;
 
@@ -34,13 +34,14 @@ pub(crate) async fn export(
             if waiting.is_empty() {
                 waiting = app
                     .engine
-                    .store
-                    .messages(&conversation.id, Page::after(after, PAGE))
+                    .conversations()
+                    .messages(&conversation, Page::after(after, PAGE))
                     .await?
                     .into();
             }
             let Some(message) = waiting.pop_front() else { return Ok::<_, StoreError>(None) };
-            let (seq, line) = (message.seq, app.engine.export(&conversation, message).await?);
+            let seq = message.seq;
+            let line = app.engine.conversations().export(&conversation, message).await?;
             Ok(Some((serde_json::to_string(&line)? + "\n", (app, conversation, waiting, seq))))
         },
     );

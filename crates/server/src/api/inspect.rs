@@ -9,11 +9,12 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::conversations::Which;
-use crate::App;
-use crate::access::{Caller, EndUser};
+use crate::caller::{Caller, EndUser};
 use crate::error::{ApiError, Result};
-use crate::extract::{Json, Path};
+use crate::extract::Path;
+use crate::json::Json;
 use crate::links::MediaLink;
+use crate::state::App;
 
 #[derive(Serialize, ToSchema)]
 pub(crate) struct Inspection {
@@ -57,7 +58,8 @@ fn seen(part: FittedPart) -> Result<SeenPart, MediaError> {
             SeenPart { r#type, text: Some(text), ..SeenPart::default() }
         }
         FittedPart::File { format, source, .. } => {
-            let (mime, is_image) = (format.mime(), format.mime().starts_with("image/"));
+            let mime = format.mime();
+            let is_image = format.mime().starts_with("image/");
             let url = is_image.then(|| source.bytes()).transpose()?;
             let url =
                 url.map(|bytes| format!("data:{mime};base64,{}", BASE64_STANDARD.encode(bytes)));
@@ -81,7 +83,7 @@ pub(crate) async fn inspect(
 ) -> Result<Json<Inspection>> {
     let conversation = app.conversation(&caller, &label).await?;
     let message = message.into();
-    let inspecting = app.engine.inspect(&conversation, &message, &*app.catalog);
+    let inspecting = app.engine.conversations().inspect(&conversation, &message, &*app.catalog);
     let found = app.payer(&caller.owner).await?.paying_for(inspecting).await?;
     let damda_engine::Inspection { report, files, summary, recalled } =
         found.ok_or_else(|| ApiError::not_found("answered message"))?;
@@ -90,10 +92,8 @@ pub(crate) async fn inspect(
         let files = files.into_iter().map(|(media, fitted)| {
             let parts: Result<Vec<_>, _> =
                 fitted.and_then(|fitted| fitted.parts.into_iter().map(seen).collect());
-            let (original, error) = (
-                app.link(&base_url, &conversation.owner, &media),
-                parts.as_ref().err().map(ToString::to_string),
-            );
+            let original = app.link(&base_url, &conversation.owner, &media);
+            let error = parts.as_ref().err().map(ToString::to_string);
             SeenFile { original, parts: parts.unwrap_or_default(), error }
         });
         files.collect()

@@ -14,10 +14,10 @@ use serde::Deserialize;
 use tower_http::services::ServeFile;
 use utoipa::IntoParams;
 
-use crate::App;
-use crate::access::{Caller, EndUser};
+use crate::caller::{Caller, EndUser};
 use crate::error::{ApiError, Result};
 use crate::extract::{Path, Query};
+use crate::state::App;
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_');
 
@@ -43,16 +43,18 @@ pub(crate) async fn download(
     Query(Signed { token }): Query<Signed>,
     request: Request,
 ) -> Result<Response> {
-    let ((mut parts, _), hash) = (request.into_parts(), ContentHash::try_from(hash).ok());
+    let (mut parts, _) = request.into_parts();
+    let hash = ContentHash::try_from(hash).ok();
     let owner = match token {
         Some(token) => {
             let invalid = |message| ApiError::new(StatusCode::FORBIDDEN, "invalid_link", message);
-            let owner = hash.and_then(|hash| app.links.owner(&token, hash)).ok_or_else(|| {
+            let verified = hash.and_then(|hash| app.links.verify(&token, hash));
+            let (owner, issued_at) = verified.ok_or_else(|| {
                 invalid(
                     "the link has expired or was changed; list the messages again for a new one",
                 )
             })?;
-            if app.engine.store.is_revoked(&owner).await? {
+            if app.engine.keys().is_revoked(&owner, issued_at).await? {
                 return Err(invalid("the key that this link was given to has been revoked"));
             }
             Some(owner)
@@ -61,8 +63,8 @@ pub(crate) async fn download(
     };
     let missing = || ApiError::not_found("file");
     let (owner, hash) = owner.zip(hash).ok_or_else(missing)?;
-    let media = app.engine.store.find_media(&owner, hash).await?.ok_or_else(missing)?;
-    let mut file = ServeFile::new(app.engine.files.local_path(&owner, hash).await?);
+    let media = app.engine.attachments().find(&owner, hash).await?.ok_or_else(missing)?;
+    let mut file = ServeFile::new(app.engine.attachments().path(&owner, hash).await?);
     let served = file.try_call(Request::from_parts(parts, Body::empty())).await?;
     match served.status() {
         StatusCode::NOT_FOUND => return Err(missing()),

@@ -7,10 +7,11 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use crate::App;
-use crate::access::{Caller, EndUser};
+use crate::caller::{Caller, EndUser};
 use crate::error::{ApiError, Result};
-use crate::extract::{self, Json, Query};
+use crate::extract::{self, Query};
+use crate::json::Json;
+use crate::state::App;
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -55,10 +56,11 @@ pub(crate) async fn search(
     if search.q.trim().is_empty() {
         return Err(ApiError::invalid("q", "say what to look for"));
     }
-    let (_slot, mut notes) = (app.turn_slot(&caller.owner.key).await?, Vec::new());
-    let found = match app.known_owner(&caller).await? {
+    let _slot = app.turn_slot(&caller.owner.key).await?;
+    let mut notes = Vec::new();
+    let found = match app.engine.find_owner(&caller.owner).await? {
         Some(owner) => {
-            let searching = app.engine.memory.search_now(&owner, &search.q, limit, &mut notes);
+            let searching = app.engine.memory().search_now(&owner, &search.q, limit, &mut notes);
             app.payer(&caller.owner).await?.paying_for(searching).await
         }
         None => Ok(Vec::new()),

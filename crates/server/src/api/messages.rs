@@ -11,11 +11,13 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::conversations::Which;
 use super::{LONGEST_PAGE, List, USUAL_PAGE};
-use crate::access::{Caller, EndUser};
+use crate::caller::{Caller, EndUser};
 use crate::error::{ApiError, Result};
-use crate::extract::{self, Json, Path, Query};
+use crate::extract::{self, Path, Query};
+use crate::json::Json;
 use crate::links::MediaLink;
-use crate::{App, markdown};
+use crate::markdown;
+use crate::state::App;
 
 #[derive(Serialize, ToSchema)]
 #[schema(as = Message)]
@@ -91,7 +93,8 @@ pub(crate) async fn list_messages(
     Path(label): Path<String>,
     Query(selection): Query<Selection>,
 ) -> Result<Json<List<Row>>> {
-    let (conversation, store) = (app.conversation(&caller, &label).await?, &app.engine.store);
+    let conversation = app.conversation(&caller, &label).await?;
+    let stored = app.engine.conversations();
     let limit = extract::count("limit", selection.limit, USUAL_PAGE, LONGEST_PAGE)?;
     let names = selection.status.iter().flat_map(|names| names.split(','));
     let statuses = names.map(|name| serde_json::from_value(name.trim().to_lowercase().into()));
@@ -107,10 +110,11 @@ pub(crate) async fn list_messages(
     for (param, id, step) in [("from", selection.from, back), ("after", selection.after, 0)] {
         let Some(id) = id else { continue };
         let unknown = || ApiError::invalid(param, "the conversation has no message with this id");
-        let known = store.message(&conversation.id, &id.into()).await?.ok_or_else(unknown)?;
+        let known = stored.message(&conversation, &id.into()).await?.ok_or_else(unknown)?;
         page.after_seq = Some(known.seq.saturating_add_signed(step));
     }
-    let (found, base_url) = (store.messages(&conversation.id, page).await?, app.base_url(&headers));
+    let found = stored.messages(&conversation, page).await?;
+    let base_url = app.base_url(&headers);
     let has_html = selection.html == Some(true);
     let row = move |message: Message| Row {
         html: (has_html && message.role == Role::Assistant)
@@ -150,7 +154,6 @@ pub(crate) async fn read_report(
     Path((label, message)): Path<(String, String)>,
 ) -> Result<Json<Report>> {
     let conversation = app.conversation(&caller, &label).await?;
-    let report = app.engine.store.report(&conversation.id, Some(&message.into())).await?;
-    let report = report.ok_or_else(|| ApiError::not_found("answered message"))?;
-    serde_json::from_value(report).map(Json).map_err(ApiError::internal)
+    let report = app.engine.conversations().report(&conversation, Some(&message.into())).await?;
+    report.map(Json).ok_or_else(|| ApiError::not_found("answered message"))
 }

@@ -12,13 +12,13 @@ pub(crate) mod session;
 pub(crate) mod turn;
 pub(crate) mod usage;
 
-use damda_core::{Conversation, OwnerId};
+use damda_core::Conversation;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::Server;
-use crate::access::Caller;
+use crate::caller::Caller;
 use crate::error::{ApiError, Result};
+use crate::state::Server;
 
 const USUAL_PAGE: u32 = 100;
 const LONGEST_PAGE: u32 = 1000;
@@ -46,17 +46,9 @@ impl<T> List<T> {
 }
 
 impl Server {
-    /// `None` for one who has never stored anything.
-    async fn known_owner(&self, caller: &Caller) -> Result<Option<OwnerId>> {
-        Ok(self.engine.store.find_owner(&caller.owner).await?)
-    }
-
     /// Another owner's is as good as none.
     async fn conversation(&self, caller: &Caller, label: &str) -> Result<Conversation> {
-        let found = match self.known_owner(caller).await? {
-            Some(owner) => self.engine.store.find_conversation(&owner, label).await?,
-            None => None,
-        };
+        let found = self.engine.conversations().find(&caller.owner, label).await?;
         found.ok_or_else(|| ApiError::not_found("conversation; POST /api/conversations makes one"))
     }
 }

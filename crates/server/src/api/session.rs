@@ -5,18 +5,18 @@ use std::sync::Arc;
 use axum::Extension;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
-use damda_core::ContentHash;
 use damda_engine::Language;
 use damda_store::StoreError;
 use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::access::{Caller, SESSION, bearer, random_bytes};
+use crate::access::{SESSION, bearer, random_bytes};
+use crate::caller::Caller;
 use crate::error::{ApiError, Result};
-use crate::extract::Json;
-use crate::observe::Visit;
-use crate::{App, Server};
+use crate::json::Json;
+use crate::request_context::RequestContext;
+use crate::state::{App, Server};
 
 const LINK: &str = "damda-link-";
 const LINK_LASTS: SignedDuration = SignedDuration::from_hours(1);
@@ -49,7 +49,7 @@ impl Server {
 
     async fn new_pass(&self, kind: &str, lasts: SignedDuration) -> Result<String, StoreError> {
         let pass = format!("{kind}{}", hex::encode(&random_bytes()[..16]));
-        self.engine.store.add_pass(ContentHash::of(&pass), Timestamp::now() + lasts).await?;
+        self.engine.keys().add_token(&pass, Timestamp::now() + lasts).await?;
         Ok(pass)
     }
 }
@@ -59,7 +59,7 @@ impl Server {
     (status = 200, description = "The caller", body = Session),
 ))]
 pub(crate) async fn read_session(State(app): State<App>, caller: Caller) -> Json<Session> {
-    let is_korean = app.office().is_some_and(|office| office.language == Language::Korean);
+    let is_korean = app.bot().is_some_and(|bot| bot.language() == Language::Korean);
     Json(Session {
         key: caller.owner.key,
         language: if is_korean { "ko" } else { "en" },
@@ -75,14 +75,14 @@ pub(crate) async fn read_session(State(app): State<App>, caller: Caller) -> Json
 ))]
 pub(crate) async fn open_session(
     State(app): State<App>,
-    Extension(visit): Extension<Arc<Visit>>,
+    Extension(context): Extension<Arc<RequestContext>>,
     headers: HeaderMap,
 ) -> Result<(StatusCode, Json<Opened>)> {
-    let (code, store) = (bearer(&headers)?, &app.engine.store);
-    let hash = ContentHash::of(code);
+    let code = bearer(&headers)?;
+    let keys = app.engine.keys();
     // Read first, so that a stranger causes no write.
-    if !(code.starts_with(LINK) && store.has_pass(hash).await? && store.take_pass(hash).await?) {
-        app.access.count_failure(visit.peer)?;
+    if !(code.starts_with(LINK) && keys.has_token(code).await? && keys.take_token(code).await?) {
+        app.access.count_failure(context.peer)?;
         let message = "the link has been used or has expired; `damda serve` prints a new one";
         return Err(ApiError::new(StatusCode::UNAUTHORIZED, "invalid_link", message));
     }
@@ -98,6 +98,6 @@ pub(crate) async fn close_session(
     _: Caller,
     headers: HeaderMap,
 ) -> Result<StatusCode> {
-    app.engine.store.take_pass(ContentHash::of(bearer(&headers)?)).await?;
+    app.engine.keys().take_token(bearer(&headers)?).await?;
     Ok(StatusCode::NO_CONTENT)
 }

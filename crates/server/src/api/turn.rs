@@ -3,22 +3,25 @@
 use std::time::{Duration, Instant};
 
 use axum::extract::{FromRequest, Request, State};
+use axum::response::sse::Event;
 use axum::response::{IntoResponse, Response};
 use damda_core::{Part, Role, Usage};
-use damda_engine::{Answer, Attachment, Item, Question, Report, Said, Task};
+use damda_engine::{Attachment, InputItem, InputMessage, Report, Task, TurnRequest, TurnResult};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use utoipa::{IntoParams, ToSchema};
 
 use super::conversations::Which;
 use super::messages::Tokens;
-use crate::access::{Caller, EndUser};
 use crate::body::{Base64, FileUrl, Form, MAX_FILES, Received, is_form};
+use crate::caller::{Caller, EndUser};
 use crate::error::{ApiError, Result};
-use crate::extract::{self, Json, Path, Query};
+use crate::extract::{self, Path, Query};
+use crate::json::Json;
 use crate::links::MediaLink;
-use crate::run::{Mode, Running, Writer, program_accepts, text_of, write_event};
-use crate::{App, catalog, markdown};
+use crate::run::{Mode, Running, Writer, json_event, program_accepts, text_of};
+use crate::state::App;
+use crate::{catalog, markdown};
 
 const RENDER_GAP: Duration = Duration::from_millis(60);
 /// Past this, rendering would hold up other connections.
@@ -128,27 +131,31 @@ pub(crate) async fn ask(
 ) -> Result<Response> {
     let rendering = (html == Some(true)).then(|| (String::new(), Instant::now()));
     let events = Events { app: app.clone(), base_url: app.base_url(request.headers()), rendering };
-    let Received { value: (mut turn, mut said), retry_key, held } = receive(&app, request).await?;
+    let Received { value: (mut turn, mut said), retry_key, permit } =
+        receive(&app, request).await?;
     caller.name_user(turn.user.as_deref())?;
     let conversation = app.conversation(&caller, &label).await?;
     let models = match catalog::named(&turn.model) {
         None => app.catalog.chat(conversation.model.as_deref()).or_else(|_| app.catalog.chat(None)),
         named => app.catalog.chat(named),
     };
-    let mut question =
-        Question::new(caller.owner.clone(), models.map_err(ApiError::no_model)?, program_accepts());
+    let mut question = TurnRequest::new(
+        caller.owner.clone(),
+        models.map_err(ApiError::no_model)?,
+        program_accepts(),
+    );
     if let Some(id) = turn.replaces {
-        let earlier = app.engine.store.message(&conversation.id, &id.into()).await?;
+        let earlier = app.engine.conversations().message(&conversation, &id.into()).await?;
         let earlier = earlier.filter(|earlier| earlier.role == Role::User);
         let earlier = earlier.ok_or_else(|| {
             ApiError::invalid("replaces", "the conversation has no question with this id")
         })?;
         for (at, media) in earlier.media().enumerate() {
-            let input = app.engine.original(&conversation.owner, media).await;
-            said.items.insert(at, Item::File(Attachment { name: media.name.clone(), input }));
+            let input = app.engine.attachments().original(&conversation.owner, media).await;
+            said.items.insert(at, InputItem::File(Attachment { name: media.name.clone(), input }));
         }
-        (turn.text, question.replaces_seq) =
-            (turn.text.or(Some(earlier.text())), Some(earlier.seq));
+        turn.text = turn.text.or(Some(earlier.text()));
+        question.replaces_seq = Some(earlier.seq);
     }
     if let Some(make) = turn.make {
         let words = turn.text.as_deref().unwrap_or_default();
@@ -163,15 +170,17 @@ pub(crate) async fn ask(
         }
         question.task = Task::Make(maker.map_err(ApiError::no_model)?, words.into());
     }
-    said.items
-        .extend(turn.text.filter(|text| !text.trim().is_empty()).map(Part::text).map(Item::Part));
-    (question.conversation, question.messages) = (Some(conversation.label().into()), vec![said]);
+    said.items.extend(
+        turn.text.filter(|text| !text.trim().is_empty()).map(Part::text).map(InputItem::Part),
+    );
+    question.conversation = Some(conversation.label().into());
+    question.messages = vec![said];
     question.retry_key = retry_key;
     if let Some(schema) = turn.schema {
         question.task = extract::schema("schema", schema.into()).await?;
     }
     let streams = stream.or(turn.stream) == Some(true);
-    let running = Running::start(&app, &caller, question, Mode::Kept, streams, held).await?;
+    let running = Running::start(&app, &caller, question, Mode::Stateful, streams, permit).await?;
     if streams {
         return running.stream(events).await;
     }
@@ -179,9 +188,9 @@ pub(crate) async fn ask(
 }
 
 /// The request, and a message with its files.
-async fn receive(app: &App, request: Request) -> Result<Received<(TurnRequest, Said)>> {
+async fn receive(app: &App, request: Request) -> Result<Received<(TurnRequest, InputMessage)>> {
     if is_form(request.headers()) {
-        let Received { value: mut form, retry_key, held } = Form::receive(app, request).await?;
+        let Received { value: mut form, retry_key, permit } = Form::receive(app, request).await?;
         let schema = form.take("schema").map(|text| serde_json::from_str(&text));
         let make = form.take("make").map(|text| serde_json::from_value(text.into()));
         let turn = TurnRequest {
@@ -201,11 +210,15 @@ async fn receive(app: &App, request: Request) -> Result<Received<(TurnRequest, S
                 "the fields are text, file, model, schema, replaces, make, user and stream",
             ));
         }
-        return Ok(Received { value: (turn, Said::by_user("", form.files)), retry_key, held });
+        return Ok(Received {
+            value: (turn, InputMessage::by_user("", form.files)),
+            retry_key,
+            permit,
+        });
     }
-    let Received { value: mut turn, retry_key, held } =
+    let Received { value: mut turn, retry_key, permit } =
         Received::<TurnRequest>::from_request(request, app).await?;
-    let mut said = Said::by_user("", Vec::new());
+    let mut said = InputMessage::by_user("", Vec::new());
     for Attached { name, mime, base64, url } in turn.attachments.take().unwrap_or_default() {
         said.items.push(match (base64, url) {
             (Some(data), None) if said.items.len() < MAX_FILES => {
@@ -221,7 +234,7 @@ async fn receive(app: &App, request: Request) -> Result<Received<(TurnRequest, S
             }
         });
     }
-    Ok(Received { value: (turn, said), retry_key, held })
+    Ok(Received { value: (turn, said), retry_key, permit })
 }
 
 struct Events {
@@ -232,8 +245,8 @@ struct Events {
 }
 
 impl Events {
-    fn whole<'a>(&self, answer: &'a Answer) -> TurnAnswer<'a> {
-        let Answer { conversation, reply, report, .. } = answer;
+    fn whole<'a>(&self, answer: &'a TurnResult) -> TurnAnswer<'a> {
+        let TurnResult { conversation, reply, report, .. } = answer;
         TurnAnswer {
             conversation: conversation.label(),
             id: reply.id.as_str(),
@@ -249,7 +262,7 @@ impl Events {
 }
 
 impl Writer for Events {
-    fn text(&mut self, out: &mut Vec<u8>, piece: &str) {
+    fn text(&mut self, out: &mut Vec<Event>, piece: &str) {
         let mut delta = json!({"text": piece});
         if let Some((so_far, next)) = &mut self.rendering {
             so_far.push_str(piece);
@@ -259,15 +272,15 @@ impl Writer for Events {
                 *next = Instant::now() + RENDER_GAP * (1 + so_far.len() as u32 / 4000);
             }
         }
-        write_event(out, Some("delta"), &delta);
+        out.push(json_event(Some("delta"), &delta));
     }
 
-    fn done(&mut self, out: &mut Vec<u8>, answer: &Answer) {
-        write_event(out, Some("done"), &self.whole(answer));
+    fn done(&mut self, out: &mut Vec<Event>, answer: &TurnResult) {
+        out.push(json_event(Some("done"), &self.whole(answer)));
     }
 
-    fn failed(&mut self, out: &mut Vec<u8>, error: &ApiError) {
-        write_event(out, Some("error"), &error.body());
+    fn failed(&mut self, out: &mut Vec<Event>, error: &ApiError) {
+        out.push(json_event(Some("error"), &error.body()));
     }
 
     fn refuses_with(&self, error: &ApiError) -> bool {

@@ -6,10 +6,11 @@ use damda_store::{OwnerName, Spender};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use crate::access::{Caller, EndUser};
+use crate::caller::{Caller, EndUser};
 use crate::error::Result;
-use crate::extract::{self, Json, Query};
-use crate::{App, Server};
+use crate::extract::{self, Query};
+use crate::json::Json;
+use crate::state::{App, Server};
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -51,6 +52,6 @@ impl Server {
             OwnerName { key, user: None } => Spender::Key(key),
             owner => Spender::Owner(owner),
         };
-        Ok(self.quotas.spending(spender, period.days()?, &self.engine.timezone).await?)
+        Ok(self.quotas.spending(spender, period.days()?, self.engine.timezone()).await?)
     }
 }

@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use base64::Engine;
 use base64::alphabet::STANDARD;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
-use damda_engine::{Attachment, Item};
+use damda_engine::{Attachment, InputItem};
 use damda_media::{Input, Source};
 use serde::de::{Deserialize, Deserializer, Error, Visitor};
 
@@ -38,20 +38,20 @@ pub(super) fn attachment(name: &str, unnamed: &str, input: Input) -> Attachment 
 }
 
 impl Base64 {
-    pub(crate) fn item(self, name: Option<&str>, content_type: Option<&str>) -> Item {
+    pub(crate) fn item(self, name: Option<&str>, content_type: Option<&str>) -> InputItem {
         let input = match content_type {
             Some(content_type) => self.0.with_content_type(content_type),
             None => self.0,
         };
-        Item::File(attachment(name.unwrap_or_default(), "file", input))
+        InputItem::File(attachment(name.unwrap_or_default(), "file", input))
     }
 }
 
 impl FileUrl {
-    pub(crate) fn item(self, name: &str) -> Item {
+    pub(crate) fn item(self, name: &str) -> InputItem {
         match self {
-            Self::Inline(input) => Item::File(attachment(name, "file", input)),
-            Self::Remote(url) => Item::Url(url),
+            Self::Inline(input) => InputItem::File(attachment(name, "file", input)),
+            Self::Remote(url) => InputItem::Url(url),
         }
     }
 }
@@ -125,7 +125,8 @@ fn from_data_url(text: &str) -> Option<Result<Input, String>> {
 
 /// Takes either alphabet, in lines or not, with or without padding.
 fn decode(text: &str, content_type: Option<&str>) -> Result<Input, String> {
-    let (mut spool, mut pending) = (Spool::new(), Vec::new());
+    let mut spool = Spool::new();
+    let mut pending = Vec::new();
     let mut pieces = text.as_bytes().chunks(64 << 10).peekable();
     let unwritable =
         |error: std::io::Error| format!("the server could not keep it ({})", error.kind());

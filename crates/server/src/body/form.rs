@@ -11,10 +11,10 @@ use damda_engine::Attachment;
 use futures_util::stream;
 use multer::Multipart;
 
+use super::reader::{Fingerprint, MAX_FILES, MAX_TEXT_BYTES, Reader, Received, too_large};
 use super::spool::Spool;
-use super::{Fingerprint, MAX_FILES, MAX_TEXT_BYTES, Reader, Received, too_large};
-use crate::Server;
 use crate::error::{ApiError, Result};
+use crate::state::Server;
 
 const FILE_FIELDS: [&str; 4] = ["file", "files", "file[]", "files[]"];
 const MAX_FIELDS: usize = 64;
@@ -46,7 +46,8 @@ impl Form {
         let boundary = boundary(request.headers()).map_err(malformed)?;
         let mut fingerprint = Fingerprint::of(&request)?;
         let mut reader = Reader::new(server, request.into_body())?;
-        let (unparsed, mut refusal) = (AtomicUsize::new(0), None);
+        let unparsed = AtomicUsize::new(0);
+        let mut refusal = None;
         let chunks = stream::try_unfold((&mut reader, &mut refusal), async |(reader, refusal)| {
             // The parser would otherwise take in all that a fast client sends before it gives any.
             tokio::task::yield_now().await;
@@ -63,7 +64,7 @@ impl Form {
         });
         let form = Self::read(Multipart::new(chunks, boundary), &unparsed, &mut fingerprint).await;
         let value = refusal.map_or(form, Err)?;
-        Ok(Received { value, retry_key: fingerprint.finish(), held: reader.held() })
+        Ok(Received { value, retry_key: fingerprint.finish(), permit: reader.permit() })
     }
 
     /// The fingerprint leaves out the boundary, which a retry chooses anew.
@@ -72,12 +73,14 @@ impl Form {
         unparsed: &AtomicUsize,
         fingerprint: &mut Fingerprint,
     ) -> Result<Self> {
-        let (mut form, mut text_bytes) = (Self::default(), 0);
+        let mut form = Self::default();
+        let mut text_bytes = 0;
         while let Some(mut part) = parts.next_field().await.map_err(malformed)? {
             let name = part.name().unwrap_or_default().to_owned();
             let file_name = part.file_name().unwrap_or_default().to_owned();
-            let (is_file, mut spool, mut text) =
-                (FILE_FIELDS.contains(&&*name), Spool::new(), Vec::new());
+            let is_file = FILE_FIELDS.contains(&&*name);
+            let mut spool = Spool::new();
+            let mut text = Vec::new();
             fingerprint.add(format!("{name:?}{file_name:?}").as_bytes());
             while let Some(chunk) = part.chunk().await.map_err(malformed)? {
                 unparsed.store(0, Ordering::Relaxed);

@@ -7,11 +7,11 @@ use serde::de::DeserializeOwned;
 use serde_json::error::Category;
 use serde_json::{Deserializer, de};
 
-use super::shape::Shape;
+use super::reader::{Fingerprint, Reader, Received};
+use super::shape::{Shape, not_json};
 use super::spool::Spool;
-use super::{Fingerprint, Reader, Received};
-use crate::App;
 use crate::error::{ApiError, Result};
+use crate::state::App;
 
 const BOM: &[u8] = "\u{feff}".as_bytes();
 
@@ -22,7 +22,8 @@ impl<T: DeserializeOwned + Send + 'static> FromRequest<App> for Received<T> {
     async fn from_request(request: Request, app: &App) -> Result<Self> {
         let mut fingerprint = Fingerprint::of(&request)?;
         let mut reader = Reader::new(app, request.into_body())?;
-        let (mut spool, mut shape) = (Spool::new(), Shape::default());
+        let mut spool = Spool::new();
+        let mut shape = Shape::default();
         while let Some(chunk) = reader.chunk().await? {
             shape.follow(&chunk)?;
             fingerprint.add(&chunk);
@@ -36,9 +37,10 @@ impl<T: DeserializeOwned + Send + 'static> FromRequest<App> for Received<T> {
                 parse(de::SliceRead::new(bytes.strip_prefix(BOM).unwrap_or(&bytes)))?
             }
             Spool::Disk(file) => {
-                let alone = app.intake.parser.clone().acquire_owned().await;
+                let alone = app.body_budget.parser.clone().acquire_owned().await;
                 let parsing = tokio::task::spawn_blocking(move || {
-                    let (mut file, _alone) = (BufReader::new(file.reopen()?), alone);
+                    let mut file = BufReader::new(file.reopen()?);
+                    let _alone = alone;
                     if file.fill_buf()?.starts_with(BOM) {
                         file.consume(BOM.len());
                     }
@@ -47,12 +49,8 @@ impl<T: DeserializeOwned + Send + 'static> FromRequest<App> for Received<T> {
                 parsing.await.map_err(ApiError::internal)??
             }
         };
-        Ok(Self { value, retry_key: fingerprint.finish(), held: reader.held() })
+        Ok(Self { value, retry_key: fingerprint.finish(), permit: reader.permit() })
     }
-}
-
-pub(super) fn not_json(problem: impl std::fmt::Display) -> ApiError {
-    ApiError::bad_request("invalid_json", format!("the body is not valid JSON: {problem}"))
 }
 
 fn parse<'de, T: DeserializeOwned>(source: impl de::Read<'de>) -> Result<T> {

@@ -2,8 +2,7 @@
 
 use damda_core::units;
 
-use super::json::not_json;
-use super::{MAX_TEXT_BYTES, too_large};
+use super::reader::{MAX_TEXT_BYTES, too_large};
 use crate::error::{ApiError, Result};
 
 const MAX_DEPTH: u32 = 64;
@@ -39,7 +38,8 @@ impl Shape {
                     }
                 }
                 b'"' => {
-                    (self.in_string, self.in_file) = (true, FILE_FIELDS.contains(&&*self.latest));
+                    self.in_string = true;
+                    self.in_file = FILE_FIELDS.contains(&&*self.latest);
                     self.latest.clear();
                 }
                 // Serde would take a list for a struct's fields in order.
@@ -65,4 +65,8 @@ impl Shape {
         }
         Ok(())
     }
+}
+
+pub(super) fn not_json(problem: impl std::fmt::Display) -> ApiError {
+    ApiError::bad_request("invalid_json", format!("the body is not valid JSON: {problem}"))
 }

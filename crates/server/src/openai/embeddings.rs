@@ -8,11 +8,12 @@ use utoipa::ToSchema;
 
 use super::chat::Texts;
 use super::{Parameters, left_out, parameters};
-use crate::access::{Caller, EndUser};
 use crate::body::{Received, base64};
+use crate::caller::{Caller, EndUser};
+use crate::catalog;
 use crate::error::{ApiError, Result};
-use crate::extract::Json;
-use crate::{App, catalog};
+use crate::json::Json;
+use crate::state::App;
 
 // OpenAI's own limits.
 const MAX_TEXTS: usize = 2048;
@@ -81,10 +82,11 @@ struct EmbeddingUsage {
 pub(crate) async fn embed(
     State(app): State<App>,
     mut caller: Caller,
-    Received { value: request, held: _held, .. }: Received<EmbeddingRequest>,
+    Received { value: request, permit: _permit, .. }: Received<EmbeddingRequest>,
 ) -> Result<Json<EmbeddingList>> {
     caller.name_user(request.user.as_deref().filter(|user| !user.is_empty()))?;
-    let (texts, others) = (Vec::from(request.input), parameters(request.others)?);
+    let texts = Vec::from(request.input);
+    let others = parameters(request.others)?;
     let prompt_tokens: u64 = texts.iter().map(|text| u64::from(tokens::estimate(text))).sum();
     if !(1..=MAX_TEXTS).contains(&texts.len())
         || texts.iter().any(String::is_empty)
@@ -95,7 +97,8 @@ pub(crate) async fn embed(
         return Err(ApiError::invalid("input", problem));
     }
     let model = app.catalog.embedder(catalog::named(&request.model)).map_err(ApiError::no_model)?;
-    let (_slot, mut vectors) = (app.turn_slot(&caller.owner.key).await?, Vec::new());
+    let _slot = app.turn_slot(&caller.owner.key).await?;
+    let mut vectors = Vec::new();
     let prompt_tokens = prompt_tokens as u32;
     let usage = Usage::new(prompt_tokens, 0, 0);
     let charge = app.charge(&caller, "embedding", model.name(), usage).await?;

@@ -8,12 +8,14 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Parameters, making, parameters};
-use crate::access::{Caller, EndUser};
 use crate::body::{Received, base64, data_url};
+use crate::caller::{Caller, EndUser};
+use crate::catalog;
 use crate::error::{ApiError, Result};
-use crate::extract::{self, Json};
+use crate::extract;
+use crate::json::Json;
 use crate::run::{Mode, Running};
-use crate::{App, catalog};
+use crate::state::App;
 
 /// `size`, `quality` and the like are passed on if the model takes them, and else named in the
 /// report.
@@ -61,23 +63,26 @@ enum Image {
 pub(crate) async fn paint(
     State(app): State<App>,
     mut caller: Caller,
-    Received { value: request, retry_key, held }: Received<ImageRequest>,
+    Received { value: request, retry_key, permit }: Received<ImageRequest>,
 ) -> Result<Json<ImageList>> {
     caller.name_user(request.user.as_deref().filter(|user| !user.is_empty()))?;
     if request.stream == Some(true) {
         return Err(ApiError::invalid("stream", "pictures are not streamed; leave it out"));
     }
-    let (wanted, others) = (extract::count("n", request.n, 1, 10)?, parameters(request.others)?);
+    let wanted = extract::count("n", request.n, 1, 10)?;
+    let others = parameters(request.others)?;
     let painter =
         app.catalog.painter(catalog::named(&request.model)).map_err(ApiError::no_model)?;
-    let (mut data, mut report) = (Vec::new(), Report::default());
+    let mut data = Vec::new();
+    let mut report = Report::default();
     // One call a picture, since few providers make several at once.
     for number in 0..wanted {
         let mut question = making(&caller, painter.clone(), &request.prompt, others.clone());
         question.retry_key = retry_key
             .clone()
             .map(|retry| RetryKey { key: format!("{}\n{number}", retry.key), ..retry });
-        let running = Running::start(&app, &caller, question, Mode::Relayed, false, held.clone());
+        let running =
+            Running::start(&app, &caller, question, Mode::Stateless, false, permit.clone());
         let answer = running.await?.answer().await?;
         for (source, mime, _) in answer.files.iter().map(|made| made.file()) {
             data.push(match request.response_format {

@@ -11,13 +11,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use damda_core::{ChatModel, Usage};
-use damda_engine::{Charge, Models, Question, Report, Said};
+use damda_engine::{Charge, InputMessage, Models, Report, TurnRequest};
 use serde_json::{Value, json};
 
-use crate::Server;
-use crate::access::Caller;
+use crate::caller::Caller;
 use crate::error::{ApiError, Result};
 use crate::run::program_accepts;
+use crate::state::Server;
 
 type Parameters = BTreeMap<String, Value>;
 
@@ -52,7 +52,7 @@ fn making(
     maker: Arc<dyn ChatModel>,
     words: &str,
     parameters: Parameters,
-) -> Question {
+) -> TurnRequest {
     let models = Models {
         chat: maker,
         fallbacks: Vec::new(),
@@ -60,8 +60,8 @@ fn making(
         spare_vision: None,
         summary: None,
     };
-    let mut question = Question::new(caller.owner.clone(), models, program_accepts());
-    question.messages = vec![Said::by_user(words, Vec::new())];
+    let mut question = TurnRequest::new(caller.owner.clone(), models, program_accepts());
+    question.messages = vec![InputMessage::by_user(words, Vec::new())];
     question.options.parameters = parameters;
     question
 }

@@ -4,10 +4,11 @@ use axum::extract::State;
 use serde::Serialize;
 use utoipa::{OpenApi, ToSchema};
 
-use crate::App;
-use crate::access::Caller;
+use crate::caller::Caller;
 use crate::error::{ApiError, Result};
-use crate::extract::{Json, Path};
+use crate::extract::Path;
+use crate::json::Json;
+use crate::state::App;
 
 #[derive(OpenApi)]
 #[openapi(paths(read_model))]

@@ -10,11 +10,12 @@ use serde_json::json;
 use utoipa::ToSchema;
 
 use super::{Parameters, making, parameters};
-use crate::access::{Caller, EndUser};
 use crate::body::Received;
+use crate::caller::{Caller, EndUser};
+use crate::catalog;
 use crate::error::{ApiError, Result};
 use crate::run::{Mode, Running};
-use crate::{App, catalog};
+use crate::state::App;
 
 /// OpenAI's limit.
 const MAX_CHARS: usize = 4096;
@@ -55,7 +56,7 @@ enum SoundForm {
 pub(crate) async fn speak(
     State(app): State<App>,
     mut caller: Caller,
-    Received { value: request, retry_key, held }: Received<SpeechRequest>,
+    Received { value: request, retry_key, permit }: Received<SpeechRequest>,
 ) -> Result<Response> {
     caller.name_user(request.user.as_deref().filter(|user| !user.is_empty()))?;
     if request.input.chars().nth(MAX_CHARS).is_some() {
@@ -80,9 +81,12 @@ pub(crate) async fn speak(
         app.catalog.speaker(catalog::named(&request.model)).map_err(ApiError::no_model)?;
     let stand_in = catalog::stand_in(&request.model, &speaker.profile().name);
     let mut question = making(&caller, speaker, &request.input, others);
-    (question.channel.audio, question.retry_key) = (Some(Limits::of(&[wanted])), retry_key);
-    let answer =
-        Running::start(&app, &caller, question, Mode::Relayed, false, held).await?.answer().await?;
+    question.channel.audio = Some(Limits::of(&[wanted]));
+    question.retry_key = retry_key;
+    let answer = Running::start(&app, &caller, question, Mode::Stateless, false, permit)
+        .await?
+        .answer()
+        .await?;
 
     let unfit = |problem: &str| {
         let message = format!("the model's sound cannot be given as {}: {problem}", json!(form));

@@ -14,13 +14,14 @@ use serde_json::json;
 use utoipa::ToSchema;
 
 use super::left_out;
-use crate::access::{Caller, EndUser};
 use crate::api::turn::Upload;
 use crate::body::{Form, Received};
+use crate::caller::{Caller, EndUser};
+use crate::catalog;
 use crate::error::{ApiError, Result};
-use crate::extract::Json;
+use crate::json::Json;
 use crate::run::write_event;
-use crate::{App, catalog};
+use crate::state::App;
 
 /// Any other field is named in the report.
 #[derive(ToSchema)]
@@ -99,9 +100,10 @@ pub(crate) async fn transcribe(
     mut caller: Caller,
     request: Request,
 ) -> Result<Response> {
-    let Received { value: mut form, held: _held, .. } = Form::receive(&app, request).await?;
+    let Received { value: mut form, permit: _permit, .. } = Form::receive(&app, request).await?;
     caller.name_user(form.take("user").as_deref())?;
-    let (model, streams) = (form.take("model"), form.take_flag("stream")? == Some(true));
+    let model = form.take("model");
+    let streams = form.take_flag("stream")? == Some(true);
     let format = form.take("response_format").unwrap_or_else(|| "json".into());
     if !["json", "text", "verbose_json"].contains(&format.as_str()) {
         return Err(ApiError::invalid(
@@ -109,7 +111,7 @@ pub(crate) async fn transcribe(
             "there are no timestamps; ask for json or text",
         ));
     }
-    let mut settings = app.engine.media.settings().clone();
+    let mut settings = app.engine.attachments().media().settings().clone();
     settings.video.extract_audio = true;
     if let Some(language) = form.take("language").or_else(|| form.take("languages[]")) {
         let code = language.trim().split(['-', '_']).next().unwrap_or_default().to_lowercase();
@@ -130,7 +132,8 @@ pub(crate) async fn transcribe(
     let _slot = app.turn_slot(&caller.owner.key).await?;
     let media = app
         .engine
-        .relay_media
+        .attachments()
+        .stateless_media()
         .clone()
         .with_settings(settings)
         .with_transcriber(transcriber.clone());

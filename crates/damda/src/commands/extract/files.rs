@@ -9,7 +9,7 @@ use anyhow::Result;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::cli::Extract;
-use crate::usage;
+use crate::usage_error::usage;
 
 pub struct Listed {
     pub path: PathBuf,

@@ -10,7 +10,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
-use damda_engine::{Engine, Listener, Models, Question, Said, Schema, Task, TurnError};
+use damda_engine::{Engine, InputMessage, Listener, Models, Schema, Task, TurnError, TurnRequest};
 use damda_store::OwnerName;
 use futures_util::{StreamExt, stream};
 use tokio_util::sync::CancellationToken;
@@ -21,7 +21,7 @@ use crate::cli::Extract;
 use crate::wiring::{Setup, terminal_accepts};
 use files::Listed;
 use journal::Journal;
-use progress::Progress;
+use progress::{Outcome, Progress};
 use row::Row;
 use table::Table;
 
@@ -31,16 +31,6 @@ struct Extractor<'a> {
     models: Models,
     schema: Arc<Schema>,
     journal: Journal,
-}
-
-/// What became of one file.
-struct Outcome {
-    row: Row,
-    /// Whether a model was missing or failed, so that the run is worth repeating.
-    awaits_retry: bool,
-    was_done_before: bool,
-    /// Of each call to a model, where its prices are known.
-    costs_usd: Vec<Option<f64>>,
 }
 
 /// Gives whether every file yielded a value.
@@ -106,11 +96,12 @@ impl Extractor<'_> {
 
     async fn extract(&self, path: &Path, stamp: &str) -> Result<Outcome> {
         let mut question =
-            Question::new(OwnerName::default(), self.models.clone(), terminal_accepts());
+            TurnRequest::new(OwnerName::default(), self.models.clone(), terminal_accepts());
         question.task = Task::Extract(self.schema.clone());
-        question.messages.push(Said::by_user("", vec![self.setup.attachment(path).await]));
+        question.messages.push(InputMessage::by_user("", vec![self.setup.attachment(path).await]));
         let mut heard = Heard::default();
-        let answer = self.engine.relay(&question, &mut heard, &CancellationToken::new()).await;
+        let answer =
+            self.engine.answer_stateless(&question, &mut heard, &CancellationToken::new()).await;
         let is_final = match &answer {
             Ok(_) | Err(TurnError::NoValue { .. }) => true,
             Err(TurnError::NotFound(incomplete)) => !incomplete.has_unread_files,

@@ -3,8 +3,18 @@
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::Outcome;
+use super::row::Row;
 use crate::terminal;
+
+/// What became of one file.
+pub struct Outcome {
+    pub row: Row,
+    /// Whether a model was missing or failed, so that the run is worth repeating.
+    pub awaits_retry: bool,
+    pub was_done_before: bool,
+    /// Of each call to a model, where its prices are known.
+    pub costs_usd: Vec<Option<f64>>,
+}
 
 /// A bar on a terminal; elsewhere, a line for each file.
 pub struct Progress {

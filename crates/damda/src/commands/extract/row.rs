@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use damda_engine::{Answer, Evidence, TurnError};
+use damda_engine::{Evidence, TurnError, TurnResult};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -26,7 +26,7 @@ impl Row {
         Self { file: file.to_string_lossy().into_owned(), ..Self::default() }
     }
 
-    pub fn of(file: &Path, answer: Result<Answer, TurnError>, notes: Vec<String>) -> Self {
+    pub fn of(file: &Path, answer: Result<TurnResult, TurnError>, notes: Vec<String>) -> Self {
         match answer {
             Ok(answer) => match serde_json::from_str(&answer.reply.text()) {
                 Ok(value) => {

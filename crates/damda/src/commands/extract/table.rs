@@ -10,7 +10,7 @@ use serde_json::Value;
 use tempfile::{Builder, NamedTempFile};
 
 use super::row::Row;
-use crate::usage;
+use crate::usage_error::usage;
 
 /// Excel shows a longer number with an exponent, and keeps only its first 15 digits.
 const LONGEST_NUMBER: usize = 11;

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use damda_core::{Part, Role};
-use damda_engine::{Item, Said};
+use damda_engine::{InputItem, InputMessage};
 use serde::de::value::SeqAccessDeserializer;
 use serde::de::{Error, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
@@ -131,8 +131,8 @@ fn content<'de, D: Deserializer<'de>>(value: D) -> Result<Option<Content>, D::Er
 }
 
 impl ContentPart {
-    fn into_item(self, parameters: &mut Parameters) -> Result<Item, &'static str> {
-        let words = |text: String| Item::Part(Part::text(text));
+    fn into_item(self, parameters: &mut Parameters) -> Result<InputItem, &'static str> {
+        let words = |text: String| InputItem::Part(Part::text(text));
         if self.image_url.as_ref().is_some_and(|image| image.detail.as_deref() == Some("low")) {
             parameters.insert("image_url.detail".into(), "low".into());
         }
@@ -156,11 +156,11 @@ impl ContentPart {
 }
 
 /// Takes the words out, and leaves the files.
-fn take_texts(items: &mut Vec<Item>) -> Vec<String> {
-    let texts = items.extract_if(.., |item| matches!(item, Item::Part(_)));
+fn take_texts(items: &mut Vec<InputItem>) -> Vec<String> {
+    let texts = items.extract_if(.., |item| matches!(item, InputItem::Part(_)));
     texts
         .filter_map(
-            |item| if let Item::Part(Part::Text { text }) = item { Some(text) } else { None },
+            |item| if let InputItem::Part(Part::Text { text }) = item { Some(text) } else { None },
         )
         .collect()
 }
@@ -171,9 +171,9 @@ impl ChatMessage {
         self,
         system: &mut Vec<String>,
         parameters: &mut Parameters,
-    ) -> Result<Option<Said>, String> {
+    ) -> Result<Option<InputMessage>, String> {
         let mut items = match self.content {
-            Some(Content::Text(text)) => vec![Item::Part(Part::text(text))],
+            Some(Content::Text(text)) => vec![InputItem::Part(Part::text(text))],
             Some(Content::Parts(parts)) => parts
                 .into_iter()
                 .map(|part| part.into_item(parameters))
@@ -194,7 +194,7 @@ impl ChatMessage {
             ChatRole::Assistant => {
                 items.extend(self.tool_calls.into_iter().flatten().map(
                     |ToolCall { id, function, .. }| {
-                        Item::Part(Part::ToolCall {
+                        InputItem::Part(Part::ToolCall {
                             id,
                             name: function.name,
                             arguments: function.arguments,
@@ -206,12 +206,15 @@ impl ChatMessage {
             ChatRole::Tool => {
                 let call_id = self.tool_call_id.ok_or("a tool's message needs `tool_call_id`")?;
                 let text = take_texts(&mut items).join("\n");
-                items.insert(0, Item::Part(Part::ToolResult { call_id, text, is_error: false }));
+                items.insert(
+                    0,
+                    InputItem::Part(Part::ToolResult { call_id, text, is_error: false }),
+                );
                 Role::Tool
             }
         };
         let name = self.name.filter(|name| !name.is_empty()).map(|name| damda_core::name(&name));
-        Ok(Some(Said {
+        Ok(Some(InputMessage {
             role,
             name: name.transpose().map_err(|problem| format!("`name`: {problem}"))?,
             items,

@@ -7,15 +7,17 @@ mod request;
 use axum::extract::State;
 use axum::http::HeaderMap;
 use axum::response::{IntoResponse, Response};
-use damda_engine::Question;
+use damda_engine::TurnRequest;
 use damda_memory::Reach;
 
-use crate::access::{Caller, EndUser};
 use crate::body::Received;
+use crate::caller::{Caller, EndUser};
+use crate::catalog;
 use crate::error::{ApiError, Result};
-use crate::extract::{self, Json};
+use crate::extract;
+use crate::json::Json;
 use crate::run::{Mode, Running, program_accepts};
-use crate::{App, catalog};
+use crate::state::App;
 use reply::{ChatCompletion, Chunks};
 use request::ChatRequest;
 pub(crate) use request::Texts;
@@ -40,19 +42,21 @@ pub(crate) async fn complete(
     State(app): State<App>,
     mut caller: Caller,
     headers: HeaderMap,
-    Received { value: request, retry_key, held }: Received<ChatRequest>,
+    Received { value: request, retry_key, permit }: Received<ChatRequest>,
 ) -> Result<Response> {
     let conversation = extract::name_in(&headers, "X-Conversation-Id")?;
-    let mode = if conversation.is_some() { Mode::Kept } else { Mode::Relayed };
+    let mode = if conversation.is_some() { Mode::Stateful } else { Mode::Stateless };
     // Clients fill in a blank `user`, which can mix nothing up where nothing is kept.
-    caller
-        .name_user(request.user.as_deref().filter(|user| mode == Mode::Kept || !user.is_empty()))?;
+    caller.name_user(
+        request.user.as_deref().filter(|user| mode == Mode::Stateful || !user.is_empty()),
+    )?;
     let models = app.catalog.chat(catalog::named(&request.model)).map_err(ApiError::no_model)?;
     let chunks =
         request.streams().map(|with_usage| Chunks::new(&models.chat.profile().name, with_usage));
 
-    let mut question = Question::new(caller.owner.clone(), models, program_accepts());
-    (question.conversation, question.retry_key) = (conversation, retry_key);
+    let mut question = TurnRequest::new(caller.owner.clone(), models, program_accepts());
+    question.conversation = conversation;
+    question.retry_key = retry_key;
     question.reach = match extract::name_in(&headers, "X-Damda-Recall")?.as_deref() {
         Some("all") => Reach::Owner,
         Some(_) => return Err(ApiError::invalid("X-Damda-Recall", "its one value is `all`")),
@@ -61,7 +65,7 @@ pub(crate) async fn complete(
         None => Reach::Owner,
     };
     request.fill(&mut question).await?;
-    let running = Running::start(&app, &caller, question, mode, chunks.is_some(), held).await?;
+    let running = Running::start(&app, &caller, question, mode, chunks.is_some(), permit).await?;
     match chunks {
         Some(chunks) => running.stream(chunks).await,
         None => Ok(Json(ChatCompletion::of(&running.answer().await?)?).into_response()),

@@ -1,7 +1,8 @@
 //! An answer as a chat completion, whole or in chunks.
 
+use axum::response::sse::Event;
 use damda_core::{MessageId, Part};
-use damda_engine::{Answer, CutShort, Report};
+use damda_engine::{CutShort, Report, TurnResult};
 use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -10,7 +11,7 @@ use utoipa::ToSchema;
 use super::message::{FunctionCall, ToolCall};
 use crate::body::{base64, data_url};
 use crate::error::{ApiError, Result};
-use crate::run::{Writer, text_of, write_event};
+use crate::run::{Writer, json_event, text_of};
 
 #[derive(Serialize, ToSchema)]
 pub(crate) struct ChatCompletion<'a> {
@@ -63,9 +64,9 @@ struct PromptDetails {
 }
 
 impl CompletionChoice {
-    fn of(answer: &Answer) -> Result<Self> {
-        let (mut message, text) =
-            (AssistantMessage { role: "assistant", ..Default::default() }, text_of(answer));
+    fn of(answer: &TurnResult) -> Result<Self> {
+        let mut message = AssistantMessage { role: "assistant", ..Default::default() };
+        let text = text_of(answer);
         for part in &answer.reply.parts {
             if let Part::ToolCall { id, name, arguments } = part {
                 let function = FunctionCall { name: name.clone(), arguments: arguments.clone() };
@@ -84,7 +85,8 @@ impl CompletionChoice {
                     json!({"type": "image_url", "image_url": {"url": data_url(source, mime)?}}),
                 );
             } else {
-                let (id, data) = (made.media.hash, base64(&source.bytes()?));
+                let id = made.media.hash;
+                let data = base64(&source.bytes()?);
                 message.audio =
                     Some(json!({"id": id, "data": data, "transcript": text, "expires_at": 0}));
             }
@@ -101,7 +103,7 @@ impl CompletionChoice {
 }
 
 impl CompletionUsage {
-    fn of(answer: &Answer) -> Self {
+    fn of(answer: &TurnResult) -> Self {
         let usage = answer.reply.usage.unwrap_or_default();
         Self {
             prompt_tokens: usage.prompt_tokens,
@@ -113,7 +115,7 @@ impl CompletionUsage {
 }
 
 impl<'a> ChatCompletion<'a> {
-    pub(super) fn of(answer: &'a Answer) -> Result<Self> {
+    pub(super) fn of(answer: &'a TurnResult) -> Result<Self> {
         Ok(Self {
             id: format!("chatcmpl-{}", answer.reply.id),
             object: "chat.completion",
@@ -136,8 +138,8 @@ pub(super) struct Chunks {
 
 impl Chunks {
     pub(super) fn new(model: &str, with_usage: bool) -> Self {
-        let (id, created) =
-            (format!("chatcmpl-{}", MessageId::generate()), Timestamp::now().as_second());
+        let id = format!("chatcmpl-{}", MessageId::generate());
+        let created = Timestamp::now().as_second();
         Self { id, created, model: model.to_owned(), with_usage, has_begun: false }
     }
 
@@ -160,12 +162,12 @@ impl Chunks {
 }
 
 impl Writer for Chunks {
-    fn text(&mut self, out: &mut Vec<u8>, piece: &str) {
-        write_event(out, None, &self.delta(json!({"content": piece}), None));
+    fn text(&mut self, out: &mut Vec<Event>, piece: &str) {
+        out.push(json_event(None, &self.delta(json!({"content": piece}), None)));
     }
 
     /// Tool calls come whole, since one that is cut off must not be run.
-    fn done(&mut self, out: &mut Vec<u8>, answer: &Answer) {
+    fn done(&mut self, out: &mut Vec<Event>, answer: &TurnResult) {
         let CompletionChoice { message, finish_reason, .. } = match CompletionChoice::of(answer) {
             Ok(choice) => choice,
             Err(error) => return self.failed(out, &error),
@@ -176,21 +178,21 @@ impl Writer for Chunks {
             .map(|(index, call)| json!({"tool_calls": [ToolCall { index: Some(index), ..call }]}));
         let images = (!message.images.is_empty()).then(|| json!({"images": message.images}));
         for delta in calls.chain(images).chain(message.audio.map(|audio| json!({"audio": audio}))) {
-            write_event(out, None, &self.delta(delta, None));
+            out.push(json_event(None, &self.delta(delta, None)));
         }
         let mut last = self.delta(json!({}), Some(finish_reason));
         if self.with_usage {
-            write_event(out, None, &last);
+            out.push(json_event(None, &last));
             last = self.chunk(json!([]));
             last["usage"] = json!(CompletionUsage::of(answer));
         }
         last["damda"] = json!(answer.report);
-        write_event(out, None, &last);
-        out.extend(b"data: [DONE]\n\n");
+        out.push(json_event(None, &last));
+        out.push(Event::default().data("[DONE]"));
     }
 
-    fn failed(&mut self, out: &mut Vec<u8>, error: &ApiError) {
-        write_event(out, None, &error.body());
+    fn failed(&mut self, out: &mut Vec<Event>, error: &ApiError) {
+        out.push(json_event(None, &error.body()));
     }
 
     fn refuses_with(&self, _: &ApiError) -> bool {

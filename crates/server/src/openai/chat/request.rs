@@ -3,7 +3,7 @@
 use std::num::NonZeroU32;
 
 use damda_core::{Tool, ToolChoice};
-use damda_engine::{Item, Question, Said};
+use damda_engine::{InputItem, InputMessage, TurnRequest};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
@@ -115,8 +115,9 @@ impl ChatRequest {
         (self.stream == Some(true)).then_some(with_usage == Some(true))
     }
 
-    pub(super) async fn fill(self, question: &mut Question) -> Result<()> {
-        let (options, mut system) = (&mut question.options, Vec::new());
+    pub(super) async fn fill(self, question: &mut TurnRequest) -> Result<()> {
+        let options = &mut question.options;
+        let mut system = Vec::new();
         options.parameters = parameters(self.others)?;
         for (at, message) in self.messages.into_iter().enumerate() {
             let said = message.into_said(&mut system, &mut options.parameters);
@@ -126,7 +127,7 @@ impl ChatRequest {
         }
         options.system = system.join("\n\n");
         let items = question.messages.iter().flat_map(|message| &message.items);
-        if items.filter(|item| !matches!(item, Item::Part(_))).count() > MAX_FILES {
+        if items.filter(|item| !matches!(item, InputItem::Part(_))).count() > MAX_FILES {
             return Err(ApiError::invalid(
                 "messages",
                 format!("they have more than {MAX_FILES} files"),
@@ -137,7 +138,9 @@ impl ChatRequest {
                 return Err(ApiError::invalid("messages", "there is no message to answer"));
             }
             // Most providers answer only a person.
-            question.messages.push(Said::by_user(&std::mem::take(&mut options.system), Vec::new()));
+            question
+                .messages
+                .push(InputMessage::by_user(&std::mem::take(&mut options.system), Vec::new()));
         }
 
         options.max_output_tokens =
