@@ -56,7 +56,7 @@ class Damda:
             "AWS_EC2_METADATA_DISABLED": "true",
         }
         self.settings = {}
-        self.configure(memory={"embedding_model": "none"})
+        self.configure()
 
     def configure(self, **changes):
         """Lays the changes over the configuration so far."""

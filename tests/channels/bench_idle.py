@@ -27,6 +27,7 @@ FIELDS = ("VmRSS", "RssAnon")
 def resident_mb(*kinds):
     with ExitStack() as stack:
         damda = Damda(Path(stack.enter_context(tempfile.TemporaryDirectory())))
+        damda.configure(memory={"embedding_model": "none"})
         damda.use(stack.enter_context(closing(Compatible())))
         networks = [stack.enter_context(closing(kind())) for kind in kinds]
         damda.configure(channels={network.name: network.table() for network in networks})

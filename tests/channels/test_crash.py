@@ -8,7 +8,6 @@ import time
 from server.running import until
 
 CHATS, MESSAGES_EACH, KILLS = (20, 25, 50) if os.environ.get("DAMDA_LONG") else (4, 5, 6)
-GAVE_UP = "three attempts"
 
 
 def test_nothing_is_lost_and_each_chat_stays_in_order(network, bot, model):
@@ -23,30 +22,29 @@ def test_nothing_is_lost_and_each_chat_stays_in_order(network, bot, model):
     chats = list(map(network.direct, names))
     sends = list(itertools.product(range(MESSAGES_EACH), chats))
     kills = chance.sample(range(len(sends)), KILLS)
+    sent_at_kill = []
+
+    def is_answered(count):
+        return all(f"re m{number}" in chat.texts() for number, chat in sends[:count])
+
     for at, (number, chat) in enumerate(sends):
+        # A message whose three attempts are all killed is rightly given up, so none meets three.
+        if at in kills and len(sent_at_kill) >= 2:
+            until(lambda: is_answered(sent_at_kill[-2]), 300)
         chat.say(f"m{number}")
         time.sleep(chance.random() * (0.6 if at in kills else 0.08))
         if at in kills:
             server.restart()
+            sent_at_kill.append(at + 1)
 
-    repeats = notices = 0
+    repeats = 0
     for chat in chats:
         chat.say("last")
     for chat in chats:
         until(lambda chat=chat: "re last" in chat.texts(), 300)
         texts = chat.texts()[:-1]
-        # A notice stands for the message in its place.
-        answers = [
-            text
-            for text, before in zip(texts, [None, *texts], strict=False)
-            if text != before or GAVE_UP in text
-        ]
-        assert [GAVE_UP in text or text == f"re m{n}" for n, text in enumerate(answers)] == [
-            True
-        ] * MESSAGES_EACH, texts
+        answers = [text for text, _ in itertools.groupby(texts)]
+        assert answers == [f"re m{number}" for number in range(MESSAGES_EACH)]
         repeats += len(texts) - len(answers)
-        notices += sum(GAVE_UP in text for text in answers)
-    print(
-        f"{network.name}: {len(sends)} messages, {KILLS} kills, {notices} notices, {repeats} repeats"
-    )
+    print(f"{network.name}: {len(sends)} messages, {KILLS} kills, {repeats} repeats")
     assert repeats <= (KILLS * CHATS if network.repeats_after_a_crash else 0)

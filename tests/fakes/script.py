@@ -29,9 +29,9 @@ class ToolCall:
 class Answer:
     text: str = ""
     reasoning: str = ""
+    tool_calls: list[ToolCall] = field(default_factory=list)
     # What OpenAI's models say before the answer or a tool call, in a message of that phase.
     commentary: str = ""
-    tool_calls: list[ToolCall] = field(default_factory=list)
     # A picture or a sound, for the routes and models that make them.
     file: bytes | None = None
     usage: Usage = field(default_factory=Usage)

@@ -40,10 +40,12 @@ def test_files_become_rows_and_a_formula_stays_text(page, app, upstream):
     with saved.value.path().open(encoding="utf-8-sig", newline="") as file:
         heads, row, _ = csv.reader(file)
     assert heads == ["File", *values, "Notes"]
-    assert row == ["'+one.png", f"'{values['store']}", "' @now", "-3.5", "", ""]
+    assert row[:-1] == ["'+one.png", f"'{values['store']}", "' @now", "-3.5", ""]
+    assert row[-1].startswith("not found in what could be read")
     with page.expect_download() as saved:
         press(page, "Download JSON")
-    assert json.loads(saved.value.path().read_text())[0] == {"file": "+one.png", "value": values}
+    first = json.loads(saved.value.path().read_text())[0]
+    assert (first["file"], first["value"]) == ("+one.png", values)
 
     schema = page.get_by_role("textbox", name="JSON Schema")
     schema.fill("{")

@@ -88,6 +88,7 @@ if __name__ == "__main__":
         closing(Telegram()) as telegram,
     ):
         program = Damda(Path(home))
+        program.configure(memory={"embedding_model": "none"})
         made = live(program, fake, telegram)
         program.configure(channels=None, timezone="UTC")
         record(program, made)

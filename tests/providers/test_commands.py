@@ -11,10 +11,11 @@ def test_init_writes_a_configuration_that_works(damda, start):
     fake = start(Compatible)
     damda.environment["SERVER_KEY"] = fake.key
     answers = ["openai compatible", "OpenAI-Compatible", fake.seeing, fake.url, "SERVER_KEY", "ko"]
+    damda.configure(timezone="Asia/Seoul")
     assert "--force" in damda.run("init", status=2).stderr
     done = damda.run("init", "--force", typed="\r\n".join(answers))
     assert "nearest provider is `openai-compatible`" in done.stderr
-    assert "embedding_model" in (damda.home / "config.toml.old1").read_text()
+    assert "Asia/Seoul" in (damda.home / "config.toml.old1").read_text()
     assert damda.ask("Hello")["text"] == "Fine."
     assert "새 대화" in damda.chat("/help").stdout
 

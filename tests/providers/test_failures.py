@@ -26,7 +26,7 @@ def test_retries_end_and_the_conversation_goes_on(damda, fake):
     fake.script(*[Failure("overloaded", retry_after=0)] * 3)
     assert "try again later" in damda.run("ask", "-c", "a", "First", status=1).stderr
     assert damda.ask("-c", "a", "Second")["text"] == "Fine."
-    assert len(fake.chats) == 4 and "First" not in fake.chats[-1].text
+    assert len(fake.chats) == 4 and "First" in fake.chats[-1].text
 
 
 @pytest.mark.parametrize(
@@ -36,8 +36,10 @@ def test_retries_end_and_the_conversation_goes_on(damda, fake):
 )
 def test_a_lasting_error_is_not_retried(damda, fake, failure):
     fake.script(failure)
-    error = damda.run("ask", "Hello", status=1).stderr
-    assert len(fake.chats) == 1 and error.count("\n") == 1 and f"`{fake.name}`" in error
+    *notes, error = damda.run("ask", "Hello", status=1).stderr.splitlines()
+    assert len(fake.chats) == 1 and f"`{fake.name}`" in error
+    refused = "note: the message was refused, so it stays out of later prompts"
+    assert notes == ([refused] if failure.kind == "invalid" else [])
 
 
 def test_a_wrong_key_is_named_and_never_shown(damda, fake):
@@ -55,7 +57,8 @@ def test_a_broken_stream_is_asked_again_only_if_nothing_was_shown(damda, fake, s
     assert done.stdout == "Half an\n" and "broke off" in done.stderr
     assert len(fake.chats) == 3 and not spare.chats
     stored = damda.lines("conversations", "show", "a", "--json")
-    assert [(row["role"], row["status"]) for row in stored] == [("user", "failed")]
+    kept = [(row["text"], row["status"], row["interrupted"]) for row in stored]
+    assert kept == [("Hello", "active", True), ("Half an", "active", True)]
 
 
 @pytest.mark.parametrize("step", [Silence(), Answer("Half", breaks="stall")], ids=["mute", "stall"])

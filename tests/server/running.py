@@ -132,7 +132,7 @@ class Server:
         with self.log_file.open("w") as log:
             command = [BINARY, "serve", "--listen", address]
             self.process = subprocess.Popen(command, env=self.damda.environment, stderr=log)
-        until(lambda: "conversations." in self.log or self.process.poll() is not None)
+        until(lambda: "/v1\n" in self.log or self.process.poll() is not None)
         assert self.process.poll() is None, self.log
         self.address = re.search(r"http://([\d.]+:\d+)", self.log)[1]
         self.url = f"http://{self.address}"

@@ -109,7 +109,7 @@ def test_recall_crosses_conversations_only_for_one_person(upstream, serve):
     for caller, user, crosses in [
         (app, None, False),
         (app, "u", True),
-        (app.server.admin, None, True),
+        (app.server.admin, None, False),
     ]:
         caller.chat("My booking code is QX7-4419.", "first", user=user)
         for text in ("My booking code is ZZ9-1234.", "Nice weather.", "Good night."):

@@ -133,9 +133,10 @@ def test_a_link_gives_the_original_and_its_ranges_without_a_key(app, trip):
     refusal(requests.get(url, headers={"Range": "bytes=99999-"}, timeout=60), 416)
 
     path, token = url.split("?token=")
-    owner, expiry, signature = token.split(".")
+    owner, issued, expiry, signature = token.split(".")
     other = upload(app, "b.txt", b"other", "text/plain")["url"].split("?")[0]
-    for forged in (f"{path}?token={owner}.{int(expiry) + 1}.{signature}", f"{other}?token={token}"):
+    extended = f"{owner}.{issued}.{int(expiry) + 1}.{signature}"
+    for forged in (f"{path}?token={extended}", f"{other}?token={token}"):
         refusal(requests.get(forged, timeout=60), 403, "invalid_link")
     refusal(requests.get(path, timeout=60), 401)
     assert app.request("GET", path.removeprefix(app.server.url)).content == picture

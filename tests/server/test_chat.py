@@ -117,7 +117,7 @@ def test_files_of_every_kind_reach_a_model_that_takes_only_pictures(
     assert not [
         path for path in kept if b"QX7" in path.read_bytes() or b"Spoken" in path.read_bytes()
     ]
-    assert [row["calls"] for row in app.get("/api/usage")["data"]] == [2]
+    assert [row["calls"] for row in app.get("/api/usage")["data"]] == [2, heard]
 
 
 def test_a_private_url_is_fetched_only_when_allowed(upstream, serve, start):

@@ -16,6 +16,15 @@ def echo(call):
     return "re " + call.text.splitlines()[-1]
 
 
+def talk(app, questions, after_each=lambda: None):
+    """Asks as a client does that sends the whole history each time."""
+    history = []
+    for question in questions:
+        answer = app.chat(said(*history, question), "c")
+        history += [question, answer["choices"][0]["message"]["content"]]
+        after_each()
+
+
 @pytest.fixture(autouse=True)
 def echoing(upstream):
     upstream.defaults["chat"] = echo
@@ -51,8 +60,7 @@ def test_an_empty_conversation_takes_a_whole_history_and_another_refuses_it(app,
 
 
 def test_an_edit_supersedes_what_followed_and_can_be_undone(app, upstream):
-    for text in ("q1", "q2 zebra", "q3"):
-        app.chat(text, "c")
+    talk(app, ["q1", "q2 zebra", "q3"])
     app.chat(said("q1", "re q1", "q2 horse"), "c")
     assert app.history("c") == ["q1", "re q1", "q2 horse", "re q2 horse"]
     assert app.history("c", "superseded") == ["q2 zebra", "re q2 zebra", "q3", "re q3"]
@@ -68,8 +76,7 @@ def test_an_edit_supersedes_what_followed_and_can_be_undone(app, upstream):
 
 def test_of_equal_replies_the_one_with_the_same_past_is_meant(app, upstream):
     upstream.defaults["chat"] = "OK"
-    for number in range(9):
-        app.chat(f"q{number}", "c")
+    talk(app, [f"q{number}" for number in range(9)])
     app.chat(said("", "OK", "only the last reply")[1:], "c")
     assert len(app.history("c")) == 20
     app.chat(said("q0", "OK", "edited"), "c")
@@ -82,9 +89,8 @@ def test_of_equal_replies_the_one_with_the_same_past_is_meant(app, upstream):
 
 def test_an_edit_takes_back_the_summary_that_told_of_it(upstream, serve):
     app = serve(memory={"max_recent_messages": 4, "recall_tokens": 0})
-    for number in range(1, 10):
-        app.chat(f"q{number}", "c")
-        until(lambda: len(app.history("c", "active")) <= 4)
+    questions = [f"q{number}" for number in range(1, 10)]
+    talk(app, questions, lambda: until(lambda: len(app.history("c", "active")) <= 4))
     report = app.chat(said("q4", "re q4", "changed"), "c")["damda"]
     prompt = next(call for call in upstream.chats if call.text.endswith("changed"))
     assert "q1" in prompt.system[0].text and report["summarized"] > 0
@@ -199,4 +205,6 @@ def test_a_client_that_leaves_cancels_the_providers_call(app, upstream, conversa
     assert upstream.chats[0].was_left.wait(60)
     if conversation:
         app.chat("q2", "c")
-        assert (app.history("c", "failed"), app.history("c")) == (["q1"], ["q2", "re q2"])
+        first, *partial, second, reply = app.history("c")
+        assert (first, second, reply) == ("q1", "q2", "re q2")
+        assert len(partial) == streams and "So far".startswith("".join(partial))

@@ -1,6 +1,5 @@
 """Daily limits hold, however the calls come."""
 
-import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -85,9 +84,12 @@ def test_transcription_and_embeddings_count(start, damda, listener, serve):
     assert tokens["deepgram/nova-3"] > 0 and tokens[embedder] > 0
 
 
-def test_a_schema_of_many_large_patterns_is_refused(app):
-    fields = {f"f{n}": {"type": "string", "pattern": f"\\p{{L}}{{1,100}}{n}"} for n in range(400)}
-    wanted = {"type": "json_schema", "json_schema": {"schema": {"properties": fields}}}
-    assert len(json.dumps(wanted)) < 30_000
-    assert "too large" in refusal(app.complete("Hi", response_format=wanted), 400)["message"]
-    assert app.complete("Hi").ok
+def test_a_schema_of_many_large_patterns_is_refused(app, upstream):
+    def ask(count):
+        fields = {f"f{n}": {"pattern": f"^{n}\\p{{L}}{{1,100}}$"} for n in range(count)}
+        wanted = {"type": "json_schema", "json_schema": {"schema": {"properties": fields}}}
+        return app.complete("Hi", response_format=wanted)
+
+    upstream.defaults["chat"] = "{}"
+    assert "too large" in refusal(ask(400), 400)["message"]
+    assert ask(4).ok

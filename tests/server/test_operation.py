@@ -72,7 +72,7 @@ def test_a_turn_that_outlasts_the_shutdown_is_failed_and_its_client_told(upstrea
         refusal(running.result(), 503, "cancelled")
     assert app.server.process.wait(60) == 0
     app.server.start()
-    assert app.history("c", "failed") == ["Hi"]
+    assert [(kept["text"], kept["interrupted"]) for kept in app.messages("c")] == [("Hi", True)]
 
 
 def test_after_a_kill_under_load_every_answered_turn_is_there_once(app, upstream):

@@ -48,6 +48,8 @@ def test_a_revoked_keys_links_stop_working(app, damda):
     assert requests.get(url, timeout=60).content == b"Private"
     damda.run("keys", "revoke", "app1")
     refusal(requests.get(url, timeout=60), 403, "invalid_link")
+    damda.run("keys", "create", "app1")
+    refusal(requests.get(url, timeout=60), 403, "invalid_link")
 
 
 def test_excerpts_are_dated_in_the_configured_zone(upstream, damda):

@@ -81,7 +81,7 @@ def measure(stack):
             for counter in counters.values():
                 counter.counts[:] = 0, 0
         through_proxies.chat(sentence(), "talk", user="u")
-        # A person's pace leaves time for upkeep, which is counted too.
+        # A person's pace leaves time for maintenance, which is counted too.
         time.sleep(0.05)
     for name, counter in counters.items():
         print(

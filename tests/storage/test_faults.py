@@ -92,7 +92,7 @@ def test_nothing_acknowledged_is_lost_repeated_disordered_or_shown_to_another(
         kept = [
             line["text"]
             for line in stored
-            if line["role"] != "summary" and line["status"] != "failed"
+            if line["role"] != "summary" and line["status"] in ("active", "summarized")
         ]
         assert sent and kept == [text for question in sent for text in (question, f"re {question}")]
     assert len(heard) == len(written)

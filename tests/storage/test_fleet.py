@@ -117,7 +117,8 @@ def test_turns_are_right_when_redis_is_stale_spoilt_frozen_or_gone(fleet, model,
         return [turn.text.splitlines()[-1] for turn in model.chats[-1].turns if turn.role == "user"]
 
     one.chat("first", "c")
-    key = until(lambda: prompt_after("wrong") and redis.ask("KEYS", "damda:window:*"))
+    wrong = said("first", "re first", "wrong")
+    key = until(lambda: two.chat(wrong, "c") and redis.ask("KEYS", "damda:window:*"))
     stale = redis.ask("GET", key)
     one.chat(said("first", "re first", "edited"), "c")
     redis.ask("SET", key, stale)
