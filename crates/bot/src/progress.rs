@@ -60,12 +60,8 @@ impl ChannelRunner {
             notices: Vec::new(),
         };
         let answering = async {
-            let outcome = Box::pin(self.context.engine.answer(
-                question,
-                &mut listener,
-                &self.context.aborting,
-            ))
-            .await;
+            let outcome =
+                self.context.engine.answer(question, &mut listener, &self.context.aborting).await;
             done.cancel();
             outcome
         };

@@ -25,8 +25,8 @@ pub(crate) fn parts(spans: Vec<Span>, most: usize) -> Vec<Vec<Span>> {
                 if total + units(character) > most && (end > 0 || used > 0) {
                     break;
                 }
-                total = total + units(character);
-                end = end + character.len_utf8();
+                total += units(character);
+                end += character.len_utf8();
             }
             let is_cut = end < rest.len();
             if is_cut {

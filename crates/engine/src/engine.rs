@@ -6,6 +6,7 @@ use damda_core::{OwnerId, tokens};
 use damda_media::{Fetcher, Media};
 use damda_memory::Memory;
 use damda_store::{MediaFiles, OwnerName, SharedCache, Store, StoreError};
+use futures_util::future::BoxFuture;
 use jiff::tz::TimeZone;
 use tokio_util::sync::CancellationToken;
 
@@ -47,6 +48,8 @@ pub struct EngineParts {
 }
 
 /// Runs turns and keeps their data. Every front end shares one.
+///
+/// A turn's future is boxed, so that its code is compiled here once, and not in each front end.
 pub struct Engine {
     turns: TurnRunner,
     conversations: Arc<Conversations>,
@@ -113,42 +116,44 @@ impl Engine {
 
     /// Answers a question and stores the exchange. If it fails or is cancelled after the question
     /// was stored, the question stays, with as much of the reply as was shown.
-    pub async fn answer(
-        &self,
-        request: &TurnRequest,
-        listener: &mut dyn Listener,
-        cancel: &CancellationToken,
-    ) -> Result<TurnResult> {
-        self.turns.answer(request, listener, cancel).await
+    pub fn answer<'a>(
+        &'a self,
+        request: &'a TurnRequest,
+        listener: &'a mut dyn Listener,
+        cancel: &'a CancellationToken,
+    ) -> BoxFuture<'a, Result<TurnResult>> {
+        Box::pin(self.turns.answer(request, listener, cancel))
     }
 
     /// Answers from the request's own messages, whatever conversation it names, and stores only usage.
-    pub async fn answer_stateless(
-        &self,
-        request: &TurnRequest,
-        listener: &mut dyn Listener,
-        cancel: &CancellationToken,
-    ) -> Result<TurnResult> {
-        self.turns.answer_stateless(request, listener, cancel).await
+    pub fn answer_stateless<'a>(
+        &'a self,
+        request: &'a TurnRequest,
+        listener: &'a mut dyn Listener,
+        cancel: &'a CancellationToken,
+    ) -> BoxFuture<'a, Result<TurnResult>> {
+        Box::pin(self.turns.answer_stateless(request, listener, cancel))
     }
 
     /// The report that [`answer`](Self::answer) would give, without storing or asking anything.
-    pub async fn dry_run(
-        &self,
-        request: &TurnRequest,
-        listener: &mut dyn Listener,
-    ) -> Result<Report> {
-        self.turns.dry_run(request, listener).await
+    pub fn dry_run<'a>(
+        &'a self,
+        request: &'a TurnRequest,
+        listener: &'a mut dyn Listener,
+    ) -> BoxFuture<'a, Result<Report>> {
+        Box::pin(self.turns.dry_run(request, listener))
     }
 
     /// Makes a turn's attachments searchable, and updates the summary and the index. Gives a note
     /// for each step that failed; none of them loses anything.
-    pub async fn maintain(&self, result: &TurnResult) -> Vec<String> {
-        let Some(job) = &result.maintenance else { return Vec::new() };
-        let postponed = self.maintenance().run(job).await.into_iter();
-        postponed
-            .map(|postponed| format!("{} later: {}", postponed.step, postponed.cause))
-            .collect()
+    pub fn maintain<'a>(&'a self, result: &'a TurnResult) -> BoxFuture<'a, Vec<String>> {
+        Box::pin(async {
+            let Some(job) = &result.maintenance else { return Vec::new() };
+            let postponed = self.maintenance().run(job).await.into_iter();
+            postponed
+                .map(|postponed| format!("{} later: {}", postponed.step, postponed.cause))
+                .collect()
+        })
     }
 
     /// The same, in the background.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use damda_store::{Account, OwnerName, Pairing, Store, StoreError};
 
-use crate::attachments::{Attachments, FileHolds};
+use crate::attachments::Attachments;
 use crate::conversations::Conversations;
 use crate::error::Result;
 use crate::maintenance::Maintenance;
@@ -47,7 +47,8 @@ impl People {
         let to = self.store.ensure_owner(&OwnerName::of_person(staying)).await?;
         // Copied first and removed last, so that a message has its file wherever this stops.
         let originals = self.store.media_of(&from).await?;
-        let linking = async |holds: &FileHolds| {
+        let holds = self.maintenance.file_holds(&to);
+        let linking = async {
             holds.hold(originals.clone()).await?;
             for &hash in &originals {
                 let path = self.attachments.path(&from, hash).await?;
@@ -61,7 +62,7 @@ impl People {
             }
             self.store.link(joining, staying, (from.clone(), to.clone())).await
         };
-        self.maintenance.with_holds(&to, linking).await?;
+        self.maintenance.while_holding(&holds, linking).await?;
         self.maintenance.erase_files().await
     }
 

@@ -18,7 +18,7 @@ fn two_sentences() -> String {
 async fn main() -> Result<(), Box<dyn std::error::Error>> {
     fastrand::seed(1);
     let count: usize = std::env::args().nth(1).ok_or("give a number of messages")?.parse()?;
-    let folder: _ = tempfile::tempdir()?;
+    let folder = tempfile::tempdir()?;
     let memory = Memory::open(folder.path().join("memory.db"), Settings::default())?
         .with_embedder(Arc::new(Synthetic));
     let owner = memory.owner("owner").await?;

@@ -1,16 +1,14 @@
 //! Search among one owner's messages, by keyword and meaning together.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use damda_core::{Conversation, Message, OwnerId, Part, Status, tokens};
-use tokio::sync::RwLock;
 
 use crate::error::Result;
 use crate::index::meaning::Meaning;
-use crate::index::messages::{Index, Query, Shown};
+use crate::index::messages::{Query, Shown};
 use crate::index::rank::{self, Gate, Hit};
-use crate::index::{entry, terms};
+use crate::index::terms;
 use crate::indexing;
 use crate::memory::SharedIndex;
 use crate::{Memory, MemoryError};

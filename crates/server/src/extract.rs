@@ -4,13 +4,10 @@
 use std::sync::Arc;
 
 use axum::extract::FromRequestParts;
-use axum::http::header::CONTENT_TYPE;
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, HeaderValue};
-use axum::response::{IntoResponse, Response};
 use damda_core::units;
 use damda_engine::{Schema, Task};
-use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::error::{ApiError, Result};

@@ -119,10 +119,8 @@ impl Running {
             let engine = &server.engine;
             let mut feed = Feed { events: sender, streams, notices: Vec::new() };
             let mut outcome = match mode {
-                Mode::Stateful => Box::pin(engine.answer(&question, &mut feed, &cancel)).await,
-                Mode::Stateless => {
-                    Box::pin(engine.answer_stateless(&question, &mut feed, &cancel)).await
-                }
+                Mode::Stateful => engine.answer(&question, &mut feed, &cancel).await,
+                Mode::Stateless => engine.answer_stateless(&question, &mut feed, &cancel).await,
             };
             if let Some(answer) = outcome.as_mut().ok().filter(|answer| !answer.is_repeat) {
                 engine.maintain_later(answer);

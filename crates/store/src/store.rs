@@ -1,6 +1,8 @@
 //! A database of either kind, and the three ways in which an operation runs on it.
 
+use std::any::Any;
 use std::path::Path;
+use std::pin::Pin;
 
 use crate::connection::Db;
 #[cfg(feature = "servers")]
@@ -45,11 +47,7 @@ impl Store {
         &self,
         query: impl FnOnce(&Db<'_>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        match &self.0 {
-            Backend::Sqlite(sqlite) => sqlite.read(query).await,
-            #[cfg(feature = "servers")]
-            Backend::Postgres(postgres) => postgres.run(Mode::Read, query).await,
-        }
+        self.run_query(Box::new(|db| query(db).map(erase)), false).await.map(restore)
     }
 
     /// For queries that must all see the same moment.
@@ -57,11 +55,7 @@ impl Store {
         &self,
         query: impl FnOnce(&Db<'_>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        match &self.0 {
-            Backend::Sqlite(sqlite) => sqlite.read(query).await,
-            #[cfg(feature = "servers")]
-            Backend::Postgres(postgres) => postgres.run(Mode::Snapshot, query).await,
-        }
+        self.run_query(Box::new(|db| query(db).map(erase)), true).await.map(restore)
     }
 
     /// Applies `change` wholly or not at all, and returns once it is on disk. Only SQLite runs one at
@@ -71,10 +65,25 @@ impl Store {
         &self,
         change: impl FnOnce(&Db<'_>) -> Result<T> + Clone + Send + 'static,
     ) -> Result<T> {
+        self.run_change(Box::new(change)).await.map(restore)
+    }
+
+    #[cfg_attr(not(feature = "servers"), allow(unused_variables))]
+    fn run_query(&self, query: Query, is_snapshot: bool) -> Running<'_> {
         match &self.0 {
-            Backend::Sqlite(sqlite) => sqlite.write(change).await,
+            Backend::Sqlite(sqlite) => Box::pin(sqlite.read(query)),
             #[cfg(feature = "servers")]
-            Backend::Postgres(postgres) => postgres.write(change).await,
+            Backend::Postgres(postgres) => {
+                Box::pin(postgres.run(if is_snapshot { Mode::Snapshot } else { Mode::Read }, query))
+            }
+        }
+    }
+
+    fn run_change(&self, change: Box<dyn Change>) -> Running<'_> {
+        match &self.0 {
+            Backend::Sqlite(sqlite) => Box::pin(sqlite.write(|db| change.apply(db))),
+            #[cfg(feature = "servers")]
+            Backend::Postgres(postgres) => Box::pin(postgres.write(|db| change.apply(db))),
         }
     }
 
@@ -86,4 +95,43 @@ impl Store {
             Backend::Postgres(_) => Ok(()),
         }
     }
+}
+
+// Operations reach the backends with their types erased. Otherwise each of over a hundred would
+// compile its own copy of both backends, in every crate that calls it.
+type Output = Box<dyn Any + Send>;
+type Query = Box<dyn FnOnce(&Db<'_>) -> Result<Output> + Send>;
+type Running<'a> = Pin<Box<dyn Future<Output = Result<Output>> + Send + 'a>>;
+
+trait Change: Send {
+    fn apply(self: Box<Self>, db: &Db<'_>) -> Result<Output>;
+    fn duplicate(&self) -> Box<dyn Change>;
+}
+
+impl<T, F> Change for F
+where
+    T: Send + 'static,
+    F: FnOnce(&Db<'_>) -> Result<T> + Clone + Send + 'static,
+{
+    fn apply(self: Box<Self>, db: &Db<'_>) -> Result<Output> {
+        self(db).map(erase)
+    }
+
+    fn duplicate(&self) -> Box<dyn Change> {
+        Box::new(self.clone())
+    }
+}
+
+impl Clone for Box<dyn Change> {
+    fn clone(&self) -> Self {
+        self.as_ref().duplicate()
+    }
+}
+
+fn erase<T: Send + 'static>(value: T) -> Output {
+    Box::new(value)
+}
+
+fn restore<T: 'static>(output: Output) -> T {
+    *output.downcast().expect("an operation returns the type that it was given with")
 }

@@ -29,7 +29,7 @@ impl Api {
         let mut http =
             HttpClient::new(NETWORK, Some("https://graph.facebook.com"), account, read_error)?;
         let last_segment = http.base_url.rsplit_once("/v");
-        if !last_segment.is_some_and(|(_, version)| version.parse::<f32>().is_ok()) {
+        if last_segment.is_none_or(|(_, version)| version.parse::<f32>().is_err()) {
             http.base_url = format!("{}/{DEFAULT_VERSION}", http.base_url);
         }
         Ok(Self { http, phone_number_id })

@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use damda_core::{ChatRequest, Content, ContentHash, OwnerId};
 use damda_media::MediaError;
 use damda_server::{Check, Operator};
-use damda_store::{Conversations, Mailboxes, MediaFiles, OwnerName, Store, UsedFile};
+use damda_store::{MediaFiles, OwnerName, Store, UsedFile};
 use futures_util::future::join_all;
 use serde_json::json;
 

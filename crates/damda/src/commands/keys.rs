@@ -2,7 +2,6 @@
 
 use anyhow::{Result, bail};
 use damda_core::ContentHash;
-use damda_store::Keys as _;
 
 use super::conversations::local_time;
 use crate::cli::Keys;

@@ -1,7 +1,5 @@
 //! The real embedded models, with no configuration, key or FFmpeg.
 
-use std::path::Path;
-
 use crate::home::{Home, finish, project_file};
 
 #[test]

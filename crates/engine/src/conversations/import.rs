@@ -4,10 +4,9 @@ use std::collections::HashMap;
 use std::io::Cursor;
 
 use damda_core::{ContentHash, OwnerId};
-use damda_store::{Imported, StoreError};
+use damda_store::Imported;
 
 use super::service::Conversations;
-use crate::attachments::FileHolds;
 use crate::error::Result;
 
 /// What an export has of one file.
@@ -26,14 +25,15 @@ impl Conversations {
         messages: Vec<Imported>,
         mut files: HashMap<ContentHash, ImportFile>,
     ) -> Result<u64> {
-        let storing = async |holds: &FileHolds| -> Result<u64, StoreError> {
+        let holds = self.maintenance.file_holds(owner);
+        let storing = async {
             holds.hold(files.keys().copied().collect()).await?;
             for bytes in files.values_mut().filter_map(|file| file.bytes.take()) {
                 self.attachments.put(owner, Box::new(Cursor::new(bytes))).await?;
             }
             self.store.import(owner, messages).await
         };
-        let added = self.maintenance.with_holds(owner, storing).await?;
+        let added = self.maintenance.while_holding(&holds, storing).await?;
         for (hash, file) in files {
             let lacks_text = matches!(self.store.media_text(owner, hash).await?, Some(None));
             if let Some(text) = file.text.filter(|_| lacks_text) {

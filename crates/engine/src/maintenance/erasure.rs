@@ -32,13 +32,17 @@ fn undeletable(cause: std::io::Error) -> StoreError {
 }
 
 impl Maintenance {
+    /// For the work that [`while_holding`](Self::while_holding) is given.
+    pub(crate) fn file_holds(&self, owner: &OwnerId) -> FileHolds {
+        FileHolds::new(self.store.clone(), owner.clone())
+    }
+
     /// Runs work that writes files, and then erases those that no message came to have.
-    pub(crate) async fn with_holds<T>(
+    pub(crate) async fn while_holding<T>(
         &self,
-        owner: &OwnerId,
-        work: impl AsyncFnOnce(&FileHolds) -> T,
+        holds: &FileHolds,
+        work: impl Future<Output = T>,
     ) -> T {
-        let holds = FileHolds::new(self.store.clone(), owner.clone());
         let renewing = async {
             loop {
                 tokio::time::sleep(RENEW_EVERY).await;
@@ -46,7 +50,7 @@ impl Maintenance {
             }
         };
         let outcome = tokio::select! {
-            outcome = work(&holds) => outcome,
+            outcome = work => outcome,
             never = renewing => never,
         };
         if holds.renew(Duration::ZERO).await {

@@ -21,8 +21,9 @@ impl PromptBuilder<'_> {
     ) -> (Vec<PromptMessage>, usize) {
         let mut turns = Vec::new();
         let mut left_out = messages.len();
-        let exchanges = messages.chunk_by(|_, next| next.role != Role::User || holds_results(next));
-        for exchange in exchanges.rev() {
+        let exchanges: Vec<_> =
+            messages.chunk_by(|_, next| next.role != Role::User || holds_results(next)).collect();
+        for exchange in exchanges.into_iter().rev() {
             let mut rendered = Vec::new();
             let mut notes = Vec::new();
             for message in exchange.iter().rev() {

@@ -39,8 +39,10 @@ impl PromptBuilder<'_> {
         let is_tool_result = message.role == Role::Tool;
         let mut has_substance = is_tool_result;
         let files = admitted.files.iter().zip(&mut report.attachments);
-        let mut files = files.filter(|(file, _)| file.message_index == last).peekable();
-        for (index, part) in message.parts.iter_mut().enumerate().filter(|_| !is_tool_result) {
+        let files: Vec<_> = files.filter(|(file, _)| file.message_index == last).collect();
+        let mut files = files.into_iter().peekable();
+        let parts = if is_tool_result { &mut [] } else { &mut message.parts[..] };
+        for (index, part) in parts.iter_mut().enumerate() {
             let file = files.next_if(|(file, _)| file.part_index == index);
             let (Part::Media(media), Some((file, entry))) = (&mut *part, file) else {
                 has_substance |= matches!(part, Part::Text { text } if !text.trim().is_empty());

@@ -112,7 +112,7 @@ impl<'a> StoredHistory<'a> {
             && let Some((fingerprint, _)) = self.get(at).await?
         {
             run = extend(&shorter, run, fingerprint);
-            at = at + 1;
+            at += 1;
             if run > best_run {
                 best = Some(self.fingerprints[at - run].1);
                 best_run = run;

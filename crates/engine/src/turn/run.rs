@@ -12,7 +12,6 @@ use super::recorder::Recorder;
 use super::result::TurnResult;
 use super::runner::TurnRunner;
 use super::{history_match, idempotency, lease};
-use crate::attachments::FileHolds;
 use crate::error::{Result, unless_cancelled};
 use crate::listener::Listener;
 use crate::maintenance::{ErasureMark, Job};
@@ -32,11 +31,10 @@ impl TurnRunner {
         let _place = unless_cancelled(cancel, queuing).await?;
         let mark = ErasureMark::now();
         let payer = self.accounting.payer(&owner, request.limit.clone());
-        let turn = async |holds: &FileHolds| {
-            let turn = TurnContext::stateful(self, request, &owner, &payer, holds);
-            Box::pin(self.run(turn, listener, cancel)).await
-        };
-        let outcome = payer.paying_for(self.maintenance.with_holds(&owner, turn)).await;
+        let holds = self.maintenance.file_holds(&owner);
+        let turn = TurnContext::stateful(self, request, &owner, &payer, &holds);
+        let running = Box::pin(self.run(turn, listener, cancel));
+        let outcome = payer.paying_for(self.maintenance.while_holding(&holds, running)).await;
         // It may have made a copy of an earlier file that was deleted meanwhile.
         if !outcome.as_ref().is_ok_and(|result| result.report.trail.earlier_files.is_empty()) {
             let _ = self.maintenance.follow_erasures(mark).await;

@@ -59,7 +59,10 @@ pub(crate) async fn download(
             }
             Some(owner)
         }
-        None => app.known_owner(&Caller::from_request_parts(&mut parts, &app).await?).await?,
+        None => {
+            let caller = Caller::from_request_parts(&mut parts, &app).await?;
+            app.engine.find_owner(&caller.owner).await?
+        }
     };
     let missing = || ApiError::not_found("file");
     let (owner, hash) = owner.zip(hash).ok_or_else(missing)?;

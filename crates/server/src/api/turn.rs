@@ -29,7 +29,8 @@ const MAX_RENDERED_BYTES: usize = 64_000;
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct TurnRequest {
+#[schema(as = TurnRequest)]
+struct TurnBody {
     text: Option<String>,
     attachments: Option<Vec<Attached>>,
     /// Left out, the conversation's model, or else the configured one.
@@ -116,7 +117,7 @@ struct TurnAnswer<'a> {
         ("Idempotency-Key" = Option<String>, Header, nullable = false,
             description = "With the same key and body, the first answer is given again."),
     ),
-    request_body(content((TurnRequest = "application/json"), (TurnForm = "multipart/form-data"))),
+    request_body(content((TurnBody = "application/json"), (TurnForm = "multipart/form-data"))),
     responses((status = 200, description = "The answer, or its events", content(
         (TurnAnswer = "application/json"),
         ("text/event-stream"),
@@ -188,12 +189,12 @@ pub(crate) async fn ask(
 }
 
 /// The request, and a message with its files.
-async fn receive(app: &App, request: Request) -> Result<Received<(TurnRequest, InputMessage)>> {
+async fn receive(app: &App, request: Request) -> Result<Received<(TurnBody, InputMessage)>> {
     if is_form(request.headers()) {
         let Received { value: mut form, retry_key, permit } = Form::receive(app, request).await?;
         let schema = form.take("schema").map(|text| serde_json::from_str(&text));
         let make = form.take("make").map(|text| serde_json::from_value(text.into()));
-        let turn = TurnRequest {
+        let turn = TurnBody {
             // A browser writes a form's line breaks as CRLF.
             text: form.take("text").map(|text| text.replace("\r\n", "\n")),
             attachments: None,
@@ -217,7 +218,7 @@ async fn receive(app: &App, request: Request) -> Result<Received<(TurnRequest, I
         });
     }
     let Received { value: mut turn, retry_key, permit } =
-        Received::<TurnRequest>::from_request(request, app).await?;
+        Received::<TurnBody>::from_request(request, app).await?;
     let mut said = InputMessage::by_user("", Vec::new());
     for Attached { name, mime, base64, url } in turn.attachments.take().unwrap_or_default() {
         said.items.push(match (base64, url) {

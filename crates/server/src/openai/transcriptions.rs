@@ -1,11 +1,12 @@
 //! Speech to text.
 
+use std::convert::Infallible;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use async_trait::async_trait;
 use axum::extract::{Request, State};
-use axum::http::header::{CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS};
-use axum::response::{IntoResponse, Response};
+use axum::http::header::X_CONTENT_TYPE_OPTIONS;
+use axum::response::{IntoResponse, Response, Sse};
 use damda_core::{Accepts, Kind, ModelError, SPEECH_SAMPLE_RATE, Transcriber, Usage, tokens};
 use damda_engine::{Attachment, AttachmentReport, Report, tokens_of_speech};
 use damda_media::{FittedPart, MediaError, TextRole};
@@ -20,7 +21,7 @@ use crate::caller::{Caller, EndUser};
 use crate::catalog;
 use crate::error::{ApiError, Result};
 use crate::json::Json;
-use crate::run::write_event;
+use crate::run::json_event;
 use crate::state::App;
 
 /// Any other field is named in the report.
@@ -172,14 +173,12 @@ pub(crate) async fn transcribe(
         .notes
         .extend((format == "verbose_json").then(|| "`verbose_json` has no timestamps here".into()));
     Ok(if streams {
-        let mut events = Vec::new();
-        write_event(&mut events, None, &json!({"type": "transcript.text.delta", "delta": text}));
-        write_event(
-            &mut events,
-            None,
-            &json!({"type": "transcript.text.done", "text": text, "damda": report}),
-        );
-        ([(CONTENT_TYPE, "text/event-stream")], events).into_response()
+        let events = [
+            json!({"type": "transcript.text.delta", "delta": text}),
+            json!({"type": "transcript.text.done", "text": text, "damda": report}),
+        ];
+        let events = events.map(|data| Ok::<_, Infallible>(json_event(None, &data)));
+        Sse::new(futures_util::stream::iter(events)).into_response()
     } else if format == "text" {
         ([(X_CONTENT_TYPE_OPTIONS, "nosniff")], text).into_response()
     } else {

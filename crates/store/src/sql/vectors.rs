@@ -3,7 +3,6 @@
 
 use damda_core::{ContentHash, ConversationId, OwnerId};
 
-use super::rows;
 use crate::Result;
 use crate::connection::Db;
 use crate::store::Store;

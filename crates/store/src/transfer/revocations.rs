@@ -4,7 +4,6 @@ use std::collections::HashSet;
 
 use crate::Result;
 use crate::connection::Db;
-use crate::sql::rows;
 
 /// What a database knows of who may get in.
 pub(super) struct Access {

@@ -42,8 +42,12 @@ pub async fn run(setup: &Setup, arguments: Extract) -> Result<bool> {
         arguments.csv.as_deref().map(|path| Table::new(path, schema.source())).transpose()?;
     let files = files::list(&arguments)?;
     let engine = setup.engine(setup.store()?, &model)?;
-    let way =
-        (schema.source(), model.to_string(), engine.timezone.iana_name(), &setup.config.multimodal);
+    let way = (
+        schema.source(),
+        model.to_string(),
+        engine.timezone().iana_name(),
+        &setup.config.multimodal,
+    );
     let journal = Journal::open(&setup.folders.cache.join("extract"), &arguments.files, &way)?;
     let extractor = Extractor { setup, engine, models, schema, journal };
 
