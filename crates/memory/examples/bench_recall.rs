@@ -39,8 +39,8 @@ async fn store(
         let mut messages = Vec::new();
         for (turn, role) in items(turns).zip([Role::User, Role::Assistant].into_iter().cycle()) {
             let mut message = Message::new(role, vec![Part::text(text(&turn["text"]))]);
-            (message.id, message.name) =
-                (text(&turn["dia_id"]).into(), Some(text(&turn["speaker"]).into()));
+            message.id = text(&turn["dia_id"]).into();
+            message.name = Some(text(&turn["speaker"]).into());
             message.created_at = jiff::tz::TimeZone::UTC.to_timestamp(time)?;
             ids.insert(message.id.to_string());
             messages.push(message);

@@ -89,7 +89,8 @@ impl Memory {
             if !self.store.fold(&conversation.id, fold).await? {
                 break;
             }
-            (previous, folded) = (Some(summary), folded + count);
+            previous = Some(summary);
+            folded += count;
         }
         Ok(folded)
     }
@@ -157,7 +158,8 @@ impl Memory {
             return Err(model_failed(format!("{name} wrote an empty summary")));
         }
         let mut summary = Message::new(Role::Summary, vec![Part::text(text)]);
-        (summary.usage, summary.model) = (Some(usage), Some(name.to_owned()));
+        summary.usage = Some(usage);
+        summary.model = Some(name.to_owned());
         Ok(Fold {
             previous: previous.map(|previous| previous.id.clone()),
             covered: covered.iter().map(|message| message.id.clone()).collect(),

@@ -100,7 +100,8 @@ pub(crate) fn scan(rows: &mut [Row<'_>], asked: &[Term], probe: &Probe) -> Scan 
             month_is_named: entry.date.iter().all(|term| place(term).is_some()),
         };
         for (number, piece) in (0..).zip(&entry.pieces) {
-            (scan.pieces, scan.words) = (scan.pieces + 1, scan.words + piece.terms.len());
+            scan.pieces += 1;
+            scan.words += piece.terms.len();
             let evidence = Evidence {
                 similarity: probe.similarity(&piece.meaning).max(0.0),
                 piece: number,

@@ -149,7 +149,8 @@ impl SimdOp for Comparison<'_> {
                 sum = sum.wrapping_add(i32::from(stored.cast_signed()) * i32::from(*asked));
             }
             let likeness = sum as f32 * scale;
-            (closest, whole) = (closest.max(likeness), whole + weight * likeness);
+            closest = closest.max(likeness);
+            whole += weight * likeness;
         }
         closest.max(whole)
     }

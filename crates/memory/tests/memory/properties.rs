@@ -117,8 +117,8 @@ async fn prompts_keep_to_their_budget_their_owner_and_their_tool_pairs() {
                 !format!("{context:?}{found:?}").contains(other),
                 "seed {seed}: another owner's text"
             );
-            (recalled, summarized) =
-                (recalled + context.recalled.len(), summarized + context.summarized);
+            recalled += context.recalled.len();
+            summarized += context.summarized;
 
             memory.append(&chat, turn(&mut random, mark)).await.unwrap();
             let writer = Writer(

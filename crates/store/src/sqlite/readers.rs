@@ -84,7 +84,8 @@ impl Worker {
             let mut state = self.readers.state();
             let Some(query) = state.queries.pop_front() else {
                 // Under the same lock, or a query could arrive and find nobody to run it.
-                (state.busy, self.is_over) = (state.busy - 1, true);
+                state.busy -= 1;
+                self.is_over = true;
                 return state.idle.extend(connection);
             };
             drop(state);

@@ -192,7 +192,8 @@ async fn copy(
         });
         let batch = reading.await?;
         let Some(&(_, last)) = batch.last() else { return Ok(()) };
-        (after, done) = (last, done + batch.len() as u64);
+        after = last;
+        done += batch.len() as u64;
         let head = format!("INSERT INTO {table} ({names}) VALUES ");
         let row = format!("({})", vec!["?"; width].join(","));
         let write = move |db: &Db<'_>| {
