@@ -21,6 +21,7 @@ fn needs_question(message: &Incoming) -> bool {
 }
 
 /// What a chat's first messages call for.
+#[derive(Debug, PartialEq, Eq)]
 pub(crate) enum Next {
     Nothing,
     /// More may still come, for this long.
@@ -78,4 +79,47 @@ pub(crate) fn merged(arrived: Vec<Arrived>) -> Incoming {
         }
     });
     whole.expect("a batch is never empty")
+}
+
+#[cfg(test)]
+mod tests {
+    use damda_core::channel::RemoteFile;
+
+    use super::*;
+
+    fn at(millis: i64) -> Timestamp {
+        Timestamp::from_millisecond(millis).unwrap()
+    }
+
+    fn words(millis: i64, text: &str) -> Arrived {
+        let mut message = Incoming::default();
+        message.content.text = text.into();
+        Arrived { position: millis, message, attempts: 0, received_at: at(millis) }
+    }
+
+    fn file(millis: i64, mime: &str) -> Arrived {
+        let mut arrived = words(millis, "");
+        arrived.message.content.files =
+            vec![RemoteFile { mime: Some(mime.into()), ..Default::default() }];
+        arrived
+    }
+
+    #[test]
+    fn a_photo_waits_for_its_question_and_a_recording_does_not() {
+        let photo = [file(0, "image/png")];
+        assert_eq!(next(&photo, at(500)), Next::Wait(Duration::from_secs(2)));
+        assert_eq!(next(&photo, at(2500)), Next::Turn(1));
+        assert_eq!(next(&[file(0, "audio/ogg")], at(0)), Next::Turn(1));
+    }
+
+    #[test]
+    fn only_prompt_words_of_the_same_sender_join_a_photo() {
+        let after_photo = |second| next(&[file(0, "image/png"), second], at(9000));
+        let mut anothers = words(100, "What is it?");
+        anothers.message.sender = "another".into();
+        assert_eq!(after_photo(words(100, "What is it?")), Next::Turn(2));
+        assert_eq!(after_photo(words(3000, "What is it?")), Next::Turn(1));
+        assert_eq!(after_photo(words(100, "/new")), Next::Turn(1));
+        assert_eq!(after_photo(anothers), Next::Turn(1));
+    }
 }

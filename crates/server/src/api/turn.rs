@@ -132,7 +132,7 @@ pub(crate) async fn ask(
 ) -> Result<Response> {
     let rendering = (html == Some(true)).then(|| (String::new(), Instant::now()));
     let events = Events { app: app.clone(), base_url: app.base_url(request.headers()), rendering };
-    let Received { value: (mut turn, mut said), retry_key, permit } =
+    let Received { value: (mut turn, mut message), retry_key, permit } =
         receive(&app, request).await?;
     caller.name_user(turn.user.as_deref())?;
     let conversation = app.conversation(&caller, &label).await?;
@@ -153,7 +153,9 @@ pub(crate) async fn ask(
         })?;
         for (at, media) in earlier.media().enumerate() {
             let input = app.engine.attachments().original(&conversation.owner, media).await;
-            said.items.insert(at, InputItem::File(Attachment { name: media.name.clone(), input }));
+            message
+                .items
+                .insert(at, InputItem::File(Attachment { name: media.name.clone(), input }));
         }
         turn.text = turn.text.or(Some(earlier.text()));
         question.replaces_seq = Some(earlier.seq);
@@ -166,16 +168,16 @@ pub(crate) async fn ask(
             Make::Speech => (app.catalog.speaker(None), "/voice "),
         };
         let words = words.strip_prefix(command).unwrap_or(words).trim();
-        if words.is_empty() || !said.items.is_empty() || turn.schema.is_some() {
+        if words.is_empty() || !message.items.is_empty() || turn.schema.is_some() {
             return Err(ApiError::invalid("make", "it takes `text`, and no files or schema"));
         }
         question.task = Task::Make(maker.map_err(ApiError::no_model)?, words.into());
     }
-    said.items.extend(
+    message.items.extend(
         turn.text.filter(|text| !text.trim().is_empty()).map(Part::text).map(InputItem::Part),
     );
     question.conversation = Some(conversation.label().into());
-    question.messages = vec![said];
+    question.messages = vec![message];
     question.retry_key = retry_key;
     if let Some(schema) = turn.schema {
         question.task = extract::schema("schema", schema.into()).await?;
@@ -219,13 +221,13 @@ async fn receive(app: &App, request: Request) -> Result<Received<(TurnBody, Inpu
     }
     let Received { value: mut turn, retry_key, permit } =
         Received::<TurnBody>::from_request(request, app).await?;
-    let mut said = InputMessage::by_user("", Vec::new());
+    let mut message = InputMessage::by_user("", Vec::new());
     for Attached { name, mime, base64, url } in turn.attachments.take().unwrap_or_default() {
-        said.items.push(match (base64, url) {
-            (Some(data), None) if said.items.len() < MAX_FILES => {
+        message.items.push(match (base64, url) {
+            (Some(data), None) if message.items.len() < MAX_FILES => {
                 data.item(name.as_deref(), mime.as_deref())
             }
-            (None, Some(url)) if said.items.len() < MAX_FILES => {
+            (None, Some(url)) if message.items.len() < MAX_FILES => {
                 url.item(&name.unwrap_or_default())
             }
             _ => {
@@ -235,7 +237,7 @@ async fn receive(app: &App, request: Request) -> Result<Received<(TurnBody, Inpu
             }
         });
     }
-    Ok(Received { value: (turn, said), retry_key, permit })
+    Ok(Received { value: (turn, message), retry_key, permit })
 }
 
 struct Events {

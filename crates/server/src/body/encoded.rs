@@ -153,3 +153,35 @@ pub(crate) fn base64(bytes: &[u8]) -> String {
 pub(crate) fn data_url(source: &Source, mime: &str) -> std::io::Result<String> {
     Ok(format!("data:{mime};base64,{}", base64(&source.bytes()?)))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn bytes_of(text: &str) -> Result<Vec<u8>, String> {
+        Base64::from_text(text).map(|file| file.0.source().bytes().unwrap().to_vec())
+    }
+
+    #[test]
+    fn every_spelling_of_a_file_gives_the_same_bytes() {
+        for text in ["+/8=", "-_8", "+/\r\n8=", "DATA:image/png;BASE64,+/8=", "data:,%FB%FF"] {
+            assert_eq!(bytes_of(text), Ok(vec![0xfb, 0xff]), "{text}");
+        }
+        assert_eq!(bytes_of("not base64!"), Err("it is not valid base64".into()));
+    }
+
+    #[test]
+    fn line_breaks_do_not_shift_the_pieces_of_a_long_file() {
+        let bytes: Vec<u8> = (0..=255).cycle().take(200_000).collect();
+        let lines: Vec<_> = bytes.chunks(57).map(base64).collect();
+        assert_eq!(bytes_of(&lines.join("\n")), Ok(bytes));
+    }
+
+    #[test]
+    fn a_name_loses_its_path_and_keeps_its_extension() {
+        let name = |given: &str| attachment(given, "file", Input::from_bytes("", Vec::new())).name;
+        assert_eq!(name("..\\a/영수증\n.jpg"), "영수증.jpg");
+        assert_eq!(name("folder/"), "file");
+        assert_eq!(name(&format!("{}.pdf", "가".repeat(300))), format!("{}.pdf", "가".repeat(196)));
+    }
+}

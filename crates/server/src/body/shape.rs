@@ -49,7 +49,10 @@ impl Shape {
                 b'{' | b'[' if self.depth == MAX_DEPTH => {
                     return Err(not_json(format!("it is nested more than {MAX_DEPTH} deep")));
                 }
-                b'{' | b'[' => (self.depth, self.values) = (self.depth + 1, self.values + 1),
+                b'{' | b'[' => {
+                    self.depth += 1;
+                    self.values += 1;
+                }
                 b'}' | b']' => self.depth = self.depth.saturating_sub(1),
                 b',' => self.values += 1,
                 _ => {}
@@ -69,4 +72,32 @@ impl Shape {
 
 pub(super) fn not_json(problem: impl std::fmt::Display) -> ApiError {
     ApiError::bad_request("invalid_json", format!("the body is not valid JSON: {problem}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The code of the refusal, if the body is refused when it arrives in pieces of this size.
+    fn refusal(body: &str, piece: usize) -> Option<&'static str> {
+        let mut shape = Shape::default();
+        let outcome = body.as_bytes().chunks(piece).try_for_each(|chunk| shape.follow(chunk));
+        outcome.err().map(|error| error.logged().code)
+    }
+
+    #[test]
+    fn brackets_nest_only_outside_strings() {
+        let brackets = "[".repeat(MAX_DEPTH as usize);
+        for piece in [1, 1000] {
+            assert_eq!(refusal(&format!(r#"{{"a": {brackets}"#), piece), Some("invalid_json"));
+            assert_eq!(refusal(&format!(r#"{{"a": "\"{brackets}"}}"#), piece), None);
+        }
+    }
+
+    #[test]
+    fn a_file_does_not_count_as_text() {
+        let body = |field| format!(r#"{{"{field}": "{}"}}"#, "A".repeat(MAX_TEXT_BYTES + 1));
+        assert_eq!(refusal(&body("file_data"), 4096), None);
+        assert_eq!(refusal(&body("content"), 4096), Some("context_length_exceeded"));
+    }
 }

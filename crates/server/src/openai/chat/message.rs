@@ -167,7 +167,7 @@ fn take_texts(items: &mut Vec<InputItem>) -> Vec<String> {
 
 impl ChatMessage {
     /// A system message goes to `system` instead.
-    pub(super) fn into_said(
+    pub(super) fn into_input(
         self,
         system: &mut Vec<String>,
         parameters: &mut Parameters,
@@ -219,5 +219,55 @@ impl ChatMessage {
             name: name.transpose().map_err(|problem| format!("`name`: {problem}"))?,
             items,
         }))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    /// The message's parts, and the instructions that it adds.
+    fn read(message: Value) -> Result<(Vec<Part>, Vec<String>), String> {
+        let message: ChatMessage = serde_json::from_value(message).unwrap();
+        let mut system = Vec::new();
+        let input = message.into_input(&mut system, &mut Parameters::new())?;
+        let items = input.into_iter().flat_map(|input| input.items);
+        let parts = items.filter_map(|item| match item {
+            InputItem::Part(part) => Some(part),
+            _ => None,
+        });
+        Ok((parts.collect(), system))
+    }
+
+    #[test]
+    fn a_developers_message_is_an_instruction() {
+        let message = json!({"role": "developer", "content": "Be brief."});
+        assert_eq!(read(message), Ok((Vec::new(), vec!["Be brief.".into()])));
+    }
+
+    #[test]
+    fn a_tools_texts_become_one_result() {
+        let content = ["Warm", "Dry"].map(|text| json!({"type": "text", "text": text}));
+        let (parts, _) =
+            read(json!({"role": "tool", "tool_call_id": "a", "content": content})).unwrap();
+        let result =
+            Part::ToolResult { call_id: "a".into(), text: "Warm\nDry".into(), is_error: false };
+        assert_eq!(parts, [result]);
+    }
+
+    #[test]
+    fn what_is_missing_is_named() {
+        for (message, named) in [
+            (json!({"role": "user"}), "`content`"),
+            (json!({"role": "tool", "content": "Warm"}), "`tool_call_id`"),
+            (
+                json!({"role": "user", "content": [{"type": "file", "file": {}}]}),
+                "`file.file_data`",
+            ),
+        ] {
+            assert!(read(message).unwrap_err().contains(named), "{named}");
+        }
     }
 }

@@ -120,9 +120,9 @@ impl ChatRequest {
         let mut system = Vec::new();
         options.parameters = parameters(self.others)?;
         for (at, message) in self.messages.into_iter().enumerate() {
-            let said = message.into_said(&mut system, &mut options.parameters);
+            let input = message.into_input(&mut system, &mut options.parameters);
             question.messages.extend(
-                said.map_err(|problem| ApiError::invalid(format!("messages[{at}]"), problem))?,
+                input.map_err(|problem| ApiError::invalid(format!("messages[{at}]"), problem))?,
             );
         }
         options.system = system.join("\n\n");
