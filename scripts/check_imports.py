@@ -12,6 +12,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
+from itertools import pairwise
 from pathlib import Path
 
 Names = tuple[str, ...]
@@ -114,7 +115,7 @@ def cycles(source: Path) -> Iterator[list[str]]:
             graph.prepare()
         except CycleError as error:
             members = error.args[1]
-            yield [edges[edge] for edge in zip(members, members[1:], strict=False)]
+            yield [edges[edge] for edge in pairwise(members)]
 
 
 def main() -> int:
