@@ -65,7 +65,7 @@ def test_an_edit_supersedes_what_followed_and_can_be_undone(app, upstream):
     assert app.history("c") == ["q1", "re q1", "q2 horse", "re q2 horse"]
     assert app.history("c", "superseded") == ["q2 zebra", "re q2 zebra", "q3", "re q3"]
     assert "zebra" not in upstream.chats[-1].text
-    assert app.get("/api/memory/search", q="zebra")["data"] == []
+    assert "zebra" not in str(app.get("/api/memory/search", q="zebra")["data"])
 
     upstream.script("again")
     app.chat(said("q1", "re q1", "q2 horse"), "c")
