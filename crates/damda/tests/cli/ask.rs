@@ -103,32 +103,36 @@ fn each_failure_is_one_sentence_with_a_remedy_and_leaves_the_conversation_usable
         (
             Script::Fail(400, json!({"error": {"message": format!("bad {KEY}\nrequest")}})),
             "(bad [secret] request); check",
+            true,
         ),
         (
             Script::Fail(400, json!({"error": {"code": "context_length_exceeded"}})),
             "context_tokens in [models.\"test/sighted\"]",
+            true,
         ),
-        (Script::BreakOff, "broke off its answer"),
-        (Script::Say(String::new()), "empty answer"),
+        (Script::BreakOff, "broke off its answer", false),
+        (Script::Say(String::new()), "empty answer", false),
     ];
-    for (script, expected) in failures {
+    for (number, (script, expected, is_refused)) in failures.into_iter().enumerate() {
+        let conversation = format!("failure-{number}");
         home.provider.then(script);
-        let outcome = home.run(&["ask", "-c", "a", "lost"]);
+        let outcome = home.run(&["ask", "-c", &conversation, "first question"]);
+        let errors = outcome.err.lines().filter(|line| !line.starts_with("note:")).count();
         assert!(
-            outcome.code == Some(1)
-                && outcome.err.contains(expected)
-                && outcome.err.lines().count() == 1,
+            outcome.code == Some(1) && outcome.err.contains(expected) && errors == 1,
             "{}",
             outcome.err
         );
+        assert_eq!(outcome.err.contains("stays out of later prompts"), is_refused, "{expected}");
+
+        home.provider.then(Script::Fail(503, json!({})));
+        home.ok(&["ask", "-c", &conversation, "hello"]);
+        let messages = home.provider.last()["messages"].as_array().unwrap().clone();
+        let repeats_it = messages.iter().any(|message| {
+            message["role"] == "user" && message["content"].to_string().contains("first question")
+        });
+        assert_eq!(repeats_it, !is_refused, "{expected}");
     }
-    home.provider.then(Script::Fail(503, json!({})));
-    home.ok(&["ask", "-c", "a", "hello"]);
-    assert_eq!(home.provider.last()["messages"].as_array().unwrap().len(), 1);
-    assert_eq!(
-        column(&home, "a", "status"),
-        ["failed", "failed", "failed", "failed", "failed", "active", "active"]
-    );
 }
 
 #[test]
@@ -166,7 +170,7 @@ fn an_interrupted_or_killed_turn_leaves_the_conversation_usable() {
         assert_eq!(finish(child, b"").code, (!kills).then_some(1));
     }
     home.ok(&["ask", "-c", "a", "hello"]);
-    assert_eq!(column(&home, "a", "status"), ["failed", "failed", "active", "active"]);
+    assert_eq!(column(&home, "a", "status"), ["active", "active", "failed", "active", "active"]);
 }
 
 #[test]

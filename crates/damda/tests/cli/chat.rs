@@ -36,12 +36,12 @@ fn ctrl_c_cancels_the_turn_and_not_the_chat() {
     let home = Home::with("");
     home.provider.then(Script::Hang);
     let mut child = home.command(&["chat", "-c", "a"]).spawn().unwrap();
-    child.stdin.as_mut().unwrap().write_all(b"lost\n").unwrap();
+    child.stdin.as_mut().unwrap().write_all(b"stopped question\n").unwrap();
     home.provider.wait_for_requests(1);
     interrupt(&child);
     let mut notes = BufReader::new(child.stderr.take().unwrap()).lines();
     assert!(notes.any(|line| line.unwrap().contains("cancelled")));
     let outcome = finish(child, b"hello\n");
     assert!(outcome.code == Some(0) && outcome.out.contains("Noted."));
-    assert!(!home.provider.last().to_string().contains("lost"));
+    assert!(home.provider.last().to_string().contains("stopped question"));
 }

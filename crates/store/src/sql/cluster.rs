@@ -34,9 +34,10 @@ impl Store {
             let holds = db.execute(sql, params![channel, holder, until, now])? > 0;
             if !holds && !ttl.is_zero() {
                 // After the clock was set back, a dead server's lease would last for that much longer.
+                let a_minute_later = until + 60_000_000;
                 let sql = "UPDATE holders SET lease_until = ?1
-                           WHERE channel = ?2 AND lease_until > ?1 + 60000000";
-                db.execute(sql, params![until, channel])?;
+                           WHERE channel = ?2 AND lease_until > ?3";
+                db.execute(sql, params![until, channel, a_minute_later])?;
             }
             Ok(holds)
         })
