@@ -20,7 +20,7 @@ Names = tuple[str, ...]
 NOT_CODE = re.compile(r"""//[^\n]*|r(#*)".*?"\1|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])'""", re.DOTALL)
 TEST_MODULE = re.compile(r"#\[cfg\(test\)\]\s*mod \w+ \{.*", re.DOTALL)
 USE = re.compile(r"\b(pub(?:\([^)]*\))? )?use ([^;]+);")
-PATH = re.compile(r"(?<![\w:])[a-z_]\w*(?:::\w+)+")
+PATH = re.compile(r"(?<![\w:])(?<!pub\(in )[a-z_]\w*(?:::\w+)+")
 
 
 @dataclass

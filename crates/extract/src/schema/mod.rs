@@ -232,7 +232,7 @@ mod tests {
         assert_eq!(with(3, 200).unwrap().value_in(r#""한빛2""#), Ok(json!("한빛2")));
         assert!(with(200, 0).err().unwrap().contains("too large"));
         assert!(with(0, 2000).err().unwrap().contains("too many"));
-        let lookaheads = r"(?=\p{L}{1,100})".repeat(400);
+        let lookaheads = r"(?=\p{L}{1,100})".repeat(600);
         assert!(Schema::new(json!({"pattern": lookaheads})).err().unwrap().contains("too many"));
     }
 
