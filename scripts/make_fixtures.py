@@ -1,15 +1,20 @@
 """Writes the media tests' fixtures, with encoders that Damda does not use.
 
-Needs: pip install pillow pillow-heif reportlab pypdf cryptography openpyxl
+Needs: pip install pillow pillow-heif reportlab pypdf cryptography openpyxl python-docx python-pptx
+and LibreOffice.
 """
 
 import datetime
 import io
+import subprocess
 from pathlib import Path
 
+import docx
 import openpyxl
 import pillow_heif
+import pptx
 import pypdf
+from openpyxl.comments import Comment
 from PIL import ExifTags, Image, ImageDraw
 from reportlab.lib.utils import ImageReader
 from reportlab.pdfbase import cidfonts, pdfmetrics
@@ -131,7 +136,47 @@ def documents() -> None:
     book.save(OUT / "costs.xlsx")
 
 
+def office_files() -> None:
+    """The same content in each office format, as LibreOffice converts it."""
+    lease = docx.Document()
+    lease.add_heading("Lease terms", 1)
+    area = lease.add_paragraph("The yard in 부산 has 10")
+    area.add_run("3").font.superscript = True
+    area.add_run(" square metres.")
+    table = lease.add_table(2, 2)
+    for at, text in enumerate(["Item", "Sum", "Deposit", "4,800"]):
+        table.cell(at // 2, at % 2).text = text
+    lease.save(str(OUT / "lease.docx"))
+
+    ledger = openpyxl.Workbook()
+    rates = ledger.worksheets[0]
+    rates.title = "Rates"
+    rates.append(["Rate", "Code", "Fee"])
+    for column, (value, code) in enumerate(
+        [(0.0725, "0.00%"), (731, "00000"), (2400.5, '"$"#,##0.00')], 1
+    ):
+        rates.cell(2, column, value).number_format = code
+    rates["C2"].comment = Comment("Billed in April", "Accounts")
+    ledger.save(OUT / "ledger.xlsx")
+
+    talk = pptx.Presentation()
+    for title, body in [("Review", "Second quarter"), ("Crates shipped", "618 in June")]:
+        slide = talk.slides.add_slide(talk.slide_layouts[1])
+        slide.shapes.title.text = title
+        slide.placeholders[1].text = body
+    slide.notes_slide.notes_text_frame.text = "Thank the depot"
+    talk.save(str(OUT / "talk.pptx"))
+
+    kinds = {"lease.docx": "doc odt rtf epub", "ledger.xlsx": "xls ods", "talk.pptx": "ppt odp"}
+    for name, targets in kinds.items():
+        for target in targets.split():
+            subprocess.run(
+                ["soffice", "--headless", "--convert-to", target, name], cwd=OUT, check=True
+            )
+
+
 if __name__ == "__main__":
     OUT.mkdir(parents=True, exist_ok=True)
     pictures()
     documents()
+    office_files()

@@ -116,7 +116,7 @@ def test_the_configuration_comes_before_discovery_and_that_before_the_table(damd
 def test_every_shared_file_arrives(damda, fake, listener):
     if not SHARED.exists():
         pytest.skip(f"{SHARED} is not there")
-    left_out = (".tsv", ".eml", ".silk")
+    left_out = (".tsv", ".silk")
     paths = [
         p for p in sorted(SHARED.iterdir()) if p.suffix not in left_out and "silk" not in p.name
     ]

@@ -49,7 +49,7 @@ def test_a_recording_of_any_format_is_transcribed(upstream, listener, serve):
     assert list(create(model="whisper-1", file=video, stream=True))[-1].text == "Spoken words."
     for wrong in (
         {"file": ("a.wav", samples.picture())},
-        {"file": video, "response_format": "srt"},
+        {"file": video, "response_format": "xml"},
     ):
         with pytest.raises(openai.BadRequestError):
             create(model="whisper-1", **wrong)

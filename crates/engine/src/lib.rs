@@ -1,7 +1,7 @@
 //! Turns, conversations and all that keeps them. Read `turn/run.rs` first.
 //!
 //! Imports run one way: `engine` uses `turn` and `conversations`, which use `extract`, `call`,
-//! `maintenance` and `prompt`, which use `attachments` and `usage`.
+//! `maintenance`, `pages` and `prompt`, which use `attachments` and `usage`.
 //!
 //! This crate is internal: its API changes without notice.
 
@@ -17,6 +17,7 @@ mod listener;
 mod maintenance;
 mod models;
 mod owners;
+mod pages;
 mod people;
 mod phrases;
 mod polling;

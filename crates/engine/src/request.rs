@@ -103,6 +103,14 @@ pub struct Attachment {
     pub input: Result<Input, MediaError>,
 }
 
+impl Attachment {
+    /// Holds it to the administrator's wider limits on recordings.
+    #[must_use]
+    pub fn from_administrator(self) -> Self {
+        Self { input: self.input.map(Input::with_administrator_limits), ..self }
+    }
+}
+
 /// What kind of answer is wanted.
 pub enum Task {
     /// The model's own.

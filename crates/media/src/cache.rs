@@ -15,7 +15,9 @@ use tempfile::NamedTempFile;
 use crate::{Fitted, FittedPart, Source};
 
 /// Increase this when a release would fit the same file differently.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
+/// Transcripts and descriptions cost calls to a model, so they outlast changes to the fitting.
+const DERIVED_TEXT_VERSION: u32 = 1;
 
 /// Where results are kept. Entries belong to one owner and one original.
 #[derive(Debug, Clone)]
@@ -71,7 +73,11 @@ impl Key {
         content: ContentHash,
         way: &impl Serialize,
     ) -> Self {
-        Self { reading: Some((owner.clone(), content)), ..Self::new(owner, content, way) }
+        Self {
+            original: Self::original(owner, content),
+            variant: ContentHash::of(crate::decode::encode(&(DERIVED_TEXT_VERSION, way))),
+            reading: Some((owner.clone(), content)),
+        }
     }
 
     fn original(owner: &OwnerId, content: ContentHash) -> ContentHash {

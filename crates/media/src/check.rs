@@ -3,7 +3,7 @@
 use damda_core::{Accepts, Audience, Limits};
 
 use crate::error::Result;
-use crate::{Cache, FittedPart, Format, Input, Media, MediaError, Settings, audio, image};
+use crate::{Cache, FittedPart, Format, Input, Media, MediaError, Settings, image};
 
 /// "What is the total on this receipt?", as Ogg/Opus.
 const SPOKEN: &[u8] = include_bytes!("spoken_sample.ogg");
@@ -125,13 +125,10 @@ impl Media {
             self.resources.transcriber.as_deref().filter(|_| self.resources.settings.enabled);
         let transcriber =
             transcriber.ok_or_else(|| MediaError::Model("there is no speech model".into()))?;
-        let job = crate::decode::Job::Sound {
-            format: Format::Ogg,
-            source: bytes::Bytes::from_static(SPOKEN).into(),
-            max_secs: 10,
-        };
-        let sound: audio::DecodedAudio = self.resources.decoders.run(job).await?;
-        match transcriber.transcribe(sound.samples(), language).await? {
+        let spoken = Input::from_bytes("sample.ogg", SPOKEN);
+        let sound = self.resources.decoders.sound(Format::Ogg, spoken.source(), 10).await?;
+        let (_, samples) = sound.pieces(10)?.read()?.unwrap_or_default();
+        match transcriber.transcribe(samples, language).await? {
             heard if heard.is_empty() => Err(MediaError::Model(format!(
                 "{} heard nothing in a spoken sample",
                 transcriber.name()

@@ -9,7 +9,11 @@ pub(crate) enum Facts {
     Image(ImageFacts),
     Audio(AudioFacts),
     Video(VideoFacts),
-    Pdf { pages: u32, encrypted: bool },
+    /// With `needs_reading`, a provider would refuse the file or miss a part of it.
+    Pdf {
+        pages: u32,
+        needs_reading: bool,
+    },
     Document,
 }
 
@@ -49,6 +53,7 @@ pub(crate) struct VideoFacts {
     pub(crate) size: Resolution,
     /// Clockwise quarter turns that make it upright.
     pub(crate) turns: u8,
+    pub(crate) hdr: Option<Hdr>,
     pub(crate) codec: String,
     pub(crate) audio_codec: Option<String>,
     /// Every frame, in the order stored.
@@ -64,6 +69,13 @@ pub(crate) struct Frame {
     pub(crate) is_key: bool,
     /// False for frames that an edit trimmed but later ones depend on.
     pub(crate) shown: bool,
+}
+
+/// A transfer function of ITU-R BT.2100.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Hdr {
+    Pq,
+    Hlg,
 }
 
 impl VideoFacts {

@@ -17,6 +17,10 @@ pub struct Fitted {
     /// The estimated tokens of sound, video or a PDF that a model is given as a file; otherwise 0.
     #[serde(default)]
     pub file_tokens: u32,
+    /// Whether an outline stands in for a long text. Not part of the stable API.
+    #[doc(hidden)]
+    #[serde(default)]
+    pub is_outline: bool,
     /// Whether it came from the cache, with nothing decoded.
     #[serde(skip)]
     pub cached: bool,
@@ -86,6 +90,20 @@ pub struct Note {
     /// Whether that is because the file itself is cut off or damaged.
     #[serde(default)]
     pub is_damage: bool,
+}
+
+impl Fitted {
+    pub(crate) fn new(detected: Format, parts: Vec<FittedPart>, notes: Vec<Note>) -> Self {
+        Self {
+            detected,
+            parts,
+            notes,
+            file_tokens: 0,
+            is_outline: false,
+            cached: false,
+            is_partial: false,
+        }
+    }
 }
 
 impl FittedPart {

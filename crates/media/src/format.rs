@@ -62,7 +62,21 @@ formats! {
     Docx: Document, "DOCX", ["application/vnd.openxmlformats-officedocument.wordprocessingml.document"], ["docx"];
     Xlsx: Document, "XLSX", ["application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"], ["xlsx"];
     Pptx: Document, "PPTX", ["application/vnd.openxmlformats-officedocument.presentationml.presentation"], ["pptx"];
-    OldOffice: Document, "Office 97-2003", ["application/x-ole-storage"], ["doc", "xls", "ppt"];
+    Xlsb: Document, "XLSB", ["application/vnd.ms-excel.sheet.binary.macroenabled.12"], ["xlsb"];
+    Doc: Document, "DOC", ["application/msword"], ["doc"];
+    Xls: Document, "XLS", ["application/vnd.ms-excel"], ["xls"];
+    Ppt: Document, "PPT", ["application/vnd.ms-powerpoint"], ["ppt", "pps"];
+    OldOffice: Document, "Office 97-2003", ["application/x-ole-storage"], ["ole"];
+    Odt: Document, "ODT", ["application/vnd.oasis.opendocument.text"], ["odt"];
+    Ods: Document, "ODS", ["application/vnd.oasis.opendocument.spreadsheet"], ["ods"];
+    Odp: Document, "ODP", ["application/vnd.oasis.opendocument.presentation"], ["odp"];
+    Hwp: Document, "HWP", ["application/x-hwp"], ["hwp"];
+    Hwpx: Document, "HWPX", ["application/hwp+zip"], ["hwpx"];
+    Rtf: Document, "RTF", ["application/rtf", "text/rtf"], ["rtf"];
+    Html: Document, "HTML", ["text/html", "application/xhtml+xml"], ["html", "htm", "xhtml"];
+    Epub: Document, "EPUB", ["application/epub+zip"], ["epub"];
+    Eml: Document, "EML", ["message/rfc822"], ["eml", "mht", "mhtml"];
+    Msg: Document, "MSG", ["application/vnd.ms-outlook"], ["msg"];
     Zip: Document, "ZIP", ["application/zip"], ["zip"];
     Text: Document, "text", ["text/plain"], ["txt", "log"];
     Markdown: Document, "Markdown", ["text/markdown"], ["md", "markdown"];
@@ -93,6 +107,11 @@ impl Format {
 
     pub(crate) fn is_text(self) -> bool {
         matches!(self, Self::Text | Self::Markdown | Self::Csv | Self::Json)
+    }
+
+    pub(crate) fn is_zip_package(self) -> bool {
+        use Format::{Docx, Epub, Hwpx, Odp, Ods, Odt, Pptx, Xlsb, Xlsx};
+        matches!(self, Docx | Xlsx | Xlsb | Pptx | Odt | Ods | Odp | Hwpx | Epub)
     }
 
     pub(crate) fn from_name(name: &str) -> Option<Self> {

@@ -16,6 +16,23 @@ pub struct Input {
     pub(crate) content_type: Option<String>,
     pub(crate) owner: OwnerId,
     pub(crate) hash: Option<ContentHash>,
+    pub(crate) selection: Selection,
+    pub(crate) is_from_administrator: bool,
+}
+
+/// What is sent of a document or a transcript. Not part of the stable API.
+#[doc(hidden)]
+#[derive(Debug, Clone, Default, PartialEq, serde::Serialize)]
+pub enum Selection {
+    /// As much as fits, from its start.
+    #[default]
+    FromStart,
+    /// The same, with scanned pages as its only figures.
+    WithoutPictures,
+    /// All of it if it fits, and otherwise its outline.
+    WholeOrOutline,
+    /// These of [`Media::passages`](crate::Media::passages), the most wanted first.
+    Passages(Vec<usize>),
 }
 
 impl Input {
@@ -39,7 +56,15 @@ impl Input {
     }
 
     pub(crate) fn new(name: String, source: Source) -> Self {
-        Self { name, source, content_type: None, owner: "".into(), hash: None }
+        Self {
+            name,
+            source,
+            content_type: None,
+            owner: "".into(),
+            hash: None,
+            selection: Selection::default(),
+            is_from_administrator: false,
+        }
     }
 
     /// Gives the file another name.
@@ -70,9 +95,30 @@ impl Input {
         self
     }
 
+    /// For Damda's own crates; not part of the stable API.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_selection(mut self, selection: Selection) -> Self {
+        self.selection = selection;
+        self
+    }
+
+    /// Holds it to the administrator's limits. Not part of the stable API.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_administrator_limits(mut self) -> Self {
+        self.is_from_administrator = true;
+        self
+    }
+
     /// The file's name.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// Its content's hash, if that was given.
+    pub fn hash(&self) -> Option<ContentHash> {
+        self.hash
     }
 
     /// The file's bytes.

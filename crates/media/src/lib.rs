@@ -36,6 +36,7 @@ mod image;
 mod input;
 mod layout;
 mod media;
+mod nesting;
 mod plan;
 mod resources;
 mod run;
@@ -43,6 +44,7 @@ mod settings;
 mod source;
 pub mod targets;
 mod threads;
+mod transcript;
 
 pub use async_trait::async_trait;
 pub use bytes::Bytes;
@@ -59,15 +61,18 @@ pub use damda_local::{Hub, Progress};
 #[cfg(feature = "ocr")]
 pub use damda_local::{Ocr, Tesseract};
 pub use decode::{Workers, serve_decoder};
+#[doc(hidden)]
+pub use document::Passage;
 pub use error::MediaError;
 pub use fetch::Fetcher;
 pub use ffmpeg::Ffmpeg;
 pub use fitted::{FileText, Fitted, FittedPart, Note, TextRole};
 pub use format::Format;
-pub use input::Input;
+pub use input::{Input, Selection};
 pub use media::Media;
 pub use settings::{
     AudioSettings, DocumentSettings, ImageSettings, OcrSettings, Resolution, Settings,
     VideoSettings,
 };
 pub use source::Source;
+pub use transcript::{Segment, Timing, Transcript};

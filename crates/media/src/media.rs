@@ -1,5 +1,6 @@
 //! The pipeline from end to end: detect, check, plan, run.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,7 +15,8 @@ use crate::resources::Resources;
 use crate::run::Runner;
 use crate::threads::blocking;
 use crate::{
-    Cache, Ffmpeg, FileText, Fitted, Format, Input, MediaError, Settings, Workers, detect,
+    Cache, Ffmpeg, FileText, Fitted, Format, Input, MediaError, Note, Passage, Selection, Settings,
+    Timing, Transcript, Workers, detect,
 };
 
 /// About 300 pages.
@@ -26,6 +28,7 @@ const MAX_TOKENS_OF_FILE_TEXT: u32 = 300_000;
 pub struct Media {
     pub(crate) resources: Resources,
     describer: Option<Arc<dyn Describer>>,
+    administrator_settings: Option<Settings>,
 }
 
 impl Media {
@@ -39,14 +42,16 @@ impl Media {
             recognizer: None,
             cache: Cache::in_memory(64 << 20),
             decoders: Decoders::new(),
+            on_progress: None,
         };
-        Self { resources, describer: None }
+        Self { resources, describer: None, administrator_settings: None }
     }
 
     /// Uses other settings.
     #[must_use]
     pub fn with_settings(mut self, settings: Settings) -> Self {
         self.resources.settings = settings;
+        self.administrator_settings = None;
         self
     }
 
@@ -92,6 +97,27 @@ impl Media {
         self
     }
 
+    /// Is called with the seconds done and their total, while a long recording is transcribed.
+    #[must_use]
+    pub fn with_progress(mut self, on_progress: impl Fn(u64, u64) + Send + Sync + 'static) -> Self {
+        self.resources.on_progress = Some(Arc::new(on_progress));
+        self
+    }
+
+    /// The same settings with wider limits on recordings. Not part of the stable API.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_administrator_settings(mut self, settings: Settings) -> Self {
+        self.administrator_settings = Some(settings);
+        self
+    }
+
+    /// Not part of the stable API.
+    #[doc(hidden)]
+    pub fn administrator_settings(&self) -> &Settings {
+        self.administrator_settings.as_ref().unwrap_or(self.settings())
+    }
+
     /// The settings in force.
     pub fn settings(&self) -> &Settings {
         &self.resources.settings
@@ -110,7 +136,7 @@ impl Media {
         }
         let file = input.clone();
         let format = blocking(move || detect::detect(&file)).await?;
-        plan::check_size(&self.resources.settings, format, input.source.size())?;
+        plan::check_size(self.settings_for(input), format, input.source.size())?;
         Ok(format)
     }
 
@@ -153,22 +179,33 @@ impl Media {
             describer.map(Describer::name),
             recognizer,
         );
+        let selection = (format.kind() != Kind::Image).then_some(&input.selection);
+        let settings = (self.settings(), &self.administrator_settings);
         let key = Key::new(
             &input.owner,
             content,
-            &(format, accepts, &self.resources.settings, models, context.has_ffmpeg),
+            &(format, accepts, settings, models, context.has_ffmpeg, selection),
         );
         if let Some(kept) = self.resources.cache.get(&key).await {
             return Ok(Fitted { cached: true, ..kept });
         }
 
-        let facts = self.probe(format, input, accepts).await?;
-        plan::check_facts(&self.resources.settings, format, &facts)?;
-        let plan = plan::plan(&context, &facts)?;
+        let (plan, facts) = match (&input.selection, format.kind()) {
+            (Selection::Passages(_), Kind::Document) => {
+                (plan::read_document(&context)?, Facts::Document)
+            }
+            (Selection::Passages(_), _) => (Plan::Transcribe, Facts::Document),
+            _ => {
+                let facts = self.checked_facts(format, input, accepts).await?;
+                (plan::plan(&context, &facts)?, facts)
+            }
+        };
         let is_original = matches!(plan, Plan::Original(_));
-        let runner = Runner::new(&self.resources, input, content, &context, describer);
+        let resources = self.resources_for(input);
+        let runner = Runner::new(&resources, input, content, &context, describer);
         let (fitted, is_cacheable) = runner.run(plan, &facts).await?;
-        if is_cacheable && !is_original {
+        // An excerpt serves one question.
+        if is_cacheable && !is_original && !matches!(input.selection, Selection::Passages(_)) {
             self.resources.cache.put(key, &fitted).await;
         }
         Ok(fitted)
@@ -181,11 +218,65 @@ impl Media {
         let mut accepts = Accepts::default();
         accepts.max_text_tokens = Some(MAX_TOKENS_OF_FILE_TEXT);
         let context = self.context(format, input, &accepts, None);
-        let facts = self.probe(format, input, &accepts).await?;
-        plan::check_facts(&self.resources.settings, format, &facts)?;
-        let runner =
-            Runner::new(&self.resources, input, content_hash(input).await?, &context, None);
-        runner.file_text(&facts, plan::plan(&context, &facts)).await
+        let facts = self.checked_facts(format, input, &accepts).await?;
+        let resources = self.resources_for(input);
+        Runner::new(&resources, input, content_hash(input).await?, &context, None)
+            .file_text(&facts)
+            .await
+    }
+
+    /// What is said in sound or video, and when.
+    pub async fn transcript(&self, input: &Input, timing: Timing) -> Result<Transcript> {
+        let format = self.detect(input).await?;
+        if !matches!(format.kind(), Kind::Audio | Kind::Video) {
+            return Err(MediaError::Unsupported(format!("it is {format}, not sound or video")));
+        }
+        let accepts = Accepts::default();
+        if let Facts::Video(video) = self.checked_facts(format, input, &accepts).await?
+            && video.audio_codec.is_none()
+        {
+            let notes = vec![Note::change("it has no sound track")];
+            return Ok(Transcript { segments: Vec::new(), secs: video.secs, notes });
+        }
+        let context = self.context(format, input, &accepts, None);
+        let resources = self.resources_for(input);
+        Runner::new(&resources, input, content_hash(input).await?, &context, None)
+            .segments(timing)
+            .await
+    }
+
+    /// A document or a transcript in pieces of about a page, with the OCR text of scanned pages. The
+    /// file must have been fitted before. Not part of the stable API.
+    #[doc(hidden)]
+    pub async fn passages(&self, input: &Input) -> Result<Vec<Passage>> {
+        let accepts = Accepts::default();
+        let context = self.context(self.detect(input).await?, input, &accepts, None);
+        let resources = self.resources_for(input);
+        Runner::new(&resources, input, content_hash(input).await?, &context, None).passages().await
+    }
+
+    fn settings_for(&self, input: &Input) -> &Settings {
+        if input.is_from_administrator { self.administrator_settings() } else { self.settings() }
+    }
+
+    fn resources_for(&self, input: &Input) -> Cow<'_, Resources> {
+        match self.administrator_settings.as_ref().filter(|_| input.is_from_administrator) {
+            Some(settings) => {
+                Cow::Owned(Resources { settings: settings.clone(), ..self.resources.clone() })
+            }
+            None => Cow::Borrowed(&self.resources),
+        }
+    }
+
+    async fn checked_facts(
+        &self,
+        format: Format,
+        input: &Input,
+        accepts: &Accepts,
+    ) -> Result<Facts> {
+        let facts = self.probe(format, input, accepts).await?;
+        plan::check_facts(self.settings_for(input), format, &facts)?;
+        Ok(facts)
     }
 
     fn context<'a>(
@@ -218,14 +309,14 @@ impl Media {
             Kind::Video => {
                 self.resources
                     .ffmpeg(format)?
-                    .probe(format, source, self.resources.settings.video.max_duration_secs)
+                    .probe(format, source, self.settings_for(input).video.max_duration_secs)
                     .await
             }
             Kind::Audio => {
                 let by_ffmpeg = async || {
                     self.resources
                         .ffmpeg(format)?
-                        .probe(format, source, self.resources.settings.audio.max_duration_secs)
+                        .probe(format, source, self.settings_for(input).audio.max_duration_secs)
                         .await
                 };
                 if matches!(format, Format::Amr | Format::AmrWb) {
@@ -240,7 +331,9 @@ impl Media {
                 }
             }
             // A channel passes a document on to a person, so it need not be readable here.
-            Kind::Document if accepts.audience == damda_core::Audience::Channel => {
+            Kind::Document
+                if format != Format::Pdf || accepts.audience == damda_core::Audience::Channel =>
+            {
                 Ok(Facts::Document)
             }
             _ => natively().await,

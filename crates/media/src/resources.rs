@@ -17,6 +17,7 @@ pub(crate) struct Resources {
     pub(crate) recognizer: Option<Arc<dyn TextRecognizer>>,
     pub(crate) cache: Cache,
     pub(crate) decoders: Decoders,
+    pub(crate) on_progress: Option<Arc<dyn Fn(u64, u64) + Send + Sync>>,
 }
 
 impl Resources {

@@ -99,7 +99,7 @@ pub struct DocumentSettings {
     /// A larger file is refused.
     #[serde(deserialize_with = "size")]
     pub max_size_bytes: u64,
-    /// A PDF or TIFF with more pages is refused.
+    /// A PDF, slide deck or TIFF with more pages is refused.
     #[serde(deserialize_with = "count")]
     pub max_pages: u32,
 }
@@ -142,6 +142,27 @@ impl Settings {
             Kind::Video => (self.video.max_size_bytes, "video"),
             _ => (self.documents.max_size_bytes, "documents"),
         }
+    }
+
+    /// These settings with the administrator's limits on recordings, wherever `is_set` says of a
+    /// table and a key that the configuration does not give one. Not part of the stable API.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn for_administrator(mut self, is_set: impl Fn(&str, &str) -> bool) -> Self {
+        let Self { audio, video, .. } = &mut self;
+        let limits = [
+            ("audio", &mut audio.max_size_bytes, &mut audio.max_duration_secs),
+            ("video", &mut video.max_size_bytes, &mut video.max_duration_secs),
+        ];
+        for (table, bytes, secs) in limits {
+            if !is_set(table, "max_size_bytes") {
+                *bytes = 2 << 30;
+            }
+            if !is_set(table, "max_duration_secs") {
+                *secs = 4 * 3600;
+            }
+        }
+        self
     }
 
     /// The most bytes that a file of any kind may have.
@@ -205,7 +226,7 @@ impl Default for VideoSettings {
 
 impl Default for DocumentSettings {
     fn default() -> Self {
-        Self { max_size_bytes: 50 << 20, max_pages: 300 }
+        Self { max_size_bytes: 50 << 20, max_pages: 5000 }
     }
 }
 

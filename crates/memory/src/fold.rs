@@ -18,7 +18,8 @@ const MAX_MESSAGES_A_CALL: u32 = 400;
 /// Models summarize longer input badly, whatever their window.
 const MAX_TOKENS_A_CALL: u32 = 24_000;
 const INSTRUCTION_TOKENS: u32 = 160;
-const ATTACHMENT_TOKENS: u32 = 300;
+const ATTACHMENT_TOKENS: u32 = 900;
+const ATTACHMENT_SAMPLES: u32 = 12;
 
 /// A model that writes summaries.
 #[async_trait]
@@ -187,15 +188,29 @@ impl Memory {
                         .await?
                         .flatten()
                         .unwrap_or_default();
-                    line += &format!(
-                        " [attached {}: {}]",
-                        media.name,
-                        tokens::prefix(&text, ATTACHMENT_TOKENS)
-                    );
+                    line += &format!(" [attached {}: {}]", media.name, samples(&text));
                 }
                 _ => {}
             }
         }
         Ok(line)
     }
+}
+
+/// A short text whole, or evenly spaced stretches of a long one.
+fn samples(text: &str) -> String {
+    if tokens::prefix(text, ATTACHMENT_TOKENS).len() == text.len() {
+        return text.to_owned();
+    }
+    let samples = (0..ATTACHMENT_SAMPLES as usize).map(|number| {
+        let rest =
+            &text[text.floor_char_boundary(text.len() * number / ATTACHMENT_SAMPLES as usize)..];
+        let sample = tokens::prefix(rest, ATTACHMENT_TOKENS / ATTACHMENT_SAMPLES);
+        // A number that is cut at either end would be a wrong one.
+        let start = if number == 0 { 0 } else { sample.find(char::is_whitespace).unwrap_or(0) };
+        sample[start
+            ..sample.rfind(char::is_whitespace).filter(|&end| end > start).unwrap_or(sample.len())]
+            .trim()
+    });
+    samples.collect::<Vec<_>>().join(" … ") + " …"
 }

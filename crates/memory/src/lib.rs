@@ -29,6 +29,7 @@ mod fold;
 mod index;
 mod indexing;
 mod memory;
+mod passages;
 mod reach;
 mod search;
 mod settings;
@@ -46,6 +47,8 @@ pub use damda_local::{Hub, Progress, SentenceModel};
 pub use error::MemoryError;
 pub use fold::Summarizer;
 pub use memory::Memory;
+#[doc(hidden)]
+pub use passages::PassageMatch;
 pub use reach::Reach;
 pub use search::Found;
 pub use settings::Settings;

@@ -13,8 +13,11 @@ use tokio::sync::{Mutex, RwLock};
 use crate::Settings;
 use crate::error::Result;
 use crate::index::messages::Index;
+use crate::index::terms::Term;
 
 pub(crate) type SharedIndex = Arc<RwLock<Index>>;
+/// The sorted keywords of each passage of a document.
+type PassageTerms = Arc<[Vec<Term>]>;
 
 /// About 64 MB of text across the conversations in use.
 const CACHED_TOKENS: u64 = 16_000_000;
@@ -34,6 +37,8 @@ pub struct Memory {
     pub(crate) indexed_at: Cache<OwnerId, Arc<Mutex<Option<Instant>>>>,
     /// Whether an owner is known to be large; locked while their vectors are copied.
     pub(crate) vector_gates: Cache<OwnerId, Arc<Mutex<bool>>>,
+    /// By the document's owner, hash and length of text.
+    pub(crate) passage_terms: Cache<(OwnerId, ContentHash, usize), PassageTerms>,
     pub(crate) on_progress: Box<dyn Fn(u64, u64) + Send + Sync>,
     windows: Cache<ConversationId, Arc<Window>>,
     /// Takes the place of `windows`.
@@ -62,6 +67,13 @@ impl Memory {
             indexes: Cache::builder().max_capacity(CACHED_OWNERS).time_to_idle(IDLE).build(),
             indexed_at: Cache::new(CACHED_OWNERS),
             vector_gates: Cache::new(CACHED_OWNERS),
+            passage_terms: Cache::builder()
+                .max_capacity(CACHED_TOKENS)
+                .weigher(|_, terms: &PassageTerms| {
+                    terms.iter().map(|terms| terms.len() as u32).sum()
+                })
+                .time_to_idle(IDLE)
+                .build(),
             windows: Cache::builder()
                 .max_capacity(CACHED_TOKENS)
                 .weigher(weigh)
@@ -143,6 +155,7 @@ impl Memory {
             cache.put_window(&conversation.id, None).await;
         }
         self.indexes.invalidate(&conversation.owner);
+        self.passage_terms.invalidate_all();
         Ok(unused?)
     }
 

@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 use damda_core::{Conversation, Message, OwnerId, Part, Status, tokens};
+use tokio::sync::OwnedRwLockReadGuard;
 
 use crate::error::Result;
 use crate::index::meaning::Meaning;
-use crate::index::messages::{Query, Shown};
+use crate::index::messages::{Index, Query, Shown};
 use crate::index::rank::{self, Gate, Hit};
 use crate::index::terms;
 use crate::indexing;
@@ -86,7 +87,7 @@ impl Memory {
     }
 
     /// Indexes as far as is quick, and makes the query.
-    async fn prepare(
+    pub(crate) async fn prepare(
         &self,
         owner: &OwnerId,
         text: &str,
@@ -137,7 +138,7 @@ impl Memory {
         self.load(owner, hits, RECALL_CANDIDATES).await
     }
 
-    async fn query(&self, text: &str, by_meaning: bool) -> Result<Query> {
+    pub(crate) async fn query(&self, text: &str, by_meaning: bool) -> Result<Query> {
         let text = tokens::prefix(text.trim(), QUERY_TOKENS);
         let vector = match self.embedder.as_ref().filter(|_| by_meaning && !text.is_empty()) {
             Some(embedder) => embedder.embed(vec![text.to_owned()]).await?.pop(),
@@ -155,6 +156,20 @@ impl Memory {
         limit: usize,
         gate: Gate,
     ) -> Result<Vec<Hit>> {
+        let index = self.current_index(owner).await?;
+        let method = indexing::method(self.embedder.as_deref());
+        if let Some(probe) = index.probe_for(&query) {
+            query.nearest = self.store.nearest(owner, &method, probe, NEAREST).await?;
+        }
+        let is_brief = index.reads_for(&query) <= MAX_BRIEF_SEARCH;
+        compute(is_brief, move || rank::best(&index.rows(&query, limit), &query, limit, gate)).await
+    }
+
+    /// The owner's index in memory, with all the entries that the database has.
+    pub(crate) async fn current_index(
+        &self,
+        owner: &OwnerId,
+    ) -> Result<OwnedRwLockReadGuard<Index>> {
         let mut index =
             self.indexes.get_with_by_ref(owner, SharedIndex::default).write_owned().await;
         let changes = self.store.entries(owner, index.known).await?;
@@ -165,17 +180,11 @@ impl Memory {
             Some(_) => usize::MAX,
         };
         let is_brief = changes.entries.len() <= MAX_BRIEF_SEARCH;
-        let made_by = method.clone();
         let updating = move || {
-            index.update(changes, &made_by, max_scanned);
+            index.update(changes, &method, max_scanned);
             index.downgrade()
         };
-        let index = compute(is_brief, updating).await?;
-        if let Some(probe) = index.probe_for(&query) {
-            query.nearest = self.store.nearest(owner, &method, probe, NEAREST).await?;
-        }
-        let is_brief = index.reads_for(&query) <= MAX_BRIEF_SEARCH;
-        compute(is_brief, move || rank::best(&index.rows(&query, limit), &query, limit, gate)).await
+        compute(is_brief, updating).await
     }
 
     /// The database has the last word on whose a message is, and on whether it still counts.
@@ -227,7 +236,7 @@ impl Memory {
     }
 }
 
-async fn compute<T: Send + 'static>(
+pub(crate) async fn compute<T: Send + 'static>(
     is_brief: bool,
     work: impl FnOnce() -> T + Send + 'static,
 ) -> Result<T> {

@@ -27,7 +27,7 @@ pub async fn run(setup: &Setup, arguments: Ask) -> Result<()> {
     let mut question = turn::blank_question(setup, talk, &model)?;
     let mut text = arguments.text.join(" ");
     let mut attachments = Vec::new();
-    add_piped_input(&mut text, &mut attachments, setup.config.multimodal.largest_file())?;
+    add_piped_input(&mut text, &mut attachments, setup.administrator_settings().largest_file())?;
     for place in &arguments.attach {
         attachments.push(setup.attachment(place).await);
     }
@@ -113,7 +113,7 @@ fn add_piped_input(
     } else {
         attachments.push(Attachment {
             name: "stdin".into(),
-            input: Ok(Input::from_bytes("stdin", bytes)),
+            input: Ok(Input::from_bytes("stdin", bytes).with_administrator_limits()),
         });
     }
     Ok(())

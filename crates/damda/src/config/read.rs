@@ -23,12 +23,19 @@ impl Origin {
 
     /// An error about the value at a dotted path.
     pub fn error_at(&self, path: &str, problem: impl std::fmt::Display) -> anyhow::Error {
-        let root = toml::de::DeTable::parse(&self.text).ok();
+        self.error(self.offset_of(path).unwrap_or(0), problem)
+    }
+
+    /// Whether the file gives a value at a dotted path.
+    pub fn has(&self, path: &str) -> bool {
+        self.offset_of(path).is_some()
+    }
+
+    fn offset_of(&self, path: &str) -> Option<usize> {
+        let root = toml::de::DeTable::parse(&self.text).ok()?;
         let mut keys = path.split('.');
-        let first = root.as_ref().zip(keys.next()).and_then(|(root, key)| root.get_ref().get(key));
-        let value =
-            first.and_then(|first| keys.try_fold(first, |table, key| table.get_ref().get(key)));
-        self.error(value.map_or(0, |value| value.span().start), problem)
+        let first = root.get_ref().get(keys.next()?)?;
+        Some(keys.try_fold(first, |table, key| table.get_ref().get(key))?.span().start)
     }
 
     /// The key before the `=` on the line of byte `offset`, if that is where a value begins.

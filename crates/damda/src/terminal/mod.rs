@@ -56,13 +56,14 @@ pub fn table(rows: &[Vec<String>], numeric: &[&str]) -> io::Result<()> {
     Ok(())
 }
 
-/// Shows indexing as a bar on a terminal, and elsewhere as a line for each tenth.
-pub fn indexing_progress() -> impl Fn(u64, u64) + Send + Sync {
+/// Shows long work as a bar on a terminal, and elsewhere as a line for each tenth.
+pub fn progress(line: fn(u64, u64) -> String) -> impl Fn(u64, u64) + Send + Sync {
     let bar = indicatif::ProgressBar::no_length();
     move |done, total| {
         let before = Some(bar.position()).filter(|&before| before < done).unwrap_or(0);
-        if before == 0 || (bar.is_hidden() && done * 10 / total > before * 10 / total) {
-            note(&format!("Indexing messages for search: {done} of {total}"));
+        if before == 0 || (bar.is_hidden() && done * 10 / total.max(1) > before * 10 / total.max(1))
+        {
+            note(&line(done, total));
         }
         bar.set_length(total);
         bar.set_position(done);

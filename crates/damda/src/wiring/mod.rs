@@ -15,6 +15,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result};
+use damda_core::units;
 use damda_engine::{Attachment, Engine, EngineParts};
 use damda_media::{Cache, Fetcher, Input, Media, MediaError, Workers};
 use damda_memory::Memory;
@@ -56,7 +57,19 @@ impl Setup {
     pub fn media_without_models(&self) -> Result<Media> {
         let program = std::env::current_exe().context("cannot find this program's own file")?;
         Ok(Media::new(self.config.multimodal.clone())
+            .with_administrator_settings(self.administrator_settings())
+            .with_progress(crate::terminal::progress(|done, total| {
+                let [done, total] = [done, total].map(|secs| units::clock(secs as f64));
+                format!("Transcribing: {done} of {total}")
+            }))
             .with_workers(Workers::new(program, ["decoder"])))
+    }
+
+    /// The limits on the files of the person at this machine.
+    pub fn administrator_settings(&self) -> damda_media::Settings {
+        let is_set =
+            |table: &str, key: &str| self.config.origin.has(&format!("multimodal.{table}.{key}"));
+        self.config.multimodal.clone().for_administrator(is_set)
     }
 
     pub fn media_with_ocr(&self) -> Result<Media> {
@@ -79,7 +92,9 @@ impl Setup {
     pub fn memory(&self, store: Arc<Store>) -> Result<Memory> {
         let memory = Memory::on_store(store, self.config.memory.clone())
             .with_timezone(self.timezone())
-            .with_progress(crate::terminal::indexing_progress());
+            .with_progress(crate::terminal::progress(|done, total| {
+                format!("Indexing messages for search: {done} of {total}")
+            }));
         Ok(match self.embedding_name()?.map_or(Ok(None), |name| self.embedder(&name))? {
             Some(embedder) => memory.with_embedder(embedder),
             None => memory,
@@ -118,8 +133,8 @@ impl Setup {
             text.split_once("://")
                 .is_some_and(|(scheme, _)| scheme.chars().all(|c| c.is_ascii_alphabetic()))
         };
-        let settings = &self.config.multimodal;
-        match place.to_str().filter(is_url) {
+        let settings = self.administrator_settings();
+        let attachment = match place.to_str().filter(is_url) {
             Some(url) if !settings.enabled => {
                 Attachment { name: Fetcher::name_of(url), input: Err(MediaError::Disabled) }
             }
@@ -132,6 +147,7 @@ impl Setup {
                     place.file_name().unwrap_or(place.as_os_str()).to_string_lossy().into_owned();
                 Attachment { name, input: Input::from_path(place) }
             }
-        }
+        };
+        attachment.from_administrator()
     }
 }

@@ -1,6 +1,8 @@
 //! Takes in a turn's messages: each attachment is checked by fitting it, and the sound ones are
 //! kept.
 
+use std::collections::HashMap;
+
 use damda_core::{ContentHash, MediaRef, Message, ModelProfile, Part};
 use damda_media::{Fetcher, Fitted, Input, MediaError};
 use damda_store::StoreError;
@@ -9,7 +11,7 @@ use super::fitter::{FileSource, Fitter};
 use super::limits::limits_for_each;
 use crate::error::Result;
 use crate::listener::Listener;
-use crate::report::{AttachmentReport, Report};
+use crate::report::{AttachmentReport, Digest, Report};
 use crate::request::{InputItem, InputMessage};
 
 /// A turn's own messages, with their attachments checked.
@@ -18,6 +20,7 @@ pub(crate) struct Admitted {
     pub(crate) messages: Vec<Message>,
     /// In the order of the report's attachments.
     pub(crate) files: Vec<AdmittedFile>,
+    pub(crate) digests: tokio::sync::Mutex<HashMap<ContentHash, Digest>>,
 }
 
 /// An attachment after checking.

@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use damda_core::{Accepts, ContentHash, Describer, MediaRef, OwnerId};
-use damda_media::{Fitted, Input, Media, MediaError};
+use damda_media::{Fitted, Input, Media, MediaError, Selection};
 use damda_store::StoreError;
 
 use super::holds::FileHolds;
@@ -43,6 +43,7 @@ impl FileSource for Fitter<'_> {
     }
 
     async fn fit(&self, input: &Input, accepts: &Accepts) -> Result<Fitted, MediaError> {
-        self.media.fit_with(input, accepts, self.describer).await
+        let input = input.clone().with_selection(Selection::WholeOrOutline);
+        self.media.fit_with(&input, accepts, self.describer).await
     }
 }

@@ -35,6 +35,14 @@ impl Allowance {
         self.images > 0
     }
 
+    pub(crate) fn images(&self) -> u32 {
+        self.images
+    }
+
+    pub(crate) fn bytes(&self) -> u64 {
+        self.bytes
+    }
+
     /// What is left after the files in `contents`, if they all fit.
     pub(crate) fn after(mut self, contents: &[Content]) -> Option<Self> {
         for content in contents {

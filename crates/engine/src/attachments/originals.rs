@@ -68,7 +68,7 @@ impl Attachments {
         self.files.local_path(owner, hash).await
     }
 
-    /// A stored file.
+    /// A stored file. It met its sender's limits when it came, so the widest ones apply.
     pub async fn original(&self, owner: &OwnerId, media: &MediaRef) -> Result<Input, MediaError> {
         let path = self.path(owner, media.hash).await;
         let path = path.map_err(|error| MediaError::Io(error.to_string()))?;
@@ -76,7 +76,8 @@ impl Attachments {
             .with_name(&media.name)
             .with_content_type(&media.mime)
             .with_owner(owner.clone())
-            .with_hash(media.hash))
+            .with_hash(media.hash)
+            .with_administrator_limits())
     }
 
     /// The file must be held, or it may be erased before a message has it.

@@ -2,7 +2,7 @@
 //! this, so deleting a message deletes it here too.
 
 use damda_core::{Conversation, Describer, MediaRef, MessageId, Part};
-use damda_media::{Fitted, MediaError};
+use damda_media::{Fitted, MediaError, Selection};
 use jiff::Timestamp;
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -113,7 +113,11 @@ impl Conversations {
         for (at, accepts) in &trail.files {
             let Some(Part::Media(media)) = question.parts.get(*at) else { continue };
             let fitting = async {
-                let original = self.attachments.original(owner, media).await?;
+                let original = self
+                    .attachments
+                    .original(owner, media)
+                    .await?
+                    .with_selection(Selection::WholeOrOutline);
                 let describer = describer.as_ref().map(|model| model as &dyn Describer);
                 Box::pin(self.attachments.media().fit_with(&original, accepts, describer)).await
             };

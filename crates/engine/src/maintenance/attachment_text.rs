@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use damda_core::{Accepts, Conversation, Describer, MediaRef, OwnerId};
-use damda_media::{FittedPart, MediaError};
+use damda_media::{FittedPart, MediaError, Selection};
 
 use super::erasure::ErasureMark;
 use super::service::Maintenance;
@@ -14,7 +14,7 @@ use crate::usage::Quotas;
 
 /// Besides those of the turn's own conversation, so that a large import is worked off in steps.
 const OTHER_ATTACHMENTS_PER_JOB: u32 = 16;
-/// About 300 pages of text are made searchable from one document.
+/// About 400 pages of text are made searchable from one document.
 const SEARCHABLE_TOKENS: u32 = 300_000;
 
 impl Maintenance {
@@ -64,7 +64,11 @@ impl Maintenance {
         for media in unread.iter().filter(|media| describer.is_some() || !media.is_image()) {
             let mark = ErasureMark::now();
             let fitting = async {
-                let original = self.attachments.original(owner, media).await?;
+                let original = self
+                    .attachments
+                    .original(owner, media)
+                    .await?
+                    .with_selection(Selection::WithoutPictures);
                 Box::pin(self.attachments.media().fit_with(&original, &accepts, describer)).await
             };
             let (parts, is_partial) = match fitting.await {

@@ -29,7 +29,13 @@ impl<'a> PromptBuilder<'a> {
         admitted: &'a [AdmittedFile],
         allowance: Allowance,
     ) -> PromptFiles<'a> {
-        PromptFiles { source: self.files, profile: self.profile, admitted, allowance }
+        PromptFiles {
+            source: self.files,
+            profile: self.profile,
+            admitted,
+            allowance,
+            outlines: Vec::new(),
+        }
     }
 
     pub(crate) fn too_long(&self, tokens: u32, report: &Report) -> TurnError {

@@ -4,7 +4,7 @@ use damda_core::quote::quoted;
 use damda_core::{Content, Kind, Message, Part, PromptMessage, Role, Speaker};
 use damda_media::{Fitted, FittedPart, MediaError, Source, TextRole};
 
-pub(super) async fn of_fitted(name: &str, fitted: Fitted) -> Result<Vec<Content>, MediaError> {
+pub(crate) async fn of_fitted(name: &str, fitted: Fitted) -> Result<Vec<Content>, MediaError> {
     let mut contents = Vec::new();
     for part in fitted.parts {
         contents.push(match part {
@@ -39,7 +39,7 @@ async fn read(source: Source) -> std::io::Result<bytes::Bytes> {
     tokio::task::spawn_blocking(move || source.bytes()).await?
 }
 
-pub(super) fn attachment_note(name: &str, note: &str) -> Content {
+pub(crate) fn attachment_note(name: &str, note: &str) -> Content {
     Content::Text(quoted("attachment_note", Some(name), note))
 }
 

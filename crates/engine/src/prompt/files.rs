@@ -12,6 +12,8 @@ pub(super) struct PromptFiles<'a> {
     /// The attachments that came with the turn, which need not be stored.
     pub(super) admitted: &'a [AdmittedFile],
     pub(super) allowance: Allowance,
+    /// The files that were too long to add, and are there as outlines.
+    pub(super) outlines: Vec<Input>,
 }
 
 impl PromptFiles<'_> {
@@ -23,9 +25,11 @@ impl PromptFiles<'_> {
         count: usize,
         notes: &mut Vec<String>,
     ) -> Result<Vec<Content>, MediaError> {
+        let is_outline = fitted.is_outline;
         let whole = content::of_fitted(input.name(), fitted).await?;
         if let Some(left) = self.allowance.after(&whole) {
             self.allowance = left;
+            self.outlines.extend(is_outline.then(|| input.clone()));
             return Ok(whole);
         }
         notes.push(format!(
@@ -34,6 +38,7 @@ impl PromptFiles<'_> {
             input.name()
         ));
         let as_text = self.source.fit(input, &limits_for_each(self.profile, count, false)).await?;
+        self.outlines.extend(as_text.is_outline.then(|| input.clone()));
         content::of_fitted(input.name(), as_text).await
     }
 

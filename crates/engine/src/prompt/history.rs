@@ -40,6 +40,7 @@ impl PromptBuilder<'_> {
             left_out -= exchange.len();
             turns.extend(rendered);
         }
+        report.trail.earlier_outlines = std::mem::take(&mut files.outlines);
         turns.reverse();
         (turns, left_out)
     }

@@ -12,6 +12,7 @@ mod tests;
 mod tool_loop;
 
 pub(crate) use builder::PromptBuilder;
+pub(crate) use content::{attachment_note, of_fitted};
 pub(crate) use layout::Past;
 pub(crate) use newest::Newest;
 pub(crate) use tool_loop::{ToolLoop, ToolLoops};

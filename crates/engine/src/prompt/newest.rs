@@ -81,6 +81,7 @@ impl PromptBuilder<'_> {
             return Err(TurnError::Empty);
         }
 
+        report.trail.own_outlines = prompt_files.outlines;
         report.tokens.system = self.system_tokens();
         report.tokens.new = estimate_tokens(&contents, self.profile)
             + self.schema.map_or(0, |schema| tokens::estimate(&schema.source().to_string()));
@@ -95,8 +96,9 @@ impl PromptBuilder<'_> {
     }
 }
 
+/// A long recording is material, and its outline is no part of the question.
 fn transcripts(fitted: &Fitted) -> String {
-    let texts = fitted.parts.iter().filter_map(|part| match part {
+    let texts = fitted.parts.iter().filter(|_| !fitted.is_outline).filter_map(|part| match part {
         FittedPart::Text { role: TextRole::Transcript, text, .. } => Some(format!("{text} ")),
         _ => None,
     });

@@ -61,7 +61,7 @@ async fn build(
         schema: None,
         files: &OneFile(Media::new(Settings::default())),
     };
-    let mut admitted = Admitted { messages, files: Vec::new() };
+    let mut admitted = Admitted { messages, ..Admitted::default() };
     let mut report = Report::default();
     let today = recent.is_some().then(|| date(2026, 3, 4));
     let newest = builder.newest(&mut admitted, today, &mut report).await?;

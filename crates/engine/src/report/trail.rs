@@ -1,6 +1,7 @@
 //! The ids and limits from which a turn's prompt can be put together again.
 
 use damda_core::{Accepts, MediaRef, Message, MessageId};
+use damda_media::Input;
 use damda_memory::Context;
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +27,12 @@ pub struct Trail {
     /// What people and tools wrote earlier in the prompt, if the turn has a schema.
     #[serde(skip)]
     pub(crate) earlier_words: String,
+    /// The new message's files that the prompt has only as outlines.
+    #[serde(skip)]
+    pub(crate) own_outlines: Vec<Input>,
+    /// Those of earlier messages, the newest first.
+    #[serde(skip)]
+    pub(crate) earlier_outlines: Vec<Input>,
 }
 
 impl Trail {

@@ -4,6 +4,7 @@ use damda_core::{ChatRequest, Conversation, Message, OwnerId, Part, Role, Status
 use damda_media::Media;
 use damda_store::{Page, Rewind};
 
+use super::long_files::LongFiles;
 use super::runner::TurnRunner;
 use crate::attachments::{Admitted, FileHolds, Fitter};
 use crate::error::{Result, TurnError};
@@ -110,6 +111,19 @@ impl<'a> TurnContext<'a> {
         let builder = self.builder(target, &fitter);
         if self.mode == TurnMode::Stateless {
             let mut request = builder.stateless(admitted, newest, report).await?;
+            let asked = admitted.messages.iter().rfind(|message| message.role == Role::User);
+            let question = &asked.map(Message::text).unwrap_or_default();
+            let long_files = LongFiles {
+                runner: self.runner,
+                fitter,
+                mode: self.mode,
+                target,
+                conversation,
+                admitted,
+                question,
+            };
+            let room = target.profile.prompt_tokens();
+            Box::pin(long_files.add_pages(&mut request, Vec::new(), room, report)).await?;
             self.tool_loop(target).restore_reasoning(&mut request);
             return Ok(request);
         }
@@ -127,13 +141,26 @@ impl<'a> TurnContext<'a> {
         }
         let query = self.recall_query(conversation, question, &newest.spoken).await?;
         // Memory counts the query alone, so the rest of the fitted message comes off its budget.
-        let rest = report.tokens.new.saturating_sub(query.estimated_tokens());
+        let pages = if report.trail.own_outlines.is_empty() { 0 } else { LongFiles::share(target) };
+        let rest = report.tokens.new.saturating_sub(query.estimated_tokens()) + pages;
         budget.tokens = budget.tokens.saturating_sub((f64::from(rest) * budget.token_ratio) as u32);
         let memory = &self.runner.memory;
         let reading =
             memory.context_of_turn(self.request.reach, conversation, &query, budget, rewind);
         let past = Past { conversation: &conversation.id, context: Box::pin(reading).await?, room };
+        let has_older = past.context.tokens_not_resent > 0;
         let mut request = Box::pin(builder.stateful(past, admitted, newest, report)).await?;
+        let long_files = LongFiles {
+            runner: self.runner,
+            fitter,
+            mode: self.mode,
+            target,
+            conversation,
+            admitted,
+            question: &query.text(),
+        };
+        let older = if has_older { long_files.older(rewind, report).await? } else { Vec::new() };
+        Box::pin(long_files.add_pages(&mut request, older, room, report)).await?;
         self.tool_loop(target).drop_stale_reasoning(&mut request);
         Ok(request)
     }

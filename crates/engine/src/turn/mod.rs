@@ -6,6 +6,7 @@ mod dry_run;
 mod history_match;
 mod idempotency;
 mod lease;
+mod long_files;
 mod order;
 mod recorder;
 mod reply;

@@ -1,24 +1,23 @@
 //! The common sound formats, decoded in Rust.
 
+use std::fs::File;
 use std::io::Cursor;
 
-use bytes::Bytes;
 use damda_core::SPEECH_SAMPLE_RATE;
 use opus_rs::OpusDecoder;
-use rubato::audioadapter_buffers::direct::InterleavedSlice;
-use rubato::{Fft, FixedSync, Resampler};
 use symphonia::core::codecs::audio::well_known::{CODEC_ID_AAC, CODEC_ID_OPUS};
 use symphonia::core::codecs::audio::{AudioCodecParameters, AudioDecoder};
 use symphonia::core::errors::Error;
 use symphonia::core::formats::probe::Hint;
 use symphonia::core::formats::{FormatReader, Track, TrackType};
-use symphonia::core::io::MediaSourceStream;
+use symphonia::core::io::{MediaSource, MediaSourceStream};
 use symphonia::core::packet::Packet;
 
-use super::DecodedAudio;
+use super::mono::Mixer;
+use super::resample::SpeechWriter;
 use crate::error::Result;
 use crate::facts::AudioFacts;
-use crate::{Format, MediaError};
+use crate::{Format, MediaError, Source};
 
 /// The longest Opus packet is 120 ms.
 const MAX_OPUS_FRAMES: usize = SPEECH_SAMPLE_RATE as usize * 120 / 1000;
@@ -35,8 +34,12 @@ struct Stream {
 }
 
 impl Stream {
-    fn open(format: Format, bytes: Bytes) -> Result<Self> {
-        let source = MediaSourceStream::new(Box::new(Cursor::new(bytes)), Default::default());
+    fn open(format: Format, source: &Source) -> Result<Self> {
+        let source: Box<dyn MediaSource> = match source.path() {
+            Some(path) => Box::new(File::open(path)?),
+            None => Box::new(Cursor::new(source.bytes()?)),
+        };
+        let source = MediaSourceStream::new(source, Default::default());
         let opened = symphonia::default::get_probe().probe(
             &Hint::new(),
             source,
@@ -80,8 +83,8 @@ impl Stream {
     }
 }
 
-pub(crate) fn probe(format: Format, bytes: Bytes) -> Result<AudioFacts> {
-    let mut stream = Stream::open(format, bytes)?;
+pub(crate) fn probe(format: Format, source: &Source) -> Result<AudioFacts> {
+    let mut stream = Stream::open(format, source)?;
     let mut first = None;
     let mut end = 0;
     while let Some(packet) = stream.next_packet() {
@@ -99,101 +102,91 @@ pub(crate) fn probe(format: Format, bytes: Bytes) -> Result<AudioFacts> {
 }
 
 enum Codec {
-    Opus(Box<OpusDecoder>),
+    /// With its number of channels.
+    Opus(Box<OpusDecoder>, usize),
     Other(Box<dyn AudioDecoder>),
 }
 
 impl Codec {
+    fn of(stream: &Stream) -> Option<Self> {
+        let channels = stream.channels().max(1) as usize;
+        if stream.codec.codec == CODEC_ID_OPUS && channels <= 2 {
+            let decoder = OpusDecoder::new(SPEECH_SAMPLE_RATE.cast_signed(), channels).ok()?;
+            return Some(Self::Opus(Box::new(decoder), channels));
+        }
+        let codecs = symphonia::default::get_codecs();
+        codecs.make_audio_decoder(&stream.codec, &Default::default()).ok().map(Self::Other)
+    }
+
     /// Appends a packet's samples, mixed to mono, and gives their rate.
-    fn decode(&mut self, packet: &Packet, mono: &mut Vec<f32>) -> Option<u32> {
+    fn decode(&mut self, packet: &Packet, mixer: &mut Mixer, mono: &mut Vec<f32>) -> Option<u32> {
         match self {
-            Self::Opus(decoder) => {
+            Self::Opus(decoder, channels) => {
                 let mut samples = [0.0; 2 * MAX_OPUS_FRAMES];
                 let count = decoder.decode(&packet.data, MAX_OPUS_FRAMES, &mut samples).ok()?;
-                mono.extend(samples.get(..count)?);
+                mixer.mix(samples.get(..count * *channels)?, *channels, mono);
                 Some(SPEECH_SAMPLE_RATE)
             }
             Self::Other(decoder) => {
                 let buffer = decoder.decode(packet).ok()?;
-                let channels = buffer.spec().channels().count().max(1);
                 let mut samples = vec![0.0f32; buffer.samples_interleaved()];
                 buffer.copy_to_slice_interleaved(&mut samples);
-                mono.extend(
-                    samples
-                        .chunks(channels)
-                        .map(|frame| frame.iter().sum::<f32>() / channels as f32),
-                );
+                mixer.mix(&samples, buffer.spec().channels().count(), mono);
                 Some(buffer.spec().rate())
             }
         }
     }
 }
 
-pub(crate) fn decode(format: Format, bytes: Bytes, max_secs: u32) -> Result<DecodedAudio> {
-    let mut stream = Stream::open(format, bytes)?;
-
-    let mut codec = if stream.codec.codec == CODEC_ID_OPUS && stream.channels() <= 2 {
-        Codec::Opus(Box::new(
-            OpusDecoder::new(SPEECH_SAMPLE_RATE.cast_signed(), 1)
-                .map_err(|_| unsupported_codec(format))?,
-        ))
-    } else {
-        Codec::Other(
-            symphonia::default::get_codecs()
-                .make_audio_decoder(&stream.codec, &Default::default())
-                .map_err(|_| unsupported_codec(format))?,
-        )
-    };
+/// Writes the sound to the file `into`, and gives whether some of it could not be decoded.
+pub(crate) fn decode(
+    format: Format,
+    source: &Source,
+    max_secs: u32,
+    into: &Source,
+) -> Result<bool> {
+    let mut stream = Stream::open(format, source)?;
+    let mut codec = Codec::of(&stream).ok_or_else(|| unsupported_codec(format))?;
+    let path = into.path().ok_or_else(|| MediaError::decoder_failed("it was given no file"))?;
+    let mut writer =
+        SpeechWriter::new(File::options().write(true).open(path)?, SPEECH_SAMPLE_RATE)?;
+    let mut mixer = Mixer::default();
     let mut mono = Vec::new();
-    let mut rate = 0;
+    let mut secs = 0.0;
     let mut skipped = 0;
     while let Some(packet) = stream.next_packet() {
-        match codec.decode(&packet, &mut mono) {
-            Some(decoded @ 1_000..=384_000) => rate = decoded,
-            Some(odd) => {
-                return Err(MediaError::damaged(
-                    format,
-                    format!("it claims {odd} samples a second"),
-                ));
-            }
-            None => skipped += 1,
+        mono.clear();
+        let Some(rate) = codec.decode(&packet, &mut mixer, &mut mono) else {
+            skipped += 1;
+            continue;
+        };
+        if !(1_000..=384_000).contains(&rate) {
+            return Err(MediaError::damaged(format, format!("it claims {rate} samples a second")));
         }
+        if rate != writer.rate() {
+            writer = SpeechWriter::new(writer.finish()?, rate)?;
+        }
+        writer.push(&mono)?;
+        secs += mono.len() as f64 / f64::from(rate);
         // Timestamps can understate the length.
-        if mono.len() as u64 > u64::from(rate) * (u64::from(max_secs) + 2) {
+        if secs > f64::from(max_secs) + 2.0 {
             return Err(MediaError::over("its decoded length", format!("{max_secs} s")));
         }
     }
-    if mono.is_empty() {
+    if secs == 0.0 {
         return Err(MediaError::damaged(format, "none of its sound can be decoded"));
     }
+    let rate = writer.rate();
+    writer.finish()?;
     // Recorders that stream write the largest possible length, or none.
-    let promised = stream
+    let frames = stream
         .track
         .num_frames
         .filter(|_| stream.codec.sample_rate == Some(rate) && format != Format::Aac);
-    let short = promised.is_some_and(|frames| {
-        frames < u64::from(rate) * 3600
-            && frames > mono.len() as u64 * 11 / 10 + u64::from(rate / 2)
-    });
-    let damaged = short
+    let promised_secs = frames.map_or(0.0, |frames| frames as f64 / f64::from(rate));
+    let is_short =
+        promised_secs < f64::from(max_secs.max(3600)) && promised_secs > secs * 1.1 + 0.5;
+    Ok(is_short
         || skipped > 2
-        || (stream.cut_off && !matches!(format, Format::WebmAudio | Format::Wav));
-    Ok(DecodedAudio {
-        raw: resample(format, mono, rate)?.iter().flat_map(|sample| sample.to_le_bytes()).collect(),
-        damaged,
-    })
-}
-
-fn resample(format: Format, mono: Vec<f32>, rate: u32) -> Result<Vec<f32>> {
-    if rate == SPEECH_SAMPLE_RATE {
-        return Ok(mono);
-    }
-    let convert = || -> Result<_, Box<dyn std::error::Error>> {
-        let mut resampler =
-            Fft::<f32>::new(rate as usize, SPEECH_SAMPLE_RATE as usize, 1024, 1, FixedSync::Both)?;
-        Ok(resampler
-            .process_all(&InterleavedSlice::new(&mono, 1, mono.len())?, mono.len(), None)?
-            .take_data())
-    };
-    convert().map_err(|error| MediaError::damaged(format, error))
+        || (stream.cut_off && !matches!(format, Format::WebmAudio | Format::Wav)))
 }

@@ -13,27 +13,42 @@ const SILENCE: f32 = 1e-6;
 /// Speech rises and falls by far more than this power ratio; hum, hiss and tones do not.
 const STEADY: f32 = 3.0;
 
-/// The stretches that may hold speech, none longer than `max_secs`.
-pub(crate) fn split(samples: &[f32], max_secs: u32) -> Vec<Range<usize>> {
-    let power: Vec<f32> = samples.chunks(STEP).map(variance).collect();
-    let longest = max_secs.max(2) as usize * 50;
-    let mut pieces = Vec::new();
-    let mut start = 0;
-    while start < power.len() {
-        let mut end = power.len();
-        if end - start > longest {
-            // Cut at the quietest moment of the last third, or the latest of several equal ones.
-            let candidates = (start + longest * 2 / 3..=start + longest - PAUSE_STEPS).rev();
-            let loudness = |at: &usize| power[*at..at + PAUSE_STEPS].iter().sum::<f32>();
-            let quietest = candidates.min_by(|a, b| loudness(a).total_cmp(&loudness(b)));
-            end = quietest.map_or(start + longest, |at| at + PAUSE_STEPS / 2);
-        }
-        if may_hold_speech(&power[start..end]) {
-            pieces.push(start * STEP..(end * STEP).min(samples.len()));
-        }
-        start = end;
+/// The length of the first piece of at most `max_secs`.
+pub(super) fn first_piece(samples: &[f32], max_secs: u32) -> usize {
+    let longest = max_secs as usize * 50;
+    if samples.len() <= longest * STEP {
+        return samples.len();
     }
-    pieces
+    let power = power(samples);
+    // Cut at the quietest moment of the latter part, or the latest of several equal ones. A short
+    // piece needs a larger share of its length to be sure of a pause.
+    let earliest = if max_secs < 20 { longest / 4 } else { longest * 2 / 3 };
+    let candidates = (earliest..=longest - PAUSE_STEPS).rev();
+    let loudness = |at: &usize| power[*at..at + PAUSE_STEPS].iter().sum::<f32>();
+    let quietest = candidates.min_by(|a, b| loudness(a).total_cmp(&loudness(b)));
+    quietest.map_or(longest, |at| at + PAUSE_STEPS / 2) * STEP
+}
+
+/// The samples from the first sound to the last, if the piece may hold speech.
+pub(crate) fn speech_in(samples: &[f32]) -> Option<Range<usize>> {
+    let power = power(samples);
+    let mut sorted = power.clone();
+    sorted.sort_by(f32::total_cmp);
+    // The loudest 100 ms are skipped since they may be a click, and the quietest tenth since it may
+    // be a fade.
+    let loud = *sorted.iter().rev().nth(5)?;
+    let floor = SILENCE.max(STEADY * sorted[sorted.len() / 10]);
+    if loud <= floor {
+        return None;
+    }
+    let is_sound = |power: &f32| *power > floor.min(loud / 100.0).max(loud / 1000.0);
+    let first = power.iter().position(is_sound)?;
+    let last = power.iter().rposition(is_sound)?;
+    Some(first * STEP..((last + 1) * STEP).min(samples.len()))
+}
+
+fn power(samples: &[f32]) -> Vec<f32> {
+    samples.chunks(STEP).map(variance).collect()
 }
 
 /// Measures power around the mean, so that a constant offset counts as silence.
@@ -42,20 +57,22 @@ fn variance(samples: &[f32]) -> f32 {
     samples.iter().map(|sample| (sample - mean).powi(2)).sum::<f32>() / samples.len() as f32
 }
 
-fn may_hold_speech(power: &[f32]) -> bool {
-    let mut sorted = power.to_vec();
-    sorted.sort_by(f32::total_cmp);
-    // The loudest 100 ms are skipped since they may be a click, and the quietest tenth since it may
-    // be a fade.
-    let Some(&loud) = sorted.iter().rev().nth(5) else { return false };
-    loud > SILENCE && loud > STEADY * sorted[sorted.len() / 10]
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     const RATE: usize = SPEECH_SAMPLE_RATE as usize;
+
+    fn split(samples: &[f32], max_secs: u32) -> Vec<Range<usize>> {
+        let mut pieces = Vec::new();
+        let mut start = 0;
+        while start < samples.len() {
+            let end = start + first_piece(&samples[start..], max_secs);
+            pieces.extend(speech_in(&samples[start..end]).map(|_| start..end));
+            start = end;
+        }
+        pieces
+    }
 
     /// Bursts like syllables, with a half-second pause at each of `pauses`.
     fn talk(secs: usize, pauses: &[usize]) -> Vec<f32> {

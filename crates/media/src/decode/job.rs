@@ -1,10 +1,12 @@
 //! Every step that parses a sender's bytes, as a value that can cross to another process.
 
 use damda_core::Kind;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use crate::document::Markup;
 use crate::error::Result;
-use crate::facts::Facts;
+use crate::facts::{Facts, Hdr};
 use crate::image::heif;
 use crate::plan::{Encoding, ImagePlan};
 use crate::{Format, MediaError, Resolution, Source, audio, document, image};
@@ -23,17 +25,23 @@ pub(crate) enum Job {
     /// Gives `Pictures`.
     Avif { file: Source, colour: Source, alpha: Option<Source>, plan: ImagePlan },
     /// Gives an optional `Picture` for each frame.
-    Frames { frames: Vec<Source>, size: Resolution, turns: u8, encoding: Encoding },
-    /// Gives `DecodedAudio`.
-    Sound { format: Format, source: Source, max_secs: u32 },
-    /// Gives `Excerpt`.
-    Text { format: Format, source: Source, max_tokens: u32 },
-    /// Gives `PdfContent`, and whether the file is cut off.
-    Pdf { source: Source, max_tokens: u32, encoding: Option<Encoding>, max_images: u32 },
-    /// Gives `TextLayer`.
-    PdfLines { source: Source, max_tokens: u32 },
-    /// Gives a `Picture` for OCR.
-    PdfPage { source: Source, number: u32 },
+    Frames {
+        frames: Vec<Source>,
+        size: Resolution,
+        turns: u8,
+        hdr: Option<Hdr>,
+        encoding: Encoding,
+    },
+    /// Writes mono `DecodedAudio` to the file `into`, and gives whether the original is damaged.
+    Sound { format: Format, source: Source, max_secs: u32, into: Source },
+    /// Gives `Content`.
+    Document { format: Format, source: Source, markup: Markup, max_pages: u32 },
+    /// Gives a `Result<Picture>` for each of a document's pictures.
+    Figures { pictures: Vec<(Format, Source)>, encoding: Encoding },
+    /// Gives a `PageLines` for each page that is not blank.
+    PdfLines(Source),
+    /// Gives a `Picture` for each page.
+    PdfPages { source: Source, numbers: Vec<u32>, encoding: Encoding },
 }
 
 impl Job {
@@ -56,8 +64,8 @@ impl Job {
         match self {
             Self::Probe(format, source) => ok(match format.kind() {
                 Kind::Image => Facts::Image(image::probe(format, &source.bytes()?)?),
-                Kind::Audio => Facts::Audio(audio::probe(format, source.bytes()?)?),
-                _ => document::probe(format, &source)?,
+                Kind::Audio => Facts::Audio(audio::probe(format, &source)?),
+                _ => document::pdf::probe(source.bytes()?)?,
             }),
             Self::Image(format, source, plan) => ok(image::fit(format, &source.bytes()?, &plan)?),
             Self::AvifLayers(source) => ok(heif::avif_layers(&source.bytes()?)?),
@@ -68,29 +76,34 @@ impl Job {
                     &plan,
                 )?)
             }
-            Self::Frames { frames, size, turns, encoding } => {
-                ok(image::frames::fit(&frames, size, turns, &encoding)?)
+            Self::Frames { frames, size, turns, hdr, encoding } => {
+                ok(image::frames::fit(&frames, size, turns, hdr, &encoding)?)
             }
-            Self::Sound { format, source, max_secs } => {
-                ok(audio::decode(format, source.bytes()?, max_secs)?)
+            Self::Sound { format, source, max_secs, into } => {
+                ok(audio::decode(format, &source, max_secs, &into)?)
             }
-            Self::Text { format, source, max_tokens } => {
-                ok(document::read(format, &source.bytes()?, max_tokens)?)
+            Self::Document { format, source, markup, max_pages } => {
+                ok(document::read(format, source.bytes()?, markup, max_pages)?)
             }
-            Self::Pdf { source, max_tokens, encoding, max_images } => {
-                let bytes = source.bytes()?;
-                let cut_off = document::pdf::is_cut_off(&bytes);
-                ok((
-                    document::pdf::read(bytes, max_tokens, encoding.as_ref(), max_images)?,
-                    cut_off,
-                ))
+            Self::Figures { pictures, encoding } => {
+                let fitted = pictures.par_iter().map(|(format, source)| {
+                    image::fit_figure(*format, &source.bytes()?, &encoding)
+                });
+                ok(fitted.collect::<Vec<_>>())
             }
-            Self::PdfLines { source, max_tokens } => {
-                ok(document::pdf::text_layer(source.bytes()?, max_tokens)?)
+            Self::PdfLines(source) => ok(document::pdf::text_layer(source.bytes()?)?),
+            Self::PdfPages { source, numbers, encoding } => {
+                ok(document::pdf::draw(source.bytes()?, &numbers, &encoding)?)
             }
-            Self::PdfPage { source, number } => {
-                ok(document::pdf::draw_for_ocr(source.bytes()?, number)?)
-            }
+        }
+    }
+
+    /// How many times the usual deadline it may take. The usual one suits a file from a chat app.
+    pub(super) fn deadline_factor(&self) -> u32 {
+        match self {
+            Self::Probe(_, source) => 1 + (source.size() / 200_000_000) as u32,
+            Self::Sound { max_secs, .. } => 1 + max_secs / 1800,
+            _ => 1,
         }
     }
 }

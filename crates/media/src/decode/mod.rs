@@ -13,9 +13,10 @@ pub use child::serve_decoder;
 pub(crate) use job::{Job, encode};
 pub use workers::Workers;
 
-use crate::MediaError;
+use crate::audio::DecodedAudio;
 use crate::error::Result;
 use crate::threads::{blocking, cores};
+use crate::{Format, MediaError, Source};
 
 /// A bounded pool of decoders.
 #[derive(Clone)]
@@ -33,9 +34,23 @@ impl Decoders {
     pub(crate) async fn run<T: DeserializeOwned>(&self, job: Job) -> Result<T> {
         let _slot = self.slots.acquire().await;
         let answer = match &self.workers {
-            Some(workers) => workers.run(&encode(&job)).await?,
+            Some(workers) => workers.run(&encode(&job), job.deadline_factor()).await?,
             None => blocking(move || Ok(job.answer())).await?,
         };
         rmp_serde::from_slice(&answer).map_err(MediaError::decoder_failed)?
+    }
+
+    /// The decoder writes to a file, since hours of sound would not fit in its answer.
+    pub(crate) async fn sound(
+        &self,
+        format: Format,
+        source: &Source,
+        max_secs: u32,
+    ) -> Result<DecodedAudio> {
+        let path = blocking(|| Ok(tempfile::NamedTempFile::new()?.into_temp_path())).await?;
+        let into = Source::from_file(&path)?;
+        let damaged =
+            self.run(Job::Sound { format, source: source.clone(), max_secs, into }).await?;
+        Ok(DecodedAudio { raw: Source::from_temporary(path)?, channels: 1, damaged })
     }
 }

@@ -46,11 +46,12 @@ impl Workers {
     }
 
     /// A child goes back to the pool only after a complete answer. Otherwise it is killed.
-    pub(super) async fn run(&self, job: &[u8]) -> Result<Vec<u8>> {
+    pub(super) async fn run(&self, job: &[u8], deadline_factor: u32) -> Result<Vec<u8>> {
+        let deadline = self.deadline.saturating_mul(deadline_factor);
         let mut child = self
             .take()
             .map_err(|error| MediaError::Decoder(format!("could not start: {error}")))?;
-        match tokio::time::timeout(self.deadline, exchange(&mut child, job)).await {
+        match tokio::time::timeout(deadline, exchange(&mut child, job)).await {
             Ok(Ok(answer)) => {
                 self.idle.lock().unwrap_or_else(PoisonError::into_inner).push(child);
                 Ok(answer)
@@ -60,7 +61,7 @@ impl Workers {
             }
             Err(_) => Err(MediaError::Decoder(format!(
                 "was stopped after {} s on this file",
-                self.deadline.as_secs_f32()
+                deadline.as_secs_f32()
             ))),
         }
     }

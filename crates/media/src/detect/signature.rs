@@ -3,9 +3,7 @@
 
 use std::io::SeekFrom;
 
-use quick_xml::events::Event;
-
-use super::tracks;
+use super::{containers, tracks};
 use crate::Format;
 use crate::source::Reader;
 
@@ -45,13 +43,15 @@ pub(super) fn by_bytes(head: &[u8], file: &mut dyn Reader) -> Option<Format> {
         [b'c', b'a', b'f', b'f', 0, 1, ..] => Format::Caf,
         [b'I', b'D', b'3', 2..=4, _, _, size @ ..] => after_id3(size, file).unwrap_or(Format::Mp3),
         [0x1a, 0x45, 0xdf, 0xa3, ..] => tracks::matroska(head),
-        [b'P', b'K', 3, 4, ..] => by_zip_entries(file),
-        [0xd0, 0xcf, 0x11, 0xe0, 0xa1, 0xb1, 0x1a, 0xe1, ..] => Format::OldOffice,
+        [b'P', b'K', 3, 4, ..] => containers::zip(head, file),
+        [0xd0, 0xcf, 0x11, 0xe0, 0xa1, 0xb1, 0x1a, 0xe1, ..] => containers::compound_file(file),
         [b'%', b'P', b'D', b'F', b'-', b'1' | b'2', b'.', ..] => Format::Pdf,
         _ if at(0, b"RIFF") && at(8, b"WEBP") => Format::WebP,
         _ if (at(0, b"RIFF") || at(0, b"RF64")) && at(8, b"WAVE") => Format::Wav,
         _ if at(0, b"RIFF") && at(8, b"AVI ") => Format::Avi,
         _ if at(0, b"FORM") && at(8, b"AIF") && binary => Format::Aiff,
+        _ if at(0, b"{\\rtf") => Format::Rtf,
+        _ if at(0, b"HWP Document File") => Format::Hwp,
         _ if at(0, b"#!AMR\n") => Format::Amr,
         _ if at(0, b"#!AMR-WB\n") => Format::AmrWb,
         _ if at(0, b"#!SILK_V3") || at(0, b"\x02#!SILK_V3") => Format::Silk,
@@ -78,46 +78,4 @@ fn after_id3(size: &[u8], file: &mut dyn Reader) -> Option<Format> {
     file.seek(SeekFrom::Start(10 + tag)).ok()?;
     file.read_exact(&mut frame).ok()?;
     audio_frame(&frame)
-}
-
-fn by_zip_entries(file: &mut dyn Reader) -> Format {
-    // The names are in the index at the end; reading it raw costs the same for any number of
-    // entries.
-    let mut tail = Vec::new();
-    let size = file.seek(SeekFrom::End(0)).unwrap_or(0);
-    if file
-        .seek(SeekFrom::Start(size.saturating_sub(1 << 20)))
-        .and_then(|_| file.read_to_end(&mut tail))
-        .is_err()
-    {
-        return Format::Zip;
-    }
-    let entries = (0..tail.len())
-        .filter(|&at| tail[at..].starts_with(b"PK\x01\x02"))
-        .filter_map(|at| tail.get(at + 46..));
-    let markers = [
-        ("word/document", Format::Docx),
-        ("xl/workbook.xml", Format::Xlsx),
-        ("ppt/presentation.xml", Format::Pptx),
-    ];
-    let mut formats = entries
-        .filter_map(|name| markers.iter().find(|(marker, _)| name.starts_with(marker.as_bytes())));
-    formats.next().map_or(Format::Zip, |&(_, format)| format)
-}
-
-/// Whether the text's root element is `svg`, with nothing but prologue before it.
-pub(super) fn is_svg(text: &str) -> bool {
-    let mut reader = quick_xml::Reader::from_str(text);
-    loop {
-        match reader.read_event() {
-            Ok(Event::Start(root) | Event::Empty(root)) => {
-                // Prose may open with a bare tag; a drawing has a namespace or a size.
-                return root.local_name().as_ref() == "svg"
-                    && !root.attributes_raw().trim().is_empty();
-            }
-            Ok(Event::Decl(_) | Event::Comment(_) | Event::DocType(_) | Event::PI(_)) => {}
-            Ok(Event::Text(text)) if text.trim().is_empty() => {}
-            _ => return false,
-        }
-    }
 }

@@ -1,53 +1,87 @@
-//! Documents: their text, within a budget.
+//! Documents: one reader for each format makes the `model`, and `markdown` writes it.
+//!
+//! DOC, XLS and PPT are parsed by `office_oxide`, and HWP by `unhwp`. The other formats have readers
+//! here, because the libraries for them change values without a sign: they join exponents to their
+//! bases, renumber lists, ignore number formats, or cannot tell hidden rows from shown ones.
 
-mod archive;
+mod content;
+mod context;
+mod css;
 mod docx;
-mod excerpt;
+mod drawing;
+mod epub;
+mod fields;
+mod grid;
+mod html;
+mod hwp;
+mod mail;
+mod markdown;
+mod math;
+mod model;
+mod number_formats;
+mod numerals;
+mod odf;
+mod office_binary;
+pub(crate) mod outline;
+mod package;
+mod passages;
 pub(crate) mod pdf;
-mod pdf_text;
-mod xlsx;
+mod pptx;
+mod rtf;
+mod sheet;
+mod symbol;
+mod text;
+mod xml;
+mod zip;
 
 use bytes::Bytes;
 
-pub(crate) use excerpt::Excerpt;
+pub use content::Passage;
+pub(crate) use content::{Content, Figure};
+pub(crate) use markdown::Markup;
 
 use crate::error::Result;
-use crate::facts::Facts;
-use crate::{Format, MediaError, Source};
+use crate::{Format, MediaError};
+use context::Context;
+use model::{Block, Section};
 
-pub(crate) fn probe(format: Format, source: &Source) -> Result<Facts> {
-    match format {
-        Format::Pdf => return pdf::probe(source.bytes()?),
-        Format::Docx | Format::Xlsx => archive::check(format, &source.bytes()?)?,
-        // Office wraps a locked DOCX or XLSX in its old container.
-        Format::OldOffice => {
-            let stream: Vec<u8> =
-                "EncryptedPackage".encode_utf16().flat_map(u16::to_le_bytes).collect();
-            if source.bytes()?.windows(stream.len()).any(|name| name == stream) {
-                return Err(MediaError::Locked);
-            }
-        }
-        _ => {}
-    }
-    Ok(Facts::Document)
+pub(crate) fn read(
+    format: Format,
+    bytes: Bytes,
+    markup: Markup,
+    max_pages: u32,
+) -> Result<Content> {
+    let mut context = Context::new(bytes.len() as u64, max_pages, read_sections);
+    let mut sections = read_sections(format, bytes, &mut context)?;
+    sections.append(&mut context.inner_sections);
+    let Context { figures, files, notes, .. } = context;
+    let files = files.into_iter().map(Into::into).collect();
+    Ok(Content { passages: passages::write(&sections, &figures, markup), figures, files, notes })
 }
 
-pub(crate) fn read(format: Format, bytes: &Bytes, max_tokens: u32) -> Result<Excerpt> {
-    let mut excerpt = Excerpt::new(max_tokens);
+pub(crate) fn of_text(text: String) -> Content {
+    let sections = Section::body(vec![Block::Verbatim(text)]);
+    Content { passages: passages::write(&sections, &[], Markup::Full), ..Content::default() }
+}
+
+fn read_sections(format: Format, bytes: Bytes, context: &mut Context) -> Result<Vec<Section>> {
     match format {
-        Format::Docx => docx::read(bytes, &mut excerpt)?,
-        Format::Xlsx => xlsx::read(bytes, &mut excerpt)?,
-        _ => {
-            let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
-            if malformed || text.contains('\0') {
-                return Err(MediaError::damaged(
-                    format,
-                    "it is not UTF-8; save it with that encoding",
-                ));
-            }
-            excerpt.push(&text.replace("\r\n", "\n").replace('\r', "\n"));
-        }
+        Format::Pdf => pdf::read(bytes, context),
+        Format::Docx => docx::read(bytes, context),
+        Format::Pptx => pptx::read(bytes, context),
+        Format::Xlsx => sheet::xlsx::read(bytes, context),
+        Format::Xls => sheet::xls::read(bytes, context),
+        Format::Doc | Format::Ppt | Format::Xlsb => office_binary::read(format, bytes, context),
+        Format::Odt | Format::Ods | Format::Odp => odf::read(format, bytes, context),
+        Format::Hwp | Format::Hwpx => hwp::read(format, bytes, context),
+        Format::Rtf => rtf::read(&bytes, context).map(Section::body),
+        Format::Html => html::read_file(&bytes, context).map(Section::body),
+        Format::Epub => epub::read(bytes, context),
+        Format::Eml => mail::read_eml(&bytes, context).map(Section::body),
+        Format::Msg => mail::read_msg(bytes, context).map(Section::body),
+        Format::Zip => zip::read(bytes, context),
+        Format::OldOffice => Err(office_binary::refusal(&bytes)),
+        format if format.is_text() => text::read(format, &bytes, context),
+        _ => Err(MediaError::Unsupported("it is neither a known format nor text".into())),
     }
-    excerpt.text = excerpt.text.trim_start_matches('\n').trim_end().to_owned();
-    Ok(excerpt)
 }

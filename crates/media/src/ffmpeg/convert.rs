@@ -36,9 +36,19 @@ impl Ffmpeg {
         let rate = SPEECH_SAMPLE_RATE.to_string();
         let length = (u64::from(max_secs) + 1).to_string();
         let run = self.without_metadata(format, source).await?.with([
-            "-map", "0:a:0", "-ac", "1", "-ar", &rate, "-t", &length, "-f", "f32le", "pipe:1",
+            "-map",
+            "0:a:0",
+            "-ac",
+            "2",
+            "-rematrix_maxval",
+            "1",
+            "-ar",
+            &rate,
+            "-t",
+            &length,
         ]);
-        Ok(DecodedAudio { raw: self.finish(run).await?.into(), damaged: false })
+        // FFmpeg's own mix to mono would cancel channels in opposite phase.
+        Ok(DecodedAudio { raw: self.finish_into(run, "s16le").await?, channels: 2, damaged: false })
     }
 
     pub(crate) async fn convert_audio(

@@ -4,14 +4,14 @@ use serde::Deserialize;
 
 use super::{Ffmpeg, demuxer};
 use crate::error::Result;
-use crate::facts::{AudioFacts, Facts, Frame, VideoFacts};
+use crate::facts::{AudioFacts, Facts, Frame, Hdr, VideoFacts};
 use crate::threads::blocking;
 use crate::{Format, MediaError, Resolution, Source};
 
 /// Slow motion has 240 frames a second; this leaves room for that and several sound tracks.
 const MAX_PACKETS_PER_SEC: u64 = 600;
 const ENTRIES: &str = "stream=index,codec_type,codec_name,width,height,sample_aspect_ratio,\
-                       channels:stream_disposition=attached_pic:stream_side_data=rotation:\
+                       color_transfer,channels:stream_disposition=attached_pic:stream_side_data=rotation:\
                        format=duration:packet=stream_index,pts_time,dts_time,duration_time,flags";
 
 #[derive(Default, Deserialize)]
@@ -31,6 +31,7 @@ struct Stream {
     width: u32,
     height: u32,
     sample_aspect_ratio: String,
+    color_transfer: String,
     channels: u32,
     disposition: Disposition,
     side_data_list: Vec<SideData>,
@@ -130,6 +131,11 @@ impl Ffmpeg {
                     secs: measured,
                     size: video.size(),
                     turns: (-rotation / 90.0).round().rem_euclid(4.0) as u8,
+                    hdr: match video.color_transfer.as_str() {
+                        "smpte2084" => Some(Hdr::Pq),
+                        "arib-std-b67" => Some(Hdr::Hlg),
+                        _ => None,
+                    },
                     codec: video.codec_name.clone(),
                     audio_codec: audio.map(|audio| audio.codec_name.clone()),
                     cut_off: declared > measured + frames[0].time.max(0.0) + 1.0,

@@ -18,7 +18,11 @@ const LOWEST_QUALITY: u8 = 60;
 const SMALLEST_SIDE: u32 = 96;
 
 pub(crate) fn encode(mut pixels: Pixels, encoding: &Encoding) -> Result<Picture> {
-    pixels.alpha = pixels.alpha && pixels.rgba.pixels().any(|pixel| pixel[3] < 255);
+    pixels.alpha = pixels.is_transparent();
+    if pixels.alpha && encoding.is_opaque {
+        flatten(&mut pixels.rgba);
+        pixels.alpha = false;
+    }
     let kept_exif =
         pixels.exif.as_deref().filter(|_| encoding.keep_exif).and_then(exif::without_location);
     let mut attempts = Vec::new();
@@ -98,11 +102,21 @@ fn jpeg(image: &mut RgbaImage, alpha: bool, quality: u8) -> Result<Bytes> {
         .map_err(|error| MediaError::Decoder(format!("could not write JPEG: {error}")))
 }
 
-/// Puts the picture on white, or on dark grey if all that it shows is nearly white.
+/// Puts the picture on white, or on a grey if white shapes would vanish there.
 pub(super) fn flatten(image: &mut RgbaImage) {
-    let visible = || image.pixels().filter(|pixel| pixel[3] > 127);
-    let dark = visible().filter(|pixel| pixel.0[..3].iter().any(|&channel| channel < 200)).count();
-    let backdrop = if dark * 1000 < visible().count() { 48 } else { 255 };
+    let pixels = image.as_chunks::<4>().0;
+    let edges = pixels.windows(2).filter(|pair| (pair[0][3] > 127) != (pair[1][3] > 127));
+    let (mut light, mut all) = (0, 0);
+    for pair in edges {
+        let shown = if pair[0][3] > 127 { pair[0] } else { pair[1] };
+        light += usize::from(shown[..3].iter().all(|&channel| channel >= 200));
+        all += 1;
+    }
+    let backdrop = match light * 100 / all.max(1) {
+        0..5 => 255,
+        5..99 => 150,
+        _ => 48,
+    };
     for pixel in image.pixels_mut() {
         let alpha = u32::from(pixel[3]);
         let blend =

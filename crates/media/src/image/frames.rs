@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use super::pixels::resize;
 use super::{Picture, Pixels, encode};
 use crate::error::Result;
+use crate::facts::Hdr;
 use crate::plan::Encoding;
 use crate::{Resolution, Source};
 
@@ -19,6 +20,7 @@ pub(crate) fn fit(
     frames: &[Source],
     size: Resolution,
     turns: u8,
+    hdr: Option<Hdr>,
     encoding: &Encoding,
 ) -> Result<Vec<Option<Picture>>> {
     let orientation = match turns {
@@ -28,7 +30,7 @@ pub(crate) fn fit(
         _ => Orientation::NoTransforms,
     };
     let fit_one = |frame: &Source| {
-        let pixels = Pixels { orientation, ..Pixels::from_raw(size, frame.bytes()?.into())? };
+        let pixels = Pixels { orientation, hdr, ..Pixels::from_raw(size, frame.bytes()?.into())? };
         Ok((resize(&pixels.rgba, THUMBNAIL, false)?.into_raw(), encode(pixels, encoding)?))
     };
     let fitted: Vec<(Vec<u8>, Picture)> = frames.par_iter().map(fit_one).collect::<Result<_>>()?;

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Pixels, colour};
 use crate::error::Result;
-use crate::facts::ImageFacts;
+use crate::facts::{Hdr, ImageFacts};
 use crate::plan::check_pixels;
 use crate::{Format, MediaError, Resolution};
 
@@ -87,6 +87,7 @@ impl<'a> Container<'a> {
             } else {
                 by_code()
             },
+            hdr: self.properties.nclx.and_then(|nclx| Hdr::from_code(nclx.transfer)),
             exif: self.context.exif(primary).ok().flatten().map(<[u8]>::to_vec),
             ..Pixels::from_raw(Resolution::new(image.width, image.height), image.data)?
         })

@@ -5,6 +5,7 @@ mod encode;
 mod exif;
 mod fax;
 pub(crate) mod frames;
+mod hdr;
 pub(crate) mod heif;
 mod jpeg;
 mod picture;
@@ -23,8 +24,8 @@ pub(crate) use pixels::Pixels;
 
 use crate::error::Result;
 use crate::facts::ImageFacts;
-use crate::plan::{Encoding, ImagePlan};
-use crate::{Format, Note, Resolution};
+use crate::plan::{Encoding, ImagePlan, check_pixels};
+use crate::{Format, MediaError, Note, Resolution};
 
 pub(crate) fn probe(format: Format, bytes: &[u8]) -> Result<ImageFacts> {
     match format {
@@ -47,7 +48,8 @@ pub(crate) fn fit(format: Format, bytes: &[u8], plan: &ImagePlan) -> Result<Pict
         Format::Heic => heif::decode_heic(bytes)?,
         _ => raster::decode(format, bytes)?,
     };
-    if plan.keep_coding && pixels.loss.is_none() {
+    if plan.keep_coding && pixels.loss.is_none() && !(encoding.is_opaque && pixels.is_transparent())
+    {
         let exif =
             pixels.exif.as_deref().filter(|_| encoding.keep_exif).and_then(exif::without_location);
         let stripped =
@@ -58,6 +60,22 @@ pub(crate) fn fit(format: Format, bytes: &[u8], plan: &ImagePlan) -> Result<Pict
         }
     }
     finish(pixels, plan)
+}
+
+/// A picture inside a document, which no plan has seen the size of.
+pub(crate) fn fit_figure(format: Format, bytes: &[u8], encoding: &Encoding) -> Result<Picture> {
+    if format == Format::Avif {
+        return Err(MediaError::Unsupported("AVIF is not read inside another file".into()));
+    }
+    check_pixels(format, probe(format, bytes)?.size)?;
+    let prefer_lossless =
+        encoding.lossless.is_some() && !matches!(format, Format::Jpeg | Format::Heic);
+    let encoding = Encoding { prefer_lossless, ..encoding.clone() };
+    let plan = ImagePlan { pages: 1, strips: 1, keep_coding: false, encoding };
+    fit(format, bytes, &plan)?
+        .pictures
+        .pop()
+        .ok_or_else(|| MediaError::damaged(format, "it has no picture"))
 }
 
 /// Makes the planned files from decoded pixels.
@@ -79,6 +97,6 @@ pub(crate) fn sample() -> Result<Bytes> {
     let ramp = image::GrayImage::from_fn(96, 64, |x, y| image::Luma([(x + y) as u8]));
     let mut file = std::io::Cursor::new(Vec::new());
     ramp.write_to(&mut file, image::ImageFormat::Bmp)
-        .map_err(|error| crate::MediaError::damaged(Format::Bmp, error))?;
+        .map_err(|error| MediaError::damaged(Format::Bmp, error))?;
     Ok(file.into_inner().into())
 }

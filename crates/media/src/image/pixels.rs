@@ -9,6 +9,7 @@ use moxcms::ColorProfile;
 
 use super::colour;
 use crate::error::Result;
+use crate::facts::Hdr;
 use crate::{MediaError, Resolution};
 
 /// Pixels as they are stored, with the rotation and colour conversion that they still need. Both
@@ -20,6 +21,8 @@ pub(crate) struct Pixels {
     pub(crate) alpha: bool,
     /// The colour space, unless it is sRGB.
     pub(crate) profile: Option<ColorProfile>,
+    /// If it is set, it takes the place of `profile`.
+    pub(crate) hdr: Option<Hdr>,
     pub(crate) exif: Option<Vec<u8>>,
     /// What could not be read, if anything.
     pub(crate) loss: Option<String>,
@@ -36,6 +39,7 @@ impl Pixels {
             orientation: Orientation::NoTransforms,
             alpha: false,
             profile: None,
+            hdr: None,
             exif: None,
             loss: None,
         }
@@ -47,6 +51,10 @@ impl Pixels {
         image
             .map(Self::opaque)
             .ok_or_else(|| MediaError::Decoder("gave an incomplete picture".into()))
+    }
+
+    pub(super) fn is_transparent(&self) -> bool {
+        self.alpha && self.rgba.pixels().any(|pixel| pixel[3] < 255)
     }
 
     /// The upright size.
@@ -63,7 +71,9 @@ impl Pixels {
         } else {
             resize(&self.rgba, stored, self.alpha)?
         };
-        if let Some(profile) = &self.profile {
+        if let Some(hdr) = self.hdr {
+            hdr.to_srgb(&mut small);
+        } else if let Some(profile) = &self.profile {
             colour::to_srgb(&mut small, profile);
         }
         Ok(upright(small, self.orientation))
@@ -80,7 +90,12 @@ impl Pixels {
         let strip = |index: u32| {
             let top = (u64::from(height - tall) * u64::from(index) / u64::from(count - 1)) as u32;
             let rgba = imageops::crop_imm(&whole, 0, top, width, tall).to_image();
-            Self { alpha: self.alpha, profile: self.profile.clone(), ..Self::opaque(rgba) }
+            Self {
+                alpha: self.alpha,
+                profile: self.profile.clone(),
+                hdr: self.hdr,
+                ..Self::opaque(rgba)
+            }
         };
         (0..count).map(strip).collect()
     }

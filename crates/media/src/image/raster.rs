@@ -10,7 +10,7 @@ use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, ImageResult, L
 use super::pixels::is_sideways;
 use super::{Pixels, colour};
 use crate::error::Result;
-use crate::facts::ImageFacts;
+use crate::facts::{Hdr, ImageFacts};
 use crate::{Format, MediaError, Resolution};
 
 /// Bounds what a header may unpack, such as a compressed colour profile.
@@ -46,7 +46,8 @@ pub(super) fn probe(format: Format, bytes: &[u8]) -> Result<ImageFacts> {
             animated,
             plain: format != Format::Bmp
                 && orientation == Orientation::NoTransforms
-                && foreign.is_none(),
+                && foreign.is_none()
+                && hdr(format, bytes).is_none(),
             deep: colour.bytes_per_pixel() > colour.channel_count(),
             ..ImageFacts::still(
                 Resolution::new(width, height).transposed_if(is_sideways(orientation)),
@@ -64,9 +65,23 @@ pub(super) fn decode(format: Format, bytes: &[u8]) -> Result<Pixels> {
             alpha: decoder.color_type().has_alpha(),
             profile: colour::non_srgb_profile(decoder.icc_profile().ok().flatten().as_deref()),
             exif: decoder.exif_metadata().ok().flatten(),
+            hdr: hdr(format, bytes),
             loss: None,
             rgba: DynamicImage::from_decoder(decoder)?.into_rgba8(),
         })
     };
     read().map_err(|error| MediaError::damaged(format, error))
+}
+
+/// A PNG names its transfer function in a `cICP` chunk, before its pixels.
+fn hdr(format: Format, bytes: &[u8]) -> Option<Hdr> {
+    let mut chunks = bytes.get(8..).filter(|_| format == Format::Png)?;
+    loop {
+        let (length, rest) = chunks.split_first_chunk()?;
+        match rest {
+            [b'c', b'I', b'C', b'P', _, transfer, ..] => return Hdr::from_code((*transfer).into()),
+            [b'I', b'D', b'A', b'T', ..] => return None,
+            _ => chunks = rest.get(8 + u32::from_be_bytes(*length) as usize..)?,
+        }
+    }
 }

@@ -14,7 +14,6 @@ use crate::{Format, MediaError, Resolution};
 /// A small drawing is enlarged to this, so that its text can be read.
 const MIN_SIDE: f32 = 768.0;
 const MAX_SIDE: f32 = 8192.0;
-const MAX_DEPTH: usize = 256;
 const BUILT_IN_FONT: &str = "DejaVu Sans";
 
 /// The system's fonts, and a built-in one for machines that have none.
@@ -36,7 +35,7 @@ fn damaged(cause: impl std::fmt::Display) -> MediaError {
 
 fn parse(bytes: &[u8]) -> Result<Tree> {
     let text = encoding_rs::UTF_8.decode(bytes).0;
-    check_depth(&text)?;
+    crate::nesting::check_depth(Format::Svg, &text)?;
     let mut resolvers = usvg::Resolvers { font: &*FONTS, ..usvg::Resolvers::default() };
     resolvers.image_href.resolve_string = Box::new(|_, _, _| None);
     // An embedded picture is held to the limit that it would meet as a file.
@@ -52,24 +51,6 @@ fn parse(bytes: &[u8]) -> Result<Tree> {
     });
     let options = usvg::Options { font_family: BUILT_IN_FONT.into(), ..usvg::Options::default() };
     Tree::from_str(text.trim_start(), &options, &resolvers).map_err(damaged)
-}
-
-/// The parser recurses, and a stack overflow cannot be caught.
-fn check_depth(text: &str) -> Result<()> {
-    use quick_xml::events::Event;
-    let mut reader = quick_xml::Reader::from_str(text);
-    let mut depth = 0usize;
-    loop {
-        match reader.read_event().map_err(damaged)? {
-            Event::Start(_) if depth == MAX_DEPTH => {
-                return Err(MediaError::over("its nesting", format!("{MAX_DEPTH} levels")));
-            }
-            Event::Start(_) => depth += 1,
-            Event::End(_) => depth = depth.saturating_sub(1),
-            Event::Eof => return Ok(()),
-            _ => {}
-        }
-    }
 }
 
 fn natural_size(tree: &Tree) -> Resolution {

@@ -33,8 +33,12 @@ impl PlanContext<'_> {
     pub(crate) fn uses_ocr(&self) -> bool {
         self.has_ocr
             && !self.for_channel()
-            && (self.format.kind() == Kind::Image || self.format == Format::Pdf)
+            && (self.format.kind() == Kind::Image || self.may_hold_figures())
             && self.accepts.ocr.unwrap_or_else(|| self.describes())
+    }
+
+    fn may_hold_figures(&self) -> bool {
+        self.format.kind() == Kind::Document && !self.format.is_text()
     }
 
     /// The receiver's limits on one kind, tightened by its limit on a whole request.

@@ -41,7 +41,7 @@ pub(crate) fn check_pixels(format: Format, size: Resolution) -> Result<()> {
 pub(crate) fn check_facts(settings: &Settings, format: Format, facts: &Facts) -> Result<()> {
     match facts {
         Facts::Image(image) => {
-            check_pages(settings, image.pages)?;
+            check_pages(settings.documents.max_pages, image.pages)?;
             if format == Format::Svg {
                 // A drawing has no pixels until it is drawn, and is drawn at the size wanted.
                 return Ok(());
@@ -71,13 +71,12 @@ pub(crate) fn check_facts(settings: &Settings, format: Format, facts: &Facts) ->
             check_pixels(format, video.size)?;
             check_length(video.secs, settings.video.max_duration_secs, "video")
         }
-        Facts::Pdf { pages, .. } => check_pages(settings, *pages),
+        Facts::Pdf { pages, .. } => check_pages(settings.documents.max_pages, *pages),
         Facts::Document => Ok(()),
     }
 }
 
-fn check_pages(settings: &Settings, pages: u32) -> Result<()> {
-    let limit = settings.documents.max_pages;
+pub(crate) fn check_pages(limit: u32, pages: u32) -> Result<()> {
     if pages > limit {
         return Err(MediaError::over(
             format!("{pages} pages"),

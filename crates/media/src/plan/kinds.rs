@@ -27,12 +27,16 @@ pub(crate) enum Plan {
         transcribe: bool,
     },
     ConvertVideo(VideoTarget),
-    /// A PDF's text, and up to `max_images` of the pages that have none.
-    ReadPdf {
-        pages: Option<Encoding>,
-        max_images: u32,
-    },
-    ReadText,
+    /// A document's text, and its figures if they can be seen or described.
+    ReadDocument(Option<FigurePlan>),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct FigurePlan {
+    pub(crate) encoding: Encoding,
+    pub(crate) max_count: u32,
+    /// The limit on all of them together.
+    pub(crate) max_bytes: u64,
 }
 
 #[derive(Debug, Clone, PartialEq)]

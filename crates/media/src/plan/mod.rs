@@ -11,13 +11,13 @@ use damda_core::Kind;
 
 pub(crate) use context::PlanContext;
 pub(crate) use frames::{ChosenFrame, FramePlan};
-pub(crate) use intake::{check_facts, check_pixels, check_size};
-pub(crate) use kinds::{AudioTarget, Plan, VideoTarget};
+pub(crate) use intake::{check_facts, check_pages, check_pixels, check_size};
+pub(crate) use kinds::{AudioTarget, FigurePlan, Plan, VideoTarget};
 pub(crate) use picture::{Encoding, ImagePlan};
 
+use crate::MediaError;
 use crate::error::Result;
 use crate::facts::Facts;
-use crate::{Format, MediaError};
 use kinds::native_tokens;
 
 pub(crate) fn no_vision_model() -> MediaError {
@@ -63,43 +63,27 @@ pub(crate) fn plan(context: &PlanContext<'_>, facts: &Facts) -> Result<Plan> {
             })
         }
         _ if channel => delivery::document(context),
-        &Facts::Pdf { pages, encrypted } => {
-            let max_pages = context
-                .limits(Kind::Document)
-                .and_then(|limits| limits.max_pages)
-                .unwrap_or(u32::MAX);
-
-            if !encrypted
+        &Facts::Pdf { pages, needs_reading } => {
+            let max_pages = context.limits(Kind::Document).and_then(|limits| limits.max_pages);
+            let is_native = !needs_reading
                 && is_affordable
-                && pages <= max_pages
-                && delivery::document(context).is_ok()
-            {
-                return Ok(Plan::Original(Kind::Document));
-            }
-            let image_limits = context.image_limits();
-            let max_images = image_limits
-                .as_ref()
-                .map_or(0, |limits| picture::max_pictures(context, limits).min(pages));
-            let encoding = image_limits
-                .map(|limits| Encoding::new(context, &limits, max_images, false))
-                .transpose()?;
-            Ok(Plan::ReadPdf { pages: encoding, max_images })
+                && max_pages.is_none_or(|most| pages <= most)
+                && delivery::document(context).is_ok();
+            if is_native { Ok(Plan::Original(Kind::Document)) } else { read_document(context) }
         }
-        Facts::Document => match context.format {
-            format if format.is_text() || matches!(format, Format::Docx | Format::Xlsx) => {
-                Ok(Plan::ReadText)
-            }
-            Format::Unknown => {
-                Err(MediaError::Unsupported("it is neither a known format nor UTF-8 text".into()))
-            }
-            Format::Zip => Err(MediaError::Unsupported(
-                "ZIP archives are not opened; send the files in it".into(),
-            )),
-            format => Err(MediaError::Unsupported(format!(
-                "{format} files are not read; save it as PDF, DOCX or XLSX"
-            ))),
-        },
+        Facts::Document => read_document(context),
     }
+}
+
+pub(crate) fn read_document(context: &PlanContext<'_>) -> Result<Plan> {
+    let figures = context.image_limits().map(|limits| {
+        Ok::<_, MediaError>(FigurePlan {
+            encoding: Encoding::new(context, &limits, 1, false)?,
+            max_count: picture::max_pictures(context, &limits),
+            max_bytes: context.accepts.max_request_bytes.unwrap_or(u64::MAX),
+        })
+    });
+    Ok(Plan::ReadDocument(figures.transpose()?))
 }
 
 #[cfg(test)]

@@ -40,6 +40,8 @@ pub(crate) struct Encoding {
     pub(crate) prefer_lossless: bool,
     pub(crate) quality: u8,
     pub(crate) keep_exif: bool,
+    /// Whether transparency is replaced by a backdrop. Most providers would show it as black.
+    pub(crate) is_opaque: bool,
 }
 
 impl Encoding {
@@ -71,6 +73,7 @@ impl Encoding {
             prefer_lossless,
             quality: settings.resize_quality.clamp(1, 100),
             keep_exif: !settings.strip_exif,
+            is_opaque: !context.for_channel(),
         };
         if (encoding.lossless.is_none() && !encoding.jpeg)
             || encoding.bounds.pixels().min(encoding.max_pixels) == 0
@@ -93,6 +96,7 @@ impl Encoding {
             prefer_lossless: false,
             quality: 95,
             keep_exif: false,
+            is_opaque: true,
         }
     }
 

@@ -1,6 +1,7 @@
 use damda_core::Accepts;
 
 use super::*;
+use crate::Format;
 use crate::facts::{AudioFacts, Frame, ImageFacts, VideoFacts};
 use crate::{Resolution, Settings, targets};
 
@@ -40,6 +41,7 @@ fn video(secs: u32, frames_per_key: u32) -> VideoFacts {
         secs: secs.into(),
         size: Resolution::new(1920, 1080),
         turns: 0,
+        hdr: None,
         codec: "h264".into(),
         audio_codec: None,
         frames: (0..secs * 25).map(frame).collect(),
@@ -121,7 +123,7 @@ fn a_pdf_goes_whole_only_where_it_is_taken_and_affordable() {
     let settings = Settings::default();
     accepts.max_text_tokens = Some(20_000);
     let whole = |pages, encrypted| {
-        plan_for(&accepts, &settings, Format::Pdf, &Facts::Pdf { pages, encrypted })
+        plan_for(&accepts, &settings, Format::Pdf, &Facts::Pdf { pages, needs_reading: encrypted })
             == Ok(Plan::Original(Kind::Document))
     };
     assert_eq!([whole(10, false), whole(11, false), whole(1, true)], [true, false, false]);

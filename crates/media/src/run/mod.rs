@@ -1,9 +1,11 @@
 //! Carries out a plan, and notes what it changed.
 
 mod documents;
+mod figures;
 mod ocr;
 mod pictures;
 mod sound;
+mod speech;
 mod text;
 mod video;
 
@@ -35,6 +37,7 @@ pub(crate) struct Runner<'a> {
     notes: Vec<Note>,
     /// False when a model failed, so that another try may give more.
     is_cacheable: bool,
+    is_outline: bool,
 }
 
 impl<'a> Runner<'a> {
@@ -57,6 +60,7 @@ impl<'a> Runner<'a> {
             parts: Vec::new(),
             notes: Vec::new(),
             is_cacheable: true,
+            is_outline: false,
         }
     }
 
@@ -76,9 +80,7 @@ impl<'a> Runner<'a> {
             }
             (Plan::Image(plan), Facts::Image(image)) => self.picture(Some(plan), image).await?,
             (Plan::Ocr, Facts::Image(image)) => self.picture(None, image).await?,
-            (Plan::Transcribe, _) => {
-                self.transcribe(self.resources.settings.audio.max_duration_secs).await?
-            }
+            (Plan::Transcribe, _) => self.transcribe().await?,
             (Plan::ConvertAudio(target), _) => self.convert_audio(&target).await?,
             (Plan::SampleVideo { frames, transcribe }, Facts::Video(video)) => {
                 self.sample_video(frames, transcribe, video).await?
@@ -86,10 +88,7 @@ impl<'a> Runner<'a> {
             (Plan::ConvertVideo(target), Facts::Video(video)) => {
                 self.convert_video(&target, video).await?
             }
-            (Plan::ReadPdf { pages, max_images }, &Facts::Pdf { pages: count, .. }) => {
-                self.read_pdf(pages, max_images, count).await?
-            }
-            (Plan::ReadText, _) => self.read_text().await?,
+            (Plan::ReadDocument(figures), _) => self.read_document(figures).await?,
             (plan, _) => {
                 return Err(MediaError::Unsupported(format!(
                     "{plan:?} does not apply to {}",
@@ -98,17 +97,21 @@ impl<'a> Runner<'a> {
             }
         }
         self.keep_text_in_budget();
-        Ok((
-            Fitted {
-                detected: self.format,
-                parts: self.parts,
-                notes: self.notes,
-                file_tokens,
-                cached: false,
-                is_partial: !self.is_cacheable,
-            },
-            self.is_cacheable,
-        ))
+        let fitted = Fitted {
+            file_tokens,
+            is_outline: self.is_outline,
+            is_partial: !self.is_cacheable,
+            ..Fitted::new(self.format, self.parts, self.notes)
+        };
+        Ok((fitted, self.is_cacheable))
+    }
+
+    fn text_tokens(&self) -> u32 {
+        let each = self.parts.iter().map(|part| match part {
+            FittedPart::Text { text, .. } => tokens::estimate(text),
+            FittedPart::File { .. } => 0,
+        });
+        each.sum()
     }
 
     fn label(&mut self, text: impl Into<String>) {
@@ -139,15 +142,7 @@ impl<'a> Runner<'a> {
 
     async fn cache_text(&self, key: Key, text: &str, notes: Vec<Note>) {
         let parts = vec![FittedPart::text(TextRole::Label, text)];
-        let reading = Fitted {
-            detected: self.format,
-            parts,
-            notes,
-            file_tokens: 0,
-            cached: false,
-            is_partial: false,
-        };
-        self.resources.cache.put(key, &reading).await;
+        self.resources.cache.put(key, &Fitted::new(self.format, parts, notes)).await;
     }
 
     fn note_once(&mut self, note: Note) {
@@ -156,8 +151,7 @@ impl<'a> Runner<'a> {
         }
     }
 
-    /// Enforces the limit on tokens over all text parts, labels included. A document's reader has
-    /// already stopped at that limit.
+    /// Enforces the limit on tokens over all text parts, labels included.
     fn keep_text_in_budget(&mut self) {
         let mut left = self.max_tokens;
         let mut cut = false;

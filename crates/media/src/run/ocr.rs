@@ -19,6 +19,11 @@ pub(super) fn is_mostly_text(page: &PageText) -> bool {
     page.rows().count() >= PAGE_ROWS && page.text().chars().count() >= PAGE_CHARACTERS
 }
 
+/// A page is named only if it is one of several.
+pub(super) fn place_of(page: &PageText, has_pages: bool) -> Option<String> {
+    page.number.filter(|_| has_pages).map(|number| format!("page {number}"))
+}
+
 impl Runner<'_> {
     /// The text of each page of a picture, up to the limit on pages.
     pub(super) async fn ocr_picture(&mut self, facts: &ImageFacts) -> Result<Vec<PageText>> {
@@ -34,27 +39,31 @@ impl Runner<'_> {
                 self.resources.decoders.run(self.image_job(plan).await?).await?;
             Ok(decoded.pictures)
         };
-        let pages = self.recognized(1, count, decoding).await?;
+        let pages = self.recognized(None, 1, count, decoding).await?;
         self.note_ocr_limit(facts.pages - count);
         Ok(pages)
     }
 
     /// The text of one page of a PDF, from its picture.
     pub(super) async fn ocr_pdf_page(&self, number: u32) -> Result<PageText> {
-        let job = Job::PdfPage { source: self.input.source.clone(), number };
-        let drawing = async { Ok(vec![self.resources.decoders.run(job).await?]) };
-        Ok(self.recognized(number, 1, drawing).await?.pop().unwrap_or_default())
+        let source = self.input.source.clone();
+        let job = Job::PdfPages { source, numbers: vec![number], encoding: Encoding::for_ocr() };
+        let drawing = self.resources.decoders.run(job);
+        Ok(self.recognized(None, number, 1, drawing).await?.pop().unwrap_or_default())
     }
 
-    async fn recognized(
+    /// `figure` is set for a picture that lies inside the file.
+    pub(super) async fn recognized(
         &self,
+        figure: Option<usize>,
         first_page: u32,
         count: u32,
         pictures: impl Future<Output = Result<Vec<Picture>>>,
     ) -> Result<Vec<PageText>> {
         let recognizer = self.resources.recognizer()?;
         let key = async |recognizer: &dyn TextRecognizer| {
-            let variant = ("ocr", recognizer.name().await, first_page, count);
+            let kind = figure.map_or("ocr".into(), |index| format!("ocr of figure {index}"));
+            let variant = (kind, recognizer.name().await, first_page, count);
             Key::for_derived_text(&self.input.owner, self.content, &variant)
         };
         let kept = self.cached_text(&key(recognizer).await).await;
@@ -76,21 +85,19 @@ impl Runner<'_> {
         Ok(pages)
     }
 
-    /// Adds a page's text, and says what of it is missing.
-    pub(super) fn push_ocr(&mut self, page: &PageText, has_pages: bool) {
-        self.push_ocr_loss(page, has_pages);
+    /// A page's text, under the name of its place. It notes what of the text is missing.
+    pub(super) fn ocr_part(&mut self, page: &PageText, place: Option<&str>) -> Option<FittedPart> {
+        self.note_ocr_loss(page, place);
         if page.lines.is_empty() {
-            return;
+            return None;
         }
-        let number = page.number.filter(|_| has_pages);
-        let heading = number.map(|number| format!("[page {number}]\n")).unwrap_or_default();
-        self.parts.push(FittedPart::text(TextRole::Ocr, heading + &page.text()));
         self.note_once(Note::change("text read by OCR"));
+        let heading = place.map(|place| format!("[{place}]\n")).unwrap_or_default();
+        Some(FittedPart::text(TextRole::Ocr, heading + &page.text()))
     }
 
-    pub(super) fn push_ocr_loss(&mut self, page: &PageText, has_pages: bool) {
-        let number = page.number.filter(|_| has_pages);
-        let place = number.map(|number| format!("page {number}: ")).unwrap_or_default();
+    pub(super) fn note_ocr_loss(&mut self, page: &PageText, place: Option<&str>) {
+        let place = place.map(|place| format!("{place}: ")).unwrap_or_default();
         self.notes.extend(page.loss.as_ref().map(|loss| Note::loss(place + loss)));
     }
 

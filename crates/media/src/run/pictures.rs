@@ -3,7 +3,7 @@
 use damda_core::{ContentHash, PageText, units};
 
 use super::Runner;
-use super::ocr::is_mostly_text;
+use super::ocr::{is_mostly_text, place_of};
 use crate::decode::Job;
 use crate::error::Result;
 use crate::facts::ImageFacts;
@@ -34,7 +34,10 @@ impl Runner<'_> {
             None => Err(plan::no_vision_model()),
         };
         self.fall_back_to_ocr(shown, &pages)?;
-        pages.iter().for_each(|page| self.push_ocr(page, facts.pages > 1));
+        for page in &pages {
+            let part = self.ocr_part(page, place_of(page, facts.pages > 1).as_deref());
+            self.parts.extend(part);
+        }
         Ok(())
     }
 
@@ -47,7 +50,7 @@ impl Runner<'_> {
     }
 
     /// Turns a failed description into a note if OCR found text, since that text is still of use.
-    pub(super) fn fall_back_to_ocr(&mut self, shown: Result<()>, pages: &[PageText]) -> Result<()> {
+    fn fall_back_to_ocr(&mut self, shown: Result<()>, pages: &[PageText]) -> Result<()> {
         match shown {
             Err(MediaError::Model(cause)) if pages.iter().any(|page| !page.lines.is_empty()) => {
                 self.note_once(Note::loss(format!("only its text is used: {cause}")));
@@ -125,19 +128,23 @@ impl Runner<'_> {
         Ok(Job::Avif { file, colour, alpha, plan })
     }
 
-    /// Adds the picture, or its description for a receiver that cannot see.
     pub(super) async fn push_picture(&mut self, picture: Picture) -> Result<()> {
+        let part = self.picture_part(picture).await?;
+        self.parts.push(part);
+        Ok(())
+    }
+
+    /// The picture, or its description for a receiver that cannot see.
+    pub(super) async fn picture_part(&mut self, picture: Picture) -> Result<FittedPart> {
         let Some(describer) = self.describer else {
-            self.parts.push(FittedPart::file(picture.format, picture.data));
-            return Ok(());
+            return Ok(FittedPart::file(picture.format, picture.data));
         };
         let variant = ("description", describer.name(), ContentHash::of(&picture.data));
         let describe = async {
             Ok((describer.describe(picture.format.mime(), picture.data.clone()).await?, Vec::new()))
         };
         let (description, _) = self.derived_text(&variant, describe).await?;
-        self.parts.push(FittedPart::text(TextRole::Description, description));
         self.note_once(Note::change(format!("described by {}", describer.name())));
-        Ok(())
+        Ok(FittedPart::text(TextRole::Description, description))
     }
 }

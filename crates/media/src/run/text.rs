@@ -1,61 +1,87 @@
 //! Gathers all of a file's text, with the position of each line.
 
-use damda_core::PageText;
+use damda_core::{PageText, tokens};
 
 use super::Runner;
+use super::ocr::place_of;
 use crate::decode::Job;
-use crate::document::pdf::{PageLines, TextLayer};
+use crate::document::Markup;
+use crate::document::pdf::PageLines;
 use crate::error::Result;
 use crate::facts::Facts;
-use crate::plan::Plan;
-use crate::{FileText, FittedPart, Note, TextRole};
+use crate::{FileText, Note};
 
 impl Runner<'_> {
-    pub(crate) async fn file_text(mut self, facts: &Facts, plan: Result<Plan>) -> Result<FileText> {
+    pub(crate) async fn file_text(mut self, facts: &Facts) -> Result<FileText> {
         let pages = match facts {
             Facts::Image(image) => self.ocr_picture(image).await?,
             Facts::Pdf { .. } => self.pdf_pages().await?,
-            _ => {
-                let (fitted, _) = Box::pin(self.run(plan?, facts)).await?;
-                let pages = fitted.parts.iter().filter_map(|part| match part {
-                    FittedPart::Text { role: TextRole::Document | TextRole::Transcript, text } => {
-                        Some(PageText::from_plain(text))
-                    }
-                    _ => None,
-                });
-                return Ok(FileText { pages: pages.collect(), notes: fitted.notes });
+            Facts::Video(video)
+                if video.audio_codec.is_none() || !self.resources.settings.video.extract_audio =>
+            {
+                Vec::new()
             }
+            _ => self.running_text(facts).await?,
         };
-        pages.iter().for_each(|page| self.push_ocr_loss(page, pages.len() > 1));
+        for page in &pages {
+            self.note_ocr_loss(page, place_of(page, pages.len() > 1).as_deref());
+        }
         Ok(FileText { pages, notes: self.notes })
     }
 
+    async fn running_text(&mut self, facts: &Facts) -> Result<Vec<PageText>> {
+        let content = match facts {
+            Facts::Document => self.document_content(Markup::CurrentWords).await?,
+            _ => self.spoken_content().await?,
+        };
+        self.notes.extend(content.notes.iter().cloned());
+        let mut text = String::new();
+        for passage in &content.passages {
+            text.extend([if passage.is_continued { "" } else { "\n" }, &passage.text]);
+        }
+        let text = text.trim_start_matches('\n');
+        let kept = tokens::prefix(text, self.max_tokens);
+        if kept.len() < text.len() {
+            self.note_cut("; the rest is left out");
+        }
+        let mut pages = Vec::from_iter((!kept.is_empty()).then(|| PageText::from_plain(kept)));
+        // A photo that is pasted into a document is often all that it holds.
+        if tokens::estimate(kept) < 50 {
+            let all: Vec<usize> = (0..content.figures.len()).collect();
+            let mut recognized = self.recognize_figures(&content, &all).await;
+            pages.extend(all.iter().filter_map(|index| recognized.remove(index)));
+        } else if !content.figures.is_empty() {
+            self.notes.push(Note::loss("its pictures were not read"));
+        }
+        Ok(pages)
+    }
+
     async fn pdf_pages(&mut self) -> Result<Vec<PageText>> {
-        let job = Job::PdfLines { source: self.input.source.clone(), max_tokens: self.max_tokens };
-        let layer: TextLayer = self.resources.decoders.run(job).await?;
+        let layer: Vec<PageLines> =
+            self.resources.decoders.run(Job::PdfLines(self.input.source.clone())).await?;
+        let limit = self.resources.settings.ocr.max_pages;
         let mut pages = Vec::new();
         let mut scans: u32 = 0;
-        for PageLines { number, lines } in layer.pages {
-            scans += u32::from(lines.is_none());
-            let mut page = match lines {
-                Some(lines) => PageText::new(lines),
-                None if scans > self.resources.settings.ocr.max_pages => continue,
-                None => match self.ocr_pdf_page(number).await {
-                    Ok(page) => page,
-                    Err(error) if pages.is_empty() => return Err(error),
-                    Err(error) => {
-                        self.note_ocr_failure(&error);
-                        continue;
-                    }
-                },
-            };
+        let mut used = 0;
+        for PageLines { number, lines, is_scan } in layer {
+            if used > self.max_tokens {
+                self.notes.push(Note::loss(format!("its text was read up to page {number}")));
+                break;
+            }
+            scans += u32::from(is_scan);
+            let mut page = PageText::new(lines);
+            if is_scan && scans <= limit {
+                match self.ocr_pdf_page(number).await {
+                    Ok(recognized) => page = recognized,
+                    Err(error) if pages.is_empty() && page.lines.is_empty() => return Err(error),
+                    Err(error) => self.note_ocr_failure(&error),
+                }
+            }
             page.number = Some(number);
-            pages.push(page);
+            used += tokens::estimate(&page.text());
+            pages.extend((!page.lines.is_empty() || page.loss.is_some()).then_some(page));
         }
-        self.note_ocr_limit(scans.saturating_sub(self.resources.settings.ocr.max_pages));
-        if let Some(number) = layer.cut_at {
-            self.notes.push(Note::loss(format!("its text was read up to page {number}")));
-        }
+        self.note_ocr_limit(scans.saturating_sub(limit));
         Ok(pages)
     }
 }

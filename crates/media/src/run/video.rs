@@ -30,9 +30,7 @@ impl Runner<'_> {
         } else if !transcribe {
             self.notes
                 .push(Note::change("its sound was left out (multimodal.video.extract_audio)"));
-        } else if let Err(error) =
-            self.transcribe(self.resources.settings.video.max_duration_secs).await
-        {
+        } else if let Err(error) = self.transcribe().await {
             self.notes.push(Note::loss(format!("its sound was left out: {error}")));
             self.is_cacheable = self.resources.transcriber.is_none();
         }
@@ -46,8 +44,13 @@ impl Runner<'_> {
             .frames(self.format, &self.input.source, &plan)
             .await?;
         let (times, frames): (Vec<f64>, Vec<_>) = raw.frames.iter().cloned().unzip();
-        let job =
-            Job::Frames { frames, size: plan.size, turns: video.turns, encoding: plan.encoding };
+        let job = Job::Frames {
+            frames,
+            size: plan.size,
+            turns: video.turns,
+            hdr: video.hdr,
+            encoding: plan.encoding,
+        };
         let pictures: Vec<Option<Picture>> = self.resources.decoders.run(job).await?;
 
         let planned = plan.picks.len();

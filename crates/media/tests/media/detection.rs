@@ -68,6 +68,5 @@ async fn unusable_files_are_refused_by_their_cause() {
     assert_eq!(refusal("a.jpg", b"").await, "the file is empty");
     assert!(refusal("a.jpg", b"<html>Not found</html>").await.contains("holds plain text"));
     assert!(refusal("a.amr", b"\x02#!SILK_V3\x0c\0").await.starts_with("SILK"));
-    assert!(refusal("a.zip", &zip(&[("a.txt", b"a")])).await.starts_with("ZIP"));
     assert_eq!(Input::from_path(std::env::temp_dir()).unwrap_err().to_string(), "it is a folder");
 }

@@ -8,6 +8,7 @@ mod caching;
 mod detection;
 mod documents;
 mod fetching;
+mod fuzzing;
 mod mutations;
 mod outward;
 mod pictures;

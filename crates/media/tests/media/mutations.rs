@@ -115,6 +115,8 @@ async fn native_formats() {
         "a.docx",
         crate::documents::docx("<w:p><w:r><w:t>Words</w:t></w:r></w:p>"),
     ));
+    originals.push(Input::from_bytes("a.msg", crate::documents::outlook_mail()));
+    originals.push(Input::from_bytes("a.hwp", crate::documents::hangul_document()));
     originals.push(Input::from_bytes(
         "a.svg",
         "<svg xmlns='http://www.w3.org/2000/svg' width='90' height='60'><circle r='40'/><text \

@@ -70,7 +70,13 @@ async fn transparency_stays_or_becomes_a_backdrop_on_which_ink_shows() {
     for path in fixtures("transparent.") {
         let input = Input::from_path(&path).unwrap();
         let what = path.display().to_string();
-        let png_or_jpeg = targets::provider("ollama").unwrap();
+        let mut png_or_jpeg = targets::provider("ollama").unwrap();
+        assert_shows(
+            &only_file(&media().fit(&input, &png_or_jpeg).await.unwrap()).1,
+            INK_ON_WHITE,
+            &what,
+        );
+        png_or_jpeg.audience = Audience::Channel;
         let (format, picture) = only_file(&media().fit(&input, &png_or_jpeg).await.unwrap());
         assert_eq!(
             (format, quarters(&picture).map(|pixel| pixel[3] > 127)),
@@ -269,4 +275,41 @@ async fn only_avif_needs_ffmpeg() {
             .to_string()
             .starts_with("AVIF needs FFmpeg; install")
     );
+}
+
+#[tokio::test]
+async fn white_and_black_print_on_a_transparent_picture_both_show() {
+    let ink = |x: u32, y: u32| match (x < 30, y < 30) {
+        (true, true) => [0, 0, 0, 255],
+        (false, false) => [255; 4],
+        _ => [0; 4],
+    };
+    let mut png = std::io::Cursor::new(Vec::new());
+    let picture = image::RgbaImage::from_fn(60, 60, |x, y| image::Rgba(ink(x, y)));
+    picture.write_to(&mut png, image::ImageFormat::Png).unwrap();
+    let fitted =
+        media().fit(&Input::from_bytes("a.png", png.into_inner()), &model()).await.unwrap();
+    assert_shows(&only_file(&fitted).1, [[0; 3], [150; 3], [150; 3], [255; 3]], "both inks");
+}
+
+#[tokio::test]
+async fn a_high_dynamic_range_is_mapped_to_the_usual_colours() {
+    // Paper white, and sRGB's red at half of its brightness, as PQ codes with BT.2020 primaries.
+    let codes = |x: u32| if x < 30 { [148; 3] } else { [118, 68, 44] };
+    let mut png = std::io::Cursor::new(Vec::new());
+    let picture = image::RgbImage::from_fn(60, 60, |x, _| image::Rgb(codes(x)));
+    picture.write_to(&mut png, image::ImageFormat::Png).unwrap();
+    let mut png = img_parts::png::Png::from_bytes(png.into_inner().into()).unwrap();
+    png.chunks_mut().insert(1, img_parts::png::PngChunk::new(*b"cICP", vec![9, 16, 0, 1].into()));
+    let png = png.encoder().bytes();
+    let tags = "-color_primaries bt2020 -color_trc smpte2084 -colorspace bt2020nc";
+    let encode = format!(
+        "ffmpeg -v error -i {{}} -vf scale=out_color_matrix=bt2020,format=yuv420p10le {tags} -c:v ffv1 -f matroska -"
+    );
+    let video = tool(&encode, &png);
+    for input in [Input::from_bytes("a.png", png), Input::from_bytes("a.mkv", video)] {
+        let fitted = media().fit(&input, &model()).await.unwrap();
+        let [white, red] = [[231; 3], [186, 8, 8]];
+        assert_shows(&files(&fitted)[0].1, [white, red, white, red], input.name());
+    }
 }

@@ -119,3 +119,17 @@ async fn a_cut_off_recording_gives_its_readable_part_with_a_note() {
         );
     }
 }
+
+#[tokio::test]
+async fn channels_in_opposite_phase_do_not_cancel() {
+    let inverted = format!("{},pan=stereo|c0=c0|c1=-1*c0", speechlike(4));
+    let video = format!("{inverted} -f lavfi -i testsrc=d=4:s=64x48:r=2");
+    for input in
+        [generated("a.wav", &inverted), generated("a.opus", &inverted), generated("a.mp4", &video)]
+    {
+        let (media, service) = listening(media());
+        media.fit(&input, &model()).await.unwrap();
+        let heard = service.heard.lock().unwrap().concat();
+        assert!(heard.iter().any(|sample| *sample > 0.05), "{}", input.name());
+    }
+}

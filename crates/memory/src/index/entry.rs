@@ -14,6 +14,8 @@ use super::terms::{self, Term};
 const PIECE_TOKENS: u32 = 110;
 /// Anything shorter, such as a greeting or an abbreviation, is read with its neighbour.
 const MIN_SENTENCE_TOKENS: u32 = 6;
+/// A shorter line is a heading or an item, and ends where its writer ended it.
+const WRAPPED_LINE_BYTES: usize = 40;
 const SENTENCE_ENDS: [&str; 7] = [". ", "? ", "! ", "\n", "。", "？", "！"];
 
 #[derive(Serialize, Deserialize)]
@@ -50,11 +52,21 @@ pub(crate) fn text_of(part: &Part, attachment: &str) -> String {
         Part::Text { text } | Part::ToolResult { text, .. } => text.clone(),
         Part::ToolCall { name, arguments, .. } => format!("{name} {arguments}"),
         Part::Media(media) => format!(
-            "{}: {attachment}",
-            if media.is_image() { format!("photo {}", media.name) } else { media.name.clone() }
+            "{}: {}",
+            if media.is_image() { format!("photo {}", media.name) } else { media.name.clone() },
+            unwrapped(attachment),
         ),
         _ => String::new(),
     }
+}
+
+/// Joins the lines that a page's width has broken, so that sentences are whole. No byte moves.
+pub(crate) fn unwrapped(text: &str) -> String {
+    let lines = text.split_inclusive('\n').flat_map(|line| {
+        let is_wrapped = |words: &&str| words.len() >= WRAPPED_LINE_BYTES && !words.ends_with('|');
+        line.strip_suffix('\n').filter(is_wrapped).map_or([line, ""], |words| [words, " "])
+    });
+    lines.collect()
 }
 
 impl Entry {

@@ -6,8 +6,8 @@ use super::entry::Entry;
 use super::meaning::Probe;
 use super::terms::{self, Term};
 
-const BM25_K1: f32 = 1.2;
-const BM25_B: f32 = 0.4;
+pub(super) const BM25_K1: f32 = 1.2;
+pub(super) const BM25_B: f32 = 0.4;
 /// A code identifies a message by itself.
 const CODE_WEIGHT: f32 = 3.0;
 /// A long question is covered once this many rare words of it match.
@@ -60,8 +60,8 @@ pub(crate) struct Scan {
 pub(crate) struct Weights {
     pub(crate) each: Vec<f32>,
     /// The weight that covers the query.
-    whole: f32,
-    mean_length: f32,
+    pub(super) whole: f32,
+    pub(super) mean_length: f32,
 }
 
 impl Weights {

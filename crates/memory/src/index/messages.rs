@@ -104,6 +104,11 @@ impl Index {
         }
     }
 
+    pub(crate) fn entry(&self, conversation: &ConversationId, seq: u64) -> Option<&Entry> {
+        let thread = &self.threads[*self.places.get(conversation)?];
+        Some(&thread[thread.binary_search_by_key(&seq, |(_, entry)| entry.seq).ok()?].1)
+    }
+
     /// What to ask the database's index for, if its answer would spare a scan.
     pub(crate) fn probe_for(&self, query: &Query) -> Option<Vec<i8>> {
         self.postings.as_ref().filter(|_| query.only_in().is_none())?;

@@ -4,6 +4,7 @@ pub(crate) mod entry;
 mod evidence;
 pub(crate) mod meaning;
 pub(crate) mod messages;
+pub(crate) mod passages;
 pub(crate) mod rank;
 mod shortlist;
 pub(crate) mod terms;

@@ -81,9 +81,11 @@ pub(crate) async fn download(
         _ => {}
     }
 
-    // The type is the detected one, so HTML is plain text. Of the others, only SVG can run.
+    // The type is the detected one. Of those, only SVG, HTML and mail can run scripts.
     let (mime, disposition) = match media.mime.split_once('/') {
-        Some(("image", "svg+xml")) => ("application/octet-stream", "attachment"),
+        Some(("image", "svg+xml") | ("text", "html") | ("message", _)) => {
+            ("application/octet-stream", "attachment")
+        }
         Some(("image" | "audio" | "video", _)) => (&*media.mime, "inline"),
         _ => (&*media.mime, "attachment"),
     };

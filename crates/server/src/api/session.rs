@@ -16,6 +16,7 @@ use crate::caller::Caller;
 use crate::error::{ApiError, Result};
 use crate::json::Json;
 use crate::request_context::RequestContext;
+use crate::settings::Limits;
 use crate::state::{App, Server};
 
 const LINK: &str = "damda-link-";
@@ -47,6 +48,17 @@ impl Server {
         self.new_pass(LINK, LINK_LASTS).await
     }
 
+    /// The most that a turn's form may hold. Unless the limit was changed, the administrator's has
+    /// room for a long recording.
+    pub(crate) fn max_upload_bytes(&self, caller: &Caller) -> u64 {
+        let usual = self.limits.max_body_bytes;
+        if caller.owner.key.is_some() || usual != Limits::default().max_body_bytes {
+            return usual.get();
+        }
+        let largest = self.engine.attachments().media().administrator_settings().largest_file();
+        usual.get().max(largest.saturating_add(1 << 20))
+    }
+
     async fn new_pass(&self, kind: &str, lasts: SignedDuration) -> Result<String, StoreError> {
         let pass = format!("{kind}{}", hex::encode(&random_bytes()[..16]));
         self.engine.keys().add_token(&pass, Timestamp::now() + lasts).await?;
@@ -61,11 +73,11 @@ impl Server {
 pub(crate) async fn read_session(State(app): State<App>, caller: Caller) -> Json<Session> {
     let is_korean = app.bot().is_some_and(|bot| bot.language() == Language::Korean);
     Json(Session {
+        max_body_bytes: app.max_upload_bytes(&caller),
         key: caller.owner.key,
         language: if is_korean { "ko" } else { "en" },
         makes_images: app.catalog.painter(None).is_ok(),
         makes_speech: app.catalog.speaker(None).is_ok(),
-        max_body_bytes: app.limits.max_body_bytes.get(),
     })
 }
 

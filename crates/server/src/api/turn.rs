@@ -133,7 +133,7 @@ pub(crate) async fn ask(
     let rendering = (html == Some(true)).then(|| (String::new(), Instant::now()));
     let events = Events { app: app.clone(), base_url: app.base_url(request.headers()), rendering };
     let Received { value: (mut turn, mut message), retry_key, permit } =
-        receive(&app, request).await?;
+        receive(&app, &caller, request).await?;
     caller.name_user(turn.user.as_deref())?;
     let conversation = app.conversation(&caller, &label).await?;
     let models = match catalog::named(&turn.model) {
@@ -191,9 +191,17 @@ pub(crate) async fn ask(
 }
 
 /// The request, and a message with its files.
-async fn receive(app: &App, request: Request) -> Result<Received<(TurnBody, InputMessage)>> {
+async fn receive(
+    app: &App,
+    caller: &Caller,
+    request: Request,
+) -> Result<Received<(TurnBody, InputMessage)>> {
     if is_form(request.headers()) {
-        let Received { value: mut form, retry_key, permit } = Form::receive(app, request).await?;
+        let Received { value: mut form, retry_key, permit } =
+            Form::receive_up_to(app, request, app.max_upload_bytes(caller)).await?;
+        if caller.owner.key.is_none() {
+            form.files = form.files.into_iter().map(Attachment::from_administrator).collect();
+        }
         let schema = form.take("schema").map(|text| serde_json::from_str(&text));
         let make = form.take("make").map(|text| serde_json::from_value(text.into()));
         let turn = TurnBody {

@@ -43,9 +43,17 @@ fn malformed(problem: impl std::fmt::Display) -> ApiError {
 
 impl Form {
     pub(crate) async fn receive(server: &Server, request: Request) -> Result<Received<Self>> {
+        Self::receive_up_to(server, request, server.limits.max_body_bytes.get()).await
+    }
+
+    pub(crate) async fn receive_up_to(
+        server: &Server,
+        request: Request,
+        max_bytes: u64,
+    ) -> Result<Received<Self>> {
         let boundary = boundary(request.headers()).map_err(malformed)?;
         let mut fingerprint = Fingerprint::of(&request)?;
-        let mut reader = Reader::new(server, request.into_body())?;
+        let mut reader = Reader::new(server, request.into_body(), max_bytes)?;
         let unparsed = AtomicUsize::new(0);
         let mut refusal = None;
         let chunks = stream::try_unfold((&mut reader, &mut refusal), async |(reader, refusal)| {

@@ -21,7 +21,7 @@ impl<T: DeserializeOwned + Send + 'static> FromRequest<App> for Received<T> {
     /// Its declared type does not matter, since curl calls everything a form.
     async fn from_request(request: Request, app: &App) -> Result<Self> {
         let mut fingerprint = Fingerprint::of(&request)?;
-        let mut reader = Reader::new(app, request.into_body())?;
+        let mut reader = Reader::new(app, request.into_body(), app.limits.max_body_bytes.get())?;
         let mut spool = Spool::new();
         let mut shape = Shape::default();
         while let Some(chunk) = reader.chunk().await? {

@@ -55,6 +55,7 @@ pub(super) struct Reader<'a> {
     body: Body,
     began: Instant,
     read: u64,
+    max_bytes: u64,
     permit: BodyPermit,
 }
 
@@ -72,24 +73,31 @@ pub(super) fn too_large(message: String) -> ApiError {
 
 impl<'a> Reader<'a> {
     /// A declared length is refused before any of the body is read.
-    pub(super) fn new(server: &'a Server, body: Body) -> Result<Self> {
+    pub(super) fn new(server: &'a Server, body: Body, max_bytes: u64) -> Result<Self> {
         let declared = body.size_hint().lower();
-        let mut reader =
-            Self { server, body, began: Instant::now(), read: 0, permit: BodyPermit::default() };
+        let mut reader = Self {
+            server,
+            body,
+            began: Instant::now(),
+            read: 0,
+            max_bytes,
+            permit: BodyPermit::default(),
+        };
         reader.make_room(declared)?;
         Ok(reader)
     }
 
     fn make_room(&mut self, bytes: u64) -> Result<()> {
-        let most = self.server.limits.max_body_bytes.get();
-        if bytes > most {
-            let limit = units::bytes(most);
+        if bytes > self.max_bytes {
+            let limit = units::bytes(self.max_bytes);
             return Err(too_large(format!(
                 "the request is over the limit of {limit} (limits.max_body_bytes)"
             )));
         }
         if bytes > SMALL_BYTES {
-            self.server.body_budget.grow(&mut self.permit, bytes)?;
+            // The administrator's larger upload is on disk, and counts as one of the usual limit.
+            let counted = bytes.min(self.server.limits.max_body_bytes.get());
+            self.server.body_budget.grow(&mut self.permit, counted)?;
         }
         Ok(())
     }

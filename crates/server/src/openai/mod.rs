@@ -5,6 +5,7 @@ pub(crate) mod embeddings;
 pub(crate) mod images;
 pub(crate) mod models;
 pub(crate) mod speech;
+mod subtitles;
 pub(crate) mod transcriptions;
 
 use std::collections::BTreeMap;

@@ -7,14 +7,15 @@ use async_trait::async_trait;
 use axum::extract::{Request, State};
 use axum::http::header::X_CONTENT_TYPE_OPTIONS;
 use axum::response::{IntoResponse, Response, Sse};
-use damda_core::{Accepts, Kind, ModelError, SPEECH_SAMPLE_RATE, Transcriber, Usage, tokens};
+use damda_core::{Kind, ModelError, SPEECH_SAMPLE_RATE, Transcriber, Usage, tokens};
 use damda_engine::{Attachment, AttachmentReport, Report, tokens_of_speech};
-use damda_media::{FittedPart, MediaError, TextRole};
+use damda_media::{MediaError, Timing};
 use serde::Serialize;
 use serde_json::json;
 use utoipa::ToSchema;
 
 use super::left_out;
+use super::subtitles::{self, Details};
 use crate::api::turn::Upload;
 use crate::body::{Form, Received};
 use crate::caller::{Caller, EndUser};
@@ -34,7 +35,7 @@ struct TranscriptionForm {
     model: Option<String>,
     /// An ISO 639-1 code.
     language: Option<String>,
-    /// `json`, `text` or `verbose_json`. There are no timestamps.
+    /// `json`, `text`, `verbose_json`, `srt` or `vtt`.
     response_format: Option<String>,
     /// Gives the text as one event, and then its end.
     stream: Option<bool>,
@@ -44,10 +45,13 @@ struct TranscriptionForm {
 #[derive(Serialize, ToSchema)]
 struct Transcription {
     text: String,
+    /// Only with `verbose_json`.
+    #[serde(flatten)]
+    details: Option<Details>,
     damda: Report,
 }
 
-/// Keeps a model's failure, of which fitting keeps only the words, and in a video only a note.
+/// Keeps a model's failure, of which the media pipeline keeps only the words.
 /// It also adds up the model's calls.
 struct Watched {
     model: Arc<dyn Transcriber>,
@@ -106,14 +110,17 @@ pub(crate) async fn transcribe(
     let model = form.take("model");
     let streams = form.take_flag("stream")? == Some(true);
     let format = form.take("response_format").unwrap_or_else(|| "json".into());
-    if !["json", "text", "verbose_json"].contains(&format.as_str()) {
-        return Err(ApiError::invalid(
-            "response_format",
-            "there are no timestamps; ask for json or text",
-        ));
-    }
+    let timing = match format.as_str() {
+        "json" | "text" => Timing::Minutes,
+        "verbose_json" | "srt" | "vtt" => Timing::Subtitles,
+        _ => {
+            return Err(ApiError::invalid(
+                "response_format",
+                "ask for json, text, verbose_json, srt or vtt",
+            ));
+        }
+    };
     let mut settings = app.engine.attachments().media().settings().clone();
-    settings.video.extract_audio = true;
     if let Some(language) = form.take("language").or_else(|| form.take("languages[]")) {
         let code = language.trim().split(['-', '_']).next().unwrap_or_default().to_lowercase();
         if code != "auto"
@@ -148,19 +155,16 @@ pub(crate) async fn transcribe(
     );
     let most = Usage::new(longest, longest, 0);
     let charge = app.charge(&caller, "transcription", transcriber.name(), most).await?;
-    let fitted = Box::pin(media.fit(&input, &Accepts::default())).await;
+    let transcript = Box::pin(media.transcript(&input, timing)).await;
     let usage = *transcriber.usage.lock().unwrap_or_else(PoisonError::into_inner);
     charge.record((usage.total_tokens > 0).then_some(usage)).await;
     transcriber.failure.get().cloned().map_or(Ok(()), Err)?;
-    let fitted = fitted.map_err(unreadable)?;
-    let texts = fitted.parts.into_iter().filter_map(|part| match part {
-        FittedPart::Text { role: TextRole::Transcript, text, .. } => Some(text),
-        _ => None,
-    });
+    let transcript = transcript.map_err(unreadable)?;
+    let texts = transcript.segments.iter().map(|segment| segment.text.as_str());
     let text = texts.collect::<Vec<_>>().join(" ");
 
     let mut report = app.report_of(transcriber.name(), usage);
-    let actions = fitted.notes.iter().map(ToString::to_string).collect();
+    let actions = transcript.notes.iter().map(ToString::to_string).collect();
     report.attachments.push(AttachmentReport {
         name,
         detected: Some(detected.mime().into()),
@@ -169,9 +173,6 @@ pub(crate) async fn transcribe(
     });
     report.notes.extend(catalog::stand_in(&model, transcriber.name()));
     report.notes.extend(form.fields.keys().map(|name| left_out(name)));
-    report
-        .notes
-        .extend((format == "verbose_json").then(|| "`verbose_json` has no timestamps here".into()));
     Ok(if streams {
         let events = [
             json!({"type": "transcript.text.delta", "delta": text}),
@@ -179,9 +180,18 @@ pub(crate) async fn transcribe(
         ];
         let events = events.map(|data| Ok::<_, Infallible>(json_event(None, &data)));
         Sse::new(futures_util::stream::iter(events)).into_response()
-    } else if format == "text" {
-        ([(X_CONTENT_TYPE_OPTIONS, "nosniff")], text).into_response()
     } else {
-        Json(Transcription { text, damda: report }).into_response()
+        let plain = |text: String| ([(X_CONTENT_TYPE_OPTIONS, "nosniff")], text).into_response();
+        match format.as_str() {
+            "text" => plain(text),
+            "srt" => plain(subtitles::srt(&transcript.segments)),
+            "vtt" => plain(subtitles::vtt(&transcript.segments)),
+            _ => {
+                let language = &media.settings().audio.stt_language;
+                let details =
+                    (timing == Timing::Subtitles).then(|| Details::new(&transcript, language));
+                Json(Transcription { text, details, damda: report }).into_response()
+            }
+        }
     })
 }

@@ -243,6 +243,25 @@ impl Store {
         self.read(move |db| db.all(&sql, values, |row| rows::json(row, 0))).await
     }
 
+    /// The conversation's newest messages that have a document or a recording of some length.
+    pub async fn messages_with_long_files(
+        &self,
+        conversation: &Conversation,
+        limit: u32,
+    ) -> Result<Vec<Message>> {
+        let values = (conversation.owner.to_string(), conversation.id.to_string(), limit);
+        let sql = format!(
+            "SELECT {MESSAGE} FROM messages m WHERE m.serial IN
+             (SELECT a.serial FROM media f CROSS JOIN attachments a
+              WHERE f.owner_id = ?1 AND a.owner_id = ?1 AND a.hash = f.hash
+              AND f.reference NOT LIKE '%\"image/%' AND (f.text IS NULL
+              OR octet_length(f.text) > 1500 OR f.reference LIKE '%\"application/pdf%'))
+             AND m.conversation_id || '' = ?2 AND m.status IN ('active', 'summarized')
+             ORDER BY m.serial DESC LIMIT ?3"
+        );
+        self.read(move |db| db.all(&sql, values, rows::message)).await
+    }
+
     /// Notes that reading an attachment fell short. The wait for its next try grows each time.
     pub async fn retry_media_later(&self, owner: &OwnerId, hash: ContentHash) -> Result<()> {
         let key = [owner.to_string(), hash.to_string()];
