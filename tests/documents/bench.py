@@ -1,7 +1,7 @@
 """Documents and recordings: beside markitdown, at two sizes, and facts in a long file.
 
-Usage: PYTHONPATH=tests:scripts python tests/documents/bench.py [peer CASES_FOLDER | scale | facts]
-`peer` needs `markitdown[all]` in the same environment.
+Usage: PYTHONPATH=tests:scripts python tests/documents/bench.py COMMAND
+The commands are `scale`, `facts`, and `peer CASES_FOLDER PYTHON`, whose PYTHON has `markitdown[all]`.
 """
 
 import csv
@@ -38,7 +38,7 @@ def fit(path, out, home=None):
     return run_damda("media", "fit", path, "--for", "ollama", "--out", out, "--json", home=home)
 
 
-def peer(folder, cases):
+def peer(folder, cases, python):
     rows = Path(cases, "CASES.tsv").read_text().splitlines()
     rows = list(csv.DictReader(rows, delimiter="\t", quoting=csv.QUOTE_NONE))
     right, secs = [0, 0], [0.0, 0.0]
@@ -48,7 +48,7 @@ def peer(folder, cases):
         parts = json.loads(ours.out)["parts"]
         text = "\n".join(part["text"] for part in parts if part["type"] == "text")
         right[0] += is_right(case, text, any(part["type"] == "image" for part in parts))
-        theirs = timed([sys.executable, "-m", "markitdown", path], statuses=(0, 1))
+        theirs = timed([python, "-m", "markitdown", path], statuses=(0, 1))
         right[1] += is_right(case, theirs.out, "![" in theirs.out and "base64..." not in theirs.out)
         secs = [secs[0] + ours.secs, secs[1] + theirs.secs]
     for name, count, took in zip(["damda", "markitdown"], right, secs, strict=True):
@@ -59,7 +59,7 @@ def peer(folder, cases):
         "    with contextlib.suppress(Exception): reader.convert(path)\n"
         "print(time.perf_counter() - began)"
     )
-    warm = timed([sys.executable, "-c", script, *(Path(cases, row["file"]) for row in rows)])
+    warm = timed([python, "-c", script, *(Path(cases, row["file"]) for row in rows)])
     print(f"markitdown in one process, without its start: {float(warm.out):.2f} s")
 
 

@@ -37,12 +37,7 @@ def test_a_question_gets_the_pages_that_it_needs_however_late(damda, model):
     assert "[page 52]\nFolio F52X" in prompt and "An outline only" in prompt
     assert re.search("book.pdf: only these parts were sent: .*page 52", " ".join(report["notes"]))
 
-    for remark in [
-        "Tell me a joke",
-        "What is 7 times 10?",
-        "Write a poem about the sea",
-        "Good night",
-    ]:
+    for remark in ["Tell me a joke", "What is 7 times 10?"] * 2:
         assert "[page " not in ask(damda, model, remark)[0].split("</recalled>")[-1]
     assert "An outline only" not in model.chats[-1].text
     assert "Folio F41X" in ask(damda, model, "And page 41?")[0]

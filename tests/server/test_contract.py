@@ -86,7 +86,7 @@ parameters = {{ "path.id" = "spare" }}
         "--exclude-checks=positive_data_acceptance,ignored_auth",
         "--suppress-health-check=all",
     ]
-    assert "Tested: 34" in run(full, command, tmp_path)
+    assert "Tested: 38" in run(full, command, tmp_path)
     upstream.take_refusals()
 
 

@@ -2,7 +2,9 @@
 
 use damda_core::Conversation;
 use damda_core::channel::Incoming;
-use damda_engine::{ChatCommand, DAYS_IN_A_CHAT, Phrase, Task, describe, describe_spending};
+use damda_engine::{
+    Asker, ChatCommand, DAYS_IN_A_CHAT, Phrase, Task, TurnError, describe, describe_spending,
+};
 use damda_store::{OwnerName, Spender, StoreError};
 
 use crate::runner::ChannelRunner;
@@ -79,6 +81,24 @@ impl ChannelRunner {
                     engine.timezone(),
                 );
                 describe_spending(&rows.await?, engine.timezone(), self.context.language)
+            }
+            ChatCommand::Memory(argument) | ChatCommand::Remember(argument) => {
+                let asker = Asker {
+                    conversation,
+                    name: message.address.is_group.then_some(&*message.sender_name),
+                    is_admin: is_admin || !message.address.is_group,
+                    language: self.context.language,
+                    timezone: engine.timezone(),
+                };
+                let answer = match command {
+                    ChatCommand::Memory(_) => conversations.memory_command(&asker, argument).await,
+                    _ => conversations.remember_command(&asker, argument).await,
+                };
+                match answer {
+                    Err(TurnError::Store(error)) => return Err(error),
+                    Err(error) => self.say(Phrase::Failed { cause: &error.to_string() }),
+                    Ok(answer) => answer,
+                }
             }
             ChatCommand::Forget { .. } if message.address.is_group && !is_admin => {
                 self.say(Phrase::AdminsOnly { name: "forget" })

@@ -13,3 +13,10 @@ pub trait Embedder: Send + Sync {
     /// One vector for each text, all of one length.
     async fn embed(&self, texts: Vec<String>) -> Result<Vec<Vec<f32>>, ModelError>;
 }
+
+/// Judges how well texts answer a query, by reading each together with it.
+#[async_trait]
+pub trait Reranker: Send + Sync {
+    /// One logit for each text; higher is better.
+    async fn rerank(&self, query: String, texts: Vec<String>) -> Result<Vec<f32>, ModelError>;
+}

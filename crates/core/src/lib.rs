@@ -28,7 +28,7 @@ pub use chat::{
     ChatModel, ChatRequest, Content, Finish, PromptMessage, Reply, Speaker, TextSink, Tool,
     ToolChoice,
 };
-pub use embed::Embedder;
+pub use embed::{Embedder, Reranker};
 pub use error::{ModelError, ModelErrorKind, root_cause};
 pub use hash::ContentHash;
 pub use ids::{ConversationId, MessageId, OwnerId, TurnId};

@@ -223,12 +223,9 @@ pub enum Conversations {
         /// Names or ids [default: every conversation]
         conversations: Vec<String>,
     },
-    /// Add the messages of a JSON Lines file: all of them, or none
+    /// Add the messages of an export: Damda's, ChatGPT's, Claude's, KakaoTalk's or WhatsApp's
     #[command(after_help = "Example:\n  damda conversations import trip.jsonl")]
-    Import {
-        /// Each line is {conversation, id, role, text}, and more if it is an export
-        file: PathBuf,
-    },
+    Import(Import),
     /// Erase conversations, and the attachments that only they use
     #[command(after_help = "Example:\n  damda conversations delete trip")]
     Delete {
@@ -236,6 +233,18 @@ pub enum Conversations {
         #[arg(required = true)]
         conversations: Vec<String>,
     },
+}
+
+#[derive(Args)]
+pub struct Import {
+    /// An export, or JSON Lines of {conversation, id, role, text}
+    pub file: PathBuf,
+    /// Your name in a chat app's export; only your own words go into your profile
+    #[arg(long, value_name = "NAME")]
+    pub me: Option<String>,
+    /// What comes first in a date such as 01/02/2025, if the export does not show it
+    #[arg(long, value_parser = ["day", "month"])]
+    pub date_order: Option<String>,
 }
 
 #[derive(Subcommand)]
@@ -341,6 +350,35 @@ pub enum Memory {
     /// Find messages by keyword and meaning, the best first
     #[command(after_help = "Example:\n  damda memory search \"booking code\" --limit 3")]
     Search(Search),
+    /// List the standing facts and preferences, oldest first
+    #[command(after_help = "Example:\n  damda memory show --json")]
+    Show {
+        #[command(flatten)]
+        whose: Whose,
+        /// Print one JSON line a fact
+        #[arg(long)]
+        json: bool,
+    },
+    /// Add a standing fact or preference
+    #[command(after_help = "Example:\n  damda memory remember \"I cook for four.\"")]
+    Remember {
+        /// A sentence or two
+        #[arg(required = true)]
+        text: Vec<String>,
+        #[command(flatten)]
+        whose: Whose,
+    },
+    /// Erase a fact or a message, with its replies and the summaries that cover it
+    #[command(after_help = "Example:\n  damda memory forget 3fa85f64")]
+    Forget {
+        /// As `memory show` or `memory search --json` prints it
+        id: String,
+        /// The message's conversation, if several have that id
+        #[arg(short, long, value_name = "NAME")]
+        conversation: Option<String>,
+        #[command(flatten)]
+        whose: Whose,
+    },
 }
 
 #[derive(Args)]

@@ -15,6 +15,10 @@ pub enum ChatCommand<'a> {
     Why,
     /// Show tokens and cost.
     Usage,
+    /// Show the profile, or with `forget ID` erase a fact.
+    Memory(&'a str),
+    /// Add this to the profile.
+    Remember(&'a str),
     /// Delete the conversation.
     Forget {
         /// Whether the person has added the word that confirms it.
@@ -41,6 +45,8 @@ impl<'a> ChatCommand<'a> {
             "voice" => Self::Voice(argument),
             "why" => Self::Why,
             "usage" => Self::Usage,
+            "memory" => Self::Memory(argument),
+            "remember" => Self::Remember(argument),
             "forget" => Self::Forget { confirmed: Self::is_yes(argument) },
             "help" => Self::Help,
             _ => Self::Other(name, argument),

@@ -31,7 +31,8 @@ mod usage;
 pub use attachments::{Attachments, VisionModel};
 pub use chat_command::ChatCommand;
 pub use conversations::{
-    Conversations, Excerpt, ExportLine, ExportedFile, ImportFile, Inspection, MissingFile,
+    Asker, Conversations, Excerpt, ExportLine, ExportedFile, FACTS_CONVERSATION, ImportFile,
+    Inspection, MissingFile,
 };
 pub use damda_extract::{Evidence, Extraction, Missing, Schema};
 pub use engine::{Engine, EngineParts};

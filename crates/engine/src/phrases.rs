@@ -44,6 +44,8 @@ catalogue! {
 /voice TEXT          speak the text
 /why                 show the last turn's report
 /usage               show your tokens and cost
+/memory              show what is remembered about you
+/remember TEXT       remember this in every conversation
 /forget              delete this conversation" "\
 /new [이름]          새 대화를 시작합니다
 /model [이름]        이 대화의 모델을 보거나 바꿉니다
@@ -51,6 +53,8 @@ catalogue! {
 /voice 내용          내용을 소리 내어 읽습니다
 /why                 마지막 답변의 보고서를 봅니다
 /usage               토큰 사용량과 비용을 봅니다
+/memory              기억하고 있는 내용을 봅니다
+/remember 내용       내용을 모든 대화에서 기억합니다
 /forget              이 대화를 삭제합니다";
     TerminalHelp {} "\
 /attach FILE_OR_URL  add a file to your next message; Enter alone then sends it
@@ -71,6 +75,13 @@ Ctrl-C는 답변을 취소하거나 입력 중인 줄과 첨부를 지웁니다.
     ConfirmForget {} "This deletes the conversation and its files for good. Answer yes to go on." "이 대화와 파일이 완전히 삭제됩니다. 계속하려면 '네'라고 답해 주세요.";
     Forgotten {} "The conversation is deleted." "대화를 삭제했습니다.";
     NotForgotten {} "Nothing was deleted." "아무것도 삭제하지 않았습니다.";
+    Remembered { id } "I will remember that, as {id}." "기억해 두겠습니다. ({id})";
+    NoFacts {} "I know nothing lasting about you yet. /remember TEXT adds something." "아직 기억하고 있는 내용이 없습니다. '/remember 내용'으로 추가할 수 있습니다.";
+    FactReplaced {} " (replaced)" " (이전 내용)";
+    FactSpare {} " (recalled only when it matches)" " (관련 있을 때만 참고)";
+    HowToForget {} "To erase one, send /memory forget ID." "지우려면 '/memory forget 번호'라고 보내 주세요.";
+    NoSuchFact {} "No fact has that id; /memory lists them." "그런 번호는 없습니다. /memory로 확인해 주세요.";
+    FactForgotten {} "That is erased, together with my reply to it." "그 내용과 그에 대한 답변을 지웠습니다.";
     Today {} "Today" "오늘";
     LastDays { days } "Last {days} days" "최근 {days}일";
     Spent { period, tokens, cost } "{period}: {tokens} tokens, cost {cost}" "{period}: 토큰 {tokens}개, 비용 {cost}";

@@ -3,6 +3,8 @@
 //! This crate is internal. `damda-media` and `damda-memory` re-export its stable parts.
 
 mod bert;
+mod cross_encoder;
+mod encoder;
 mod error;
 mod hub;
 mod nn;
@@ -12,6 +14,7 @@ mod smolvlm;
 mod whisper;
 
 pub use bert::SentenceModel;
+pub use cross_encoder::CrossEncoder;
 pub use hub::{Hub, Progress};
 pub use ocr::{Ocr, Tesseract};
 pub use smolvlm::LocalChat;

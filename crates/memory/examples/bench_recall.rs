@@ -1,12 +1,15 @@
 //! Recall@10 on LoCoMo: `bench_recall locomo10.json DATABASE`. The database is a file or a
 //! `postgres://` URL, and is reused. With `pooled` after it, one owner has all ten conversations, and is
-//! searched exactly and then, on PostgreSQL, through pgvector's index.
+//! searched exactly and then, on PostgreSQL, through pgvector's index. With `DAMDA_NO_RERANK` set,
+//! it ranks as recall for a prompt does.
 
 use std::collections::HashSet;
 use std::error::Error;
 use std::sync::Arc;
 
-use damda_memory::{Hub, Memory, Message, OwnerId, Part, Role, SentenceModel, Settings};
+use damda_memory::{
+    CrossEncoder, Hub, Memory, Message, OwnerId, Part, Role, SentenceModel, Settings,
+};
 use damda_store::Store;
 use serde_json::Value;
 
@@ -60,7 +63,7 @@ async fn main() -> Result<()> {
     let models =
         std::env::home_dir().ok_or("there is no home folder")?.join(".cache/huggingface/hub");
     let embedder = Arc::new(SentenceModel::new(
-        Hub::new(models),
+        Hub::new(models.clone()),
         "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
     ));
     let database = Arc::new(if place.contains("://") {
@@ -70,8 +73,17 @@ async fn main() -> Result<()> {
     });
     let samples = serde_json::from_slice(&std::fs::read(data)?)?;
     let mut settings = Settings::default();
-    let open =
-        |settings| Memory::on_store(database.clone(), settings).with_embedder(embedder.clone());
+    let reranker = Arc::new(CrossEncoder::new(
+        Hub::new(models),
+        settings.rerank_model.trim_start_matches("local/"),
+    ));
+    let open = |settings| {
+        let memory = Memory::on_store(database.clone(), settings).with_embedder(embedder.clone());
+        match std::env::var_os("DAMDA_NO_RERANK") {
+            Some(_) => memory,
+            None => memory.with_reranker(reranker.clone()),
+        }
+    };
     measure(&open(settings.clone()), &samples, !pooled.is_empty()).await?;
     if !pooled.is_empty() {
         settings.max_exact_messages = 1000;

@@ -14,6 +14,9 @@ pub enum MemoryError {
     /// The database's server does not answer now, and may later.
     #[error("{0}")]
     Unavailable(String),
+    /// What was given cannot be used.
+    #[error("{0}")]
+    Invalid(String),
     /// The summary or embedding model failed.
     #[error(transparent)]
     Model(#[from] ModelError),

@@ -146,7 +146,7 @@ impl Memory {
             done += self.store.put_entries(owner, &method(embedder), encoded.collect()).await?;
             batch.clear();
             if done < total {
-                batch = self.store.unindexed(owner, good_enough, BATCH).await?.1;
+                batch = self.store.unindexed_counting_to(owner, good_enough, BATCH, 1).await?.1;
             }
             if total > u64::from(BATCH) / 4 {
                 (self.on_progress)(if batch.is_empty() { total } else { done }, total);

@@ -1,7 +1,8 @@
 //! Conversation memory for language models: nothing is forgotten, and the prompt stays one size.
 //!
-//! Every message is kept. For each turn, [`Memory::context`] gives a summary, the recent messages
-//! and what recall finds in the owner's other messages; [`Memory::fold`] keeps the summary up.
+//! Every message is kept. For each turn, [`Memory::context`] gives a profile, a summary, the recent
+//! messages and what recall finds in the owner's other messages. [`Memory::fold`] keeps the summary
+//! up, and [`Memory::update_profile`] the profile.
 //!
 //! ```no_run
 //! use damda_memory::{Memory, Message, Part, Role, Settings};
@@ -26,29 +27,34 @@ mod budget;
 mod context;
 mod error;
 mod fold;
+pub mod import;
 mod index;
 mod indexing;
 mod memory;
 mod passages;
+mod profile;
 mod reach;
+mod recall;
 mod search;
 mod settings;
 mod window;
+mod wording;
 
 pub use async_trait::async_trait;
 pub use budget::Budget;
 pub use context::Context;
 pub use damda_core::{
     ContentHash, Conversation, ConversationId, Embedder, MediaRef, Message, MessageId, ModelError,
-    ModelErrorKind, OwnerId, Part, Role, Status, Usage,
+    ModelErrorKind, OwnerId, Part, Reranker, Role, Status, Usage,
 };
 #[cfg(feature = "embedding")]
-pub use damda_local::{Hub, Progress, SentenceModel};
+pub use damda_local::{CrossEncoder, Hub, Progress, SentenceModel};
 pub use error::MemoryError;
 pub use fold::Summarizer;
 pub use memory::Memory;
 #[doc(hidden)]
 pub use passages::PassageMatch;
+pub use profile::{Fact, FactState};
 pub use reach::Reach;
 pub use search::Found;
 pub use settings::Settings;

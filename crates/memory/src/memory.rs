@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use damda_core::{ContentHash, Conversation, ConversationId, Embedder, Message, OwnerId};
+use damda_core::{ContentHash, Conversation, ConversationId, Embedder, Message, OwnerId, Reranker};
 use damda_store::{OwnerName, Page, Rewind, SharedCache, Store, Window};
 use jiff::tz::TimeZone;
 use moka::sync::Cache;
@@ -32,6 +32,7 @@ pub struct Memory {
     pub(crate) settings: Settings,
     pub(crate) timezone: TimeZone,
     pub(crate) embedder: Option<Arc<dyn Embedder>>,
+    pub(crate) reranker: Option<Arc<dyn Reranker>>,
     pub(crate) indexes: Cache<OwnerId, SharedIndex>,
     /// When the last whole pass of indexing began; locked during one.
     pub(crate) indexed_at: Cache<OwnerId, Arc<Mutex<Option<Instant>>>>,
@@ -62,6 +63,7 @@ impl Memory {
             settings,
             timezone: TimeZone::UTC,
             embedder: None,
+            reranker: None,
             shared_cache: None,
             on_progress: Box::new(|_, _| {}),
             indexes: Cache::builder().max_capacity(CACHED_OWNERS).time_to_idle(IDLE).build(),
@@ -97,7 +99,15 @@ impl Memory {
         self
     }
 
-    /// Dates recalled excerpts in this zone, and not in UTC.
+    /// Has this model read the best results of a search again. Recall for a prompt does without it,
+    /// since it takes far longer than the rest of a turn's own work.
+    #[must_use]
+    pub fn with_reranker(mut self, reranker: Arc<dyn Reranker>) -> Self {
+        self.reranker = Some(reranker);
+        self
+    }
+
+    /// Dates excerpts and facts, and reads words such as "yesterday", in this zone and not in UTC.
     #[must_use]
     pub fn with_timezone(mut self, timezone: TimeZone) -> Self {
         self.timezone = timezone;
@@ -150,13 +160,17 @@ impl Memory {
     pub async fn delete(&self, conversation: &Conversation) -> Result<Vec<ContentHash>> {
         // It may fail after the rows are gone.
         let unused = self.store.delete_conversation(conversation).await;
-        self.windows.invalidate(&conversation.id);
-        if let Some(cache) = &self.shared_cache {
-            cache.put_window(&conversation.id, None).await;
-        }
-        self.indexes.invalidate(&conversation.owner);
-        self.passage_terms.invalidate_all();
+        self.drop_cached(&conversation.owner, &conversation.id).await;
         Ok(unused?)
+    }
+
+    pub(crate) async fn drop_cached(&self, owner: &OwnerId, conversation: &ConversationId) {
+        self.windows.invalidate(conversation);
+        if let Some(cache) = &self.shared_cache {
+            cache.put_window(conversation, None).await;
+        }
+        self.indexes.invalidate(owner);
+        self.passage_terms.invalidate_all();
     }
 
     /// The window without the messages that a turn passes over, nor any summary of them.

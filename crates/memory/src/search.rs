@@ -3,6 +3,8 @@
 use std::ops::Range;
 
 use damda_core::{Conversation, Message, OwnerId, Part, Status, tokens};
+use jiff::Timestamp;
+use jiff::civil::Date;
 use tokio::sync::OwnedRwLockReadGuard;
 
 use crate::error::Result;
@@ -12,15 +14,13 @@ use crate::index::rank::{self, Gate, Hit};
 use crate::index::terms;
 use crate::indexing;
 use crate::memory::SharedIndex;
+use crate::wording::period;
 use crate::{Memory, MemoryError};
 
 /// A person who searches can skip a weak match. A model would be misled by one.
 const SEARCH: Gate = Gate { coverage: f32::MIN_POSITIVE, similarity: 0.3, with_neighbours: 0.3 };
-const RECALL: Gate = Gate { coverage: 0.3, similarity: 0.35, with_neighbours: 0.5 };
-/// In a prompt, a message that is not itself close in meaning needs this share of the best score.
-const RECALL_SHARE: f32 = 0.5;
-const RANKED_FOR_RECALL: usize = 200;
-const RECALL_CANDIDATES: usize = 24;
+const RERANKED: usize = 30;
+const RERANK_WEIGHT: f32 = 0.4;
 const QUERY_TOKENS: u32 = 1000;
 /// With more messages than this to embed, a turn goes on by keyword rather than wait.
 const MAX_BACKLOG_IN_A_TURN: u64 = 64;
@@ -54,7 +54,7 @@ impl Memory {
     /// The owner's messages that match `query`, best first. It indexes what is new beforehand.
     pub async fn search(&self, owner: &OwnerId, query: &str, limit: usize) -> Result<Vec<Found>> {
         self.index(owner).await?;
-        self.best(owner, self.query(query, true).await?, limit).await
+        self.best(owner, query, self.query(query, true).await?, limit, &mut Vec::new()).await
     }
 
     /// Whether it searches by meaning too.
@@ -76,14 +76,53 @@ impl Memory {
         limit: usize,
         notes: &mut Vec<String>,
     ) -> Result<Vec<Found>> {
-        self.best(owner, self.prepare(owner, query, None, notes).await?, limit).await
+        let prepared = self.prepare(owner, query, None, notes).await?;
+        self.best(owner, query, prepared, limit, notes).await
     }
 
-    async fn best(&self, owner: &OwnerId, query: Query, limit: usize) -> Result<Vec<Found>> {
+    async fn best(
+        &self,
+        owner: &OwnerId,
+        text: &str,
+        query: Query,
+        limit: usize,
+        notes: &mut Vec<String>,
+    ) -> Result<Vec<Found>> {
+        let candidates = if self.reranker.is_some() { limit.max(RERANKED) } else { limit };
         // Some hits may turn out to be failed or superseded messages.
-        let hits =
-            self.rank(owner, query, limit.saturating_mul(2).saturating_add(8), SEARCH).await?;
-        self.load(owner, hits, limit).await
+        let wanted = candidates.saturating_mul(2).saturating_add(8);
+        let ranking = move |index: &Index, query: &Query| {
+            rank::best(&index.rows(query, wanted), query, wanted, SEARCH)
+        };
+        let hits = self.in_index(owner, query, ranking).await?;
+        let loaded = self.load(owner, hits, candidates).await?;
+        let mut found: Vec<Found> = loaded.into_iter().map(|(_, found)| found).collect();
+        if let Err(error) = self.rerank(text, &mut found).await {
+            notes.push(format!("the results were not ranked again: {error}"));
+        }
+        found.truncate(limit);
+        Ok(found)
+    }
+
+    /// The first ranking keeps a say, since only it knows of dates and of neighbouring messages.
+    async fn rerank(&self, query: &str, found: &mut [Found]) -> Result<()> {
+        let Some(reranker) = self.reranker.as_ref().filter(|_| found.len() > 1) else {
+            return Ok(());
+        };
+        let count = found.len().min(RERANKED);
+        let texts = found[..count].iter().map(|found| match &found.message.name {
+            Some(name) => format!("{name}: {}", found.excerpt),
+            None => found.excerpt.clone(),
+        });
+        let logits =
+            reranker.rerank(tokens::prefix(query, QUERY_TOKENS).into(), texts.collect()).await?;
+        // No score falls, so those that were not read again stay behind.
+        let least = logits.iter().copied().fold(f32::MAX, f32::min);
+        for (found, logit) in found.iter_mut().zip(logits) {
+            found.score += RERANK_WEIGHT * (logit - least);
+        }
+        found[..count].sort_by(|a, b| b.score.total_cmp(&a.score));
+        Ok(())
     }
 
     /// Indexes as far as is quick, and makes the query.
@@ -115,29 +154,6 @@ impl Memory {
         }
     }
 
-    /// What is worth a place in a prompt, besides the `shown` messages of `conversation`.
-    pub(crate) async fn relevant(
-        &self,
-        conversation: &Conversation,
-        text: &str,
-        shown: Shown,
-        notes: &mut Vec<String>,
-    ) -> Result<Vec<Found>> {
-        let owner = &conversation.owner;
-        let mut query = self.prepare(owner, text, Some(&shown), notes).await?;
-        query.shown = Some(shown);
-        // Only vectors can tell that a hit repeats another, and so need more to choose from.
-        let wanted = if self.embeds() { RANKED_FOR_RECALL } else { RECALL_CANDIDATES };
-        let ranked = self.rank(owner, query, wanted, RECALL).await?;
-        let mut hits = rank::varied(ranked, RECALL_CANDIDATES);
-        let best = hits.first().map_or(0.0, |best| best.score);
-        hits.retain(|hit| {
-            hit.score >= best.min(best * RECALL_SHARE)
-                || hit.evidence.similarity >= RECALL.similarity
-        });
-        self.load(owner, hits, RECALL_CANDIDATES).await
-    }
-
     pub(crate) async fn query(&self, text: &str, by_meaning: bool) -> Result<Query> {
         let text = tokens::prefix(text.trim(), QUERY_TOKENS);
         let vector = match self.embedder.as_ref().filter(|_| by_meaning && !text.is_empty()) {
@@ -146,23 +162,36 @@ impl Memory {
         };
         let meaning =
             vector.map_or_else(Meaning::default, |vector| Meaning::new(&[(text, &vector)]));
-        Ok(Query { terms: terms::of_query(text), meaning, shown: None, nearest: None })
+        Ok(Query {
+            terms: terms::of_query(text),
+            meaning,
+            shown: None,
+            nearest: None,
+            periods: self.periods(text),
+        })
     }
 
-    async fn rank(
+    fn periods(&self, text: &str) -> Vec<Range<i64>> {
+        let today = self.timezone.to_datetime(Timestamp::now()).date();
+        let start =
+            |day: Date| Some(self.timezone.to_timestamp(day.at(0, 0, 0, 0)).ok()?.as_microsecond());
+        let days = period::named(text, today).into_iter().flatten();
+        days.filter_map(|days| Some(start(days.start)?..start(days.end)?)).collect()
+    }
+
+    pub(crate) async fn in_index<T: Send + 'static>(
         &self,
         owner: &OwnerId,
         mut query: Query,
-        limit: usize,
-        gate: Gate,
-    ) -> Result<Vec<Hit>> {
+        search: impl FnOnce(&Index, &Query) -> T + Send + 'static,
+    ) -> Result<T> {
         let index = self.current_index(owner).await?;
         let method = indexing::method(self.embedder.as_deref());
         if let Some(probe) = index.probe_for(&query) {
             query.nearest = self.store.nearest(owner, &method, probe, NEAREST).await?;
         }
         let is_brief = index.reads_for(&query) <= MAX_BRIEF_SEARCH;
-        compute(is_brief, move || rank::best(&index.rows(&query, limit), &query, limit, gate)).await
+        compute(is_brief, move || search(&index, &query)).await
     }
 
     /// The owner's index in memory, with all the entries that the database has.
@@ -188,7 +217,12 @@ impl Memory {
     }
 
     /// The database has the last word on whose a message is, and on whether it still counts.
-    async fn load(&self, owner: &OwnerId, hits: Vec<Hit>, limit: usize) -> Result<Vec<Found>> {
+    pub(crate) async fn load(
+        &self,
+        owner: &OwnerId,
+        hits: Vec<Hit>,
+        limit: usize,
+    ) -> Result<Vec<(i64, Found)>> {
         let stored =
             self.store.searchable(owner, hits.iter().map(|hit| hit.serial).collect()).await?;
         let mut hits = hits.into_iter();
@@ -203,13 +237,16 @@ impl Memory {
             };
             let excerpt =
                 self.excerpt(owner, &row.message, place.part, place.bytes.clone()).await?;
-            found.push(Found {
-                conversation: row.conversation,
-                message: row.message,
-                excerpt,
-                score,
-                place: (place.part, place.bytes.start),
-            });
+            found.push((
+                row.serial,
+                Found {
+                    conversation: row.conversation,
+                    message: row.message,
+                    excerpt,
+                    score,
+                    place: (place.part, place.bytes.start),
+                },
+            ));
         }
         Ok(found)
     }

@@ -20,10 +20,14 @@ pub struct Settings {
     pub summary_tokens: u32,
     /// The room for recalled excerpts; 0 turns recall off.
     pub recall_tokens: u32,
+    /// The room for standing facts and preferences; 0 turns the profile off.
+    pub profile_tokens: u32,
     /// On PostgreSQL, an owner with more messages than this is searched through pgvector's index.
     pub max_exact_messages: u32,
     /// Which embedding model the application should use. This crate uses the embedder it is given.
     pub embedding_model: String,
+    /// Likewise, which embedded model should rank the results of a search again.
+    pub rerank_model: String,
 }
 
 impl Default for Settings {
@@ -33,9 +37,11 @@ impl Default for Settings {
             max_recent_tokens: 16_000,
             summary_tokens: 500,
             recall_tokens: 800,
+            profile_tokens: 300,
             max_exact_messages: 10_000,
             embedding_model: "local/sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
                 .into(),
+            rerank_model: "local/cross-encoder/mmarco-mMiniLMv2-L12-H384-v1".into(),
         }
     }
 }

@@ -12,7 +12,8 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use crate::api::{
-    admin, charts, conversations, export, inspect, media, memory, messages, session, turn, usage,
+    admin, charts, conversations, export, facts, inspect, media, memory, messages, session, turn,
+    usage,
 };
 use crate::error::{ApiError, ErrorBody};
 use crate::openai::{chat, embeddings, images, models, speech, transcriptions};
@@ -59,6 +60,9 @@ pub(crate) fn router(app: App) -> Router {
         .routes(routes!(admin::list_keys, admin::create_key))
         .routes(routes!(admin::revoke_key))
         .routes(routes!(memory::search))
+        .routes(routes!(facts::list_facts, facts::add_fact))
+        .routes(routes!(facts::forget_fact))
+        .routes(routes!(facts::forget_message))
         .routes(routes!(media::download))
         .routes(routes!(usage::usage))
         .routes(routes!(health::metrics))

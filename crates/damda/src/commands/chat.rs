@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
-use damda_core::ConversationId;
-use damda_engine::{Attachment, ChatCommand, Engine, InputMessage, Phrase, Task};
+use damda_core::{Conversation, ConversationId};
+use damda_engine::{Asker, Attachment, ChatCommand, Engine, InputMessage, Phrase, Task};
 use damda_store::Store;
 use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
@@ -112,6 +112,9 @@ impl Chat<'_> {
             Some(ChatCommand::Usage) => terminal::line(
                 usage::summary(self.setup, &self.store, &self.talk.whose.owner()).await?,
             )?,
+            Some(command @ (ChatCommand::Memory(argument) | ChatCommand::Remember(argument))) => {
+                self.steer_memory(matches!(command, ChatCommand::Remember(_)), argument).await?
+            }
             Some(ChatCommand::Forget { confirmed: true }) => self.forget(true).await?,
             Some(ChatCommand::Forget { confirmed: false }) => {
                 self.is_forgetting = true;
@@ -149,6 +152,33 @@ impl Chat<'_> {
         let model = turn::model_name(self.setup, &self.store, &self.talk).await?.to_string();
         terminal::note(&self.say(Phrase::TalkingTo { model: &model }));
         Ok(())
+    }
+
+    async fn steer_memory(&mut self, remembers: bool, argument: &str) -> Result<()> {
+        self.finish_maintenance().await;
+        let conversations = self.engine.conversations();
+        let owner = self.talk.whose.owner();
+        let conversation = match remembers && !argument.is_empty() {
+            true => {
+                let label = self
+                    .talk
+                    .conversation
+                    .get_or_insert_with(|| ConversationId::generate().to_string());
+                conversations.ensure(&owner, Some(label)).await?
+            }
+            false => Conversation::new(self.engine.owner(&owner).await?, None),
+        };
+        let asker = Asker {
+            conversation: &conversation,
+            name: None,
+            is_admin: true,
+            language: self.setup.config.language,
+            timezone: self.engine.timezone(),
+        };
+        Ok(terminal::line(match remembers {
+            true => conversations.remember_command(&asker, argument).await?,
+            false => conversations.memory_command(&asker, argument).await?,
+        })?)
     }
 
     async fn forget(&mut self, confirmed: bool) -> Result<()> {

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde_json::json;
 
-use super::{storage, transfer};
+use super::{export, import, storage};
 use crate::cli::Conversations;
 use crate::terminal;
 use crate::wiring::Setup;
@@ -26,11 +26,11 @@ pub async fn run(setup: &Setup, owner: &OwnerName, action: Conversations) -> Res
         Conversations::Show { conversation, json } => {
             show(stored, &find(stored, owner, &conversation).await?, &zone, json).await
         }
-        Conversations::Import { file } => transfer::import(&engine, owner, &file).await,
+        Conversations::Import(arguments) => import::run(&engine, owner, arguments).await,
         Conversations::Export { conversations } => {
             let mut lost = Vec::new();
             for conversation in find_all(stored, owner, &conversations).await? {
-                lost.extend(transfer::export(&engine, &conversation).await?);
+                lost.extend(export::export(&engine, &conversation).await?);
             }
             storage::fail_if_lost(&lost)
         }

@@ -4,7 +4,9 @@ mod ask;
 mod chat;
 mod conversations;
 mod doctor;
+mod export;
 mod extract;
+mod import;
 mod init;
 mod keys;
 pub mod manuals;
@@ -15,7 +17,6 @@ mod people;
 mod schema_file;
 mod serve;
 mod storage;
-mod transfer;
 mod turn;
 mod usage;
 
@@ -26,7 +27,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use crate::cli::{Command, Media, Memory, Models};
+use crate::cli::{Command, Media, Models};
 use crate::wiring::Setup;
 
 pub async fn run(command: Command, setup: &Arc<Setup>) -> Result<ExitCode> {
@@ -44,9 +45,7 @@ pub async fn run(command: Command, setup: &Arc<Setup>) -> Result<ExitCode> {
             conversations::run(setup, &whose.owner(), action).await.map(|()| true)
         }
         Command::Media(Media::Fit(arguments)) => media_fit::run(setup, arguments).await,
-        Command::Memory(Memory::Search(arguments)) => {
-            memory::search(setup, arguments).await.map(|()| true)
-        }
+        Command::Memory(command) => memory::run(setup, command).await.map(|()| true),
         Command::Models(Models::Pull) => models::pull(setup).await.map(|()| true),
         Command::Doctor { area, json } => doctor::run(setup, area, json).await,
         Command::Models(Models::List { json }) => models::list(setup, json).await.map(|()| true),

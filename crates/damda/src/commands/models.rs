@@ -30,6 +30,10 @@ pub async fn pull(setup: &Setup) -> Result<()> {
         }
         terminal::line(format!("{name} is ready"))?;
     }
+    if let Some(repo) = setup.rerank_repo()? {
+        setup.embedded.pull_reranker(repo).await?;
+        terminal::line(format!("local/{repo} is ready"))?;
+    }
     if uses_ocr { pull_ocr(setup).await } else { Ok(()) }
 }
 

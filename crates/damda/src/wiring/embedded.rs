@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use anyhow::Result;
-use damda_core::{ChatModel, Embedder, ModelProfile, TextRecognizer, Transcriber};
-use damda_local::{Hub, LocalChat, Ocr, SentenceModel, Tesseract, Whisper};
+use damda_core::{ChatModel, Embedder, ModelProfile, Reranker, TextRecognizer, Transcriber};
+use damda_local::{CrossEncoder, Hub, LocalChat, Ocr, SentenceModel, Tesseract, Whisper};
 use damda_media::OcrSettings;
 
 use crate::folders::variable;
@@ -66,6 +66,14 @@ impl Embedded {
 
     pub fn embedder(&self, repo: &str) -> Option<Arc<dyn Embedder>> {
         Some(shared::<SentenceModel>(&self.embedders, repo, || SentenceModel::new(hub(), repo)))
+    }
+
+    pub fn reranker(&self, repo: &str) -> Option<Arc<dyn Reranker>> {
+        Some(Arc::new(CrossEncoder::new(hub(), repo)))
+    }
+
+    pub async fn pull_reranker(&self, repo: &str) -> Result<()> {
+        Ok(CrossEncoder::new(hub(), repo).download().await?)
     }
 
     fn ocr(&self, settings: &OcrSettings) -> &Arc<Ocr> {

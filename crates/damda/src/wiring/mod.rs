@@ -95,6 +95,10 @@ impl Setup {
             .with_progress(crate::terminal::progress(|done, total| {
                 format!("Indexing messages for search: {done} of {total}")
             }));
+        let memory = match self.rerank_repo()?.and_then(|repo| self.embedded.reranker(repo)) {
+            Some(reranker) => memory.with_reranker(reranker),
+            None => memory,
+        };
         Ok(match self.embedding_name()?.map_or(Ok(None), |name| self.embedder(&name))? {
             Some(embedder) => memory.with_embedder(embedder),
             None => memory,

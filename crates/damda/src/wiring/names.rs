@@ -145,6 +145,21 @@ impl Setup {
         asked.map_or(Ok(default.clone()), |name| self.split(name, &default).map_err(usage))
     }
 
+    pub fn rerank_repo(&self) -> Result<Option<&str>> {
+        let name = self.config.memory.rerank_model.trim();
+        // Whoever has chosen against the embedded embedding model has no wish for this download.
+        let embeds_locally = self.embedding_name()?.is_some_and(|name| name.kind.is_none());
+        if name.eq_ignore_ascii_case("none") || !embeds_locally {
+            return Ok(None);
+        }
+        let problem =
+            "rerank_model is \"none\", or an embedded model whose name begins with local/";
+        let repo = name
+            .strip_prefix("local/")
+            .ok_or_else(|| self.config.origin.error_at("memory.rerank_model", problem))?;
+        Ok(Some(repo))
+    }
+
     /// `None` for keywords alone.
     pub fn embedding_name(&self) -> Result<Option<ModelName>> {
         let name = self.config.memory.embedding_model.trim();

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use damda_core::{ChatModel, Embedder, ModelProfile, TextRecognizer, Transcriber};
+use damda_core::{ChatModel, Embedder, ModelProfile, Reranker, TextRecognizer, Transcriber};
 use damda_media::OcrSettings;
 
 #[derive(Default)]
@@ -27,6 +27,14 @@ impl Embedded {
 
     pub fn embedder(&self, _: &str) -> Option<Arc<dyn Embedder>> {
         None
+    }
+
+    pub fn reranker(&self, _: &str) -> Option<Arc<dyn Reranker>> {
+        None
+    }
+
+    pub async fn pull_reranker(&self, repo: &str) -> Result<()> {
+        left_out(repo)
     }
 
     pub fn recognizer(&self, _: &OcrSettings) -> Option<Arc<dyn TextRecognizer>> {

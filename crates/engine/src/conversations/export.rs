@@ -2,7 +2,7 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use damda_core::{ContentHash, Conversation, MediaRef, Message, Part, Role, Status, Usage};
-use damda_store::StoreError;
+use damda_store::{NewFact, StoreError};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -46,6 +46,9 @@ pub struct ExportLine {
     /// Set if its turn was stopped or failed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub interrupted: Option<bool>,
+    /// Its facts in the profile. Where this is absent, an import reads it for some.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub facts: Option<Vec<NewFact>>,
 }
 
 /// An original.
@@ -97,7 +100,13 @@ impl Conversations {
                 None => missing.push(MissingFile { name, hash, text }),
             }
         }
+        let facts = match message.role {
+            Role::User => self.store.facts_of(conversation, &message.id).await?,
+            _ => None,
+        };
         Ok(ExportLine {
+            // An empty list keeps another person's words from becoming facts in an import.
+            facts: facts.filter(|facts| !facts.is_empty() || message.name.is_some()),
             conversation: conversation.label().into(),
             id: message.id.to_string(),
             role: message.role,

@@ -18,6 +18,11 @@ pub struct ImportFile {
 }
 
 impl Conversations {
+    /// Fails if [`import`](Self::import) would, for an id that is stored with other content.
+    pub async fn check_import(&self, owner: &OwnerId, messages: Vec<Imported>) -> Result<()> {
+        Ok(self.store.check_import(owner, messages).await?)
+    }
+
     /// Stores all of the messages or none, and gives how many were new.
     pub async fn import(
         &self,

@@ -3,9 +3,11 @@
 mod export;
 mod import;
 mod inspect;
+mod profile;
 mod service;
 
 pub use export::{ExportLine, ExportedFile, MissingFile};
 pub use import::ImportFile;
 pub use inspect::{Excerpt, Inspection};
+pub use profile::{Asker, FACTS_CONVERSATION};
 pub use service::Conversations;

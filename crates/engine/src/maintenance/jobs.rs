@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use damda_core::{ChatModel, Conversation, OwnerId};
+use damda_memory::{Reach, Summarizer};
 
 use super::service::Maintenance;
 use super::summary::SummaryModel;
@@ -19,6 +20,7 @@ pub(crate) struct Job {
     pub(crate) target: Target,
     pub(crate) summary_model: Option<Arc<dyn ChatModel>>,
     pub(crate) limit: Option<DailyLimit>,
+    pub(crate) reach: Reach,
 }
 
 /// A step that failed, which loses nothing.
@@ -38,6 +40,7 @@ impl Maintenance {
                     self.read_new_attachments(conversation, target.describer()).await,
                 ),
                 ("the summary will be updated", self.update_summary(job).await),
+                ("the profile will be updated", self.update_profile(job).await),
                 ("deleted files will be erased", self.finish_erasing().await),
                 ("the index will be updated", self.update_index(&conversation.owner).await),
             ]
@@ -60,6 +63,17 @@ impl Maintenance {
         let budget = self.token_ratios.budget(&job.target.profile, self.system_tokens).await?;
         self.memory.fold(&job.conversation, &writer, budget).await?;
         Ok(())
+    }
+
+    /// The chat model is not asked, so that a turn costs no call beyond those that are configured.
+    async fn update_profile(&self, job: &Job) -> Result<()> {
+        if job.reach != Reach::Owner {
+            return Ok(());
+        }
+        let model = job.summary_model.as_deref().filter(|model| !model.is_embedded());
+        let chooser = model.map(|model| SummaryModel { model, profile: model.profile() });
+        let chooser = chooser.as_ref().map(|chooser| chooser as &dyn Summarizer);
+        Ok(self.memory.update_profile(&job.conversation.owner, chooser).await?)
     }
 
     /// A process that has not needed the embedding model is not made to load it, and keywords are

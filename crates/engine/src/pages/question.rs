@@ -24,7 +24,7 @@ static SECTIONS: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 static CLOCK: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?:([0-9]):)?([0-9]{1,3}):([0-5][0-9])"));
+    LazyLock::new(|| pattern(r"(?:([0-9]{1,2}):)?([0-9]{1,3}):([0-5][0-9])"));
 
 const WHOLE: [&str; 24] = [
     "summar",

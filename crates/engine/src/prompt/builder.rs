@@ -19,8 +19,9 @@ pub(crate) struct PromptBuilder<'a> {
 }
 
 impl<'a> PromptBuilder<'a> {
-    pub(super) fn system_text(&self, summary: Option<&str>) -> String {
-        let texts = [self.system_prompt, &self.options.system, summary.unwrap_or("")];
+    /// `past` is the profile and the summary.
+    pub(super) fn system_text(&self, past: &[&str]) -> String {
+        let texts = [&[self.system_prompt, &self.options.system], past].concat();
         Vec::from_iter(texts.into_iter().filter(|text| !text.trim().is_empty())).join("\n\n")
     }
 

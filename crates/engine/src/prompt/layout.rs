@@ -48,13 +48,13 @@ impl PromptBuilder<'_> {
         }
         turns.push(PromptMessage { speaker: Speaker::User, content: newest.content });
         Ok(ChatRequest {
-            system: self.system_text(None),
+            system: self.system_text(&[]),
             messages: alternating(turns),
             ..self.options.clone()
         })
     }
 
-    /// System text and summary, recent messages, recall, the date, and the new message.
+    /// System text, profile and summary, recent messages, recall, the date, and the new message.
     pub(crate) async fn stateful(
         &self,
         past: Past<'_>,
@@ -65,9 +65,11 @@ impl PromptBuilder<'_> {
         let Past { conversation, context, room } = past;
         let question = admitted.messages.last().ok_or(TurnError::Empty)?;
         let in_tool_loop = question.role == Role::Tool;
-        let summary = context.summary_text();
+        let profile = context.profile_text().unwrap_or_default();
+        let summary = context.summary_text().unwrap_or_default();
         let mut recall = Vec::from_iter(context.recall_text().map(Content::Text));
-        report.tokens.summary = summary.as_deref().map_or(0, tokens::estimate);
+        report.tokens.summary = tokens::estimate(&summary);
+        report.tokens.system += tokens::estimate(&profile);
         report.tokens.recall =
             if recall.is_empty() { 0 } else { estimate_tokens(&recall, self.profile) };
 
@@ -93,7 +95,7 @@ impl PromptBuilder<'_> {
 
         report_context(report, question, context);
         Ok(ChatRequest {
-            system: self.system_text(summary.as_deref()),
+            system: self.system_text(&[&profile, &summary]),
             messages: alternating(turns),
             cache_key: Some(conversation.to_string()),
             ..self.options.clone()
@@ -132,6 +134,7 @@ fn report_context(report: &mut Report, question: &Message, context: Context) {
         score: found.score,
     };
     report.recalled = context.recalled.iter().map(entry).collect();
+    report.facts = context.profile.iter().map(|fact| fact.id.clone()).collect();
     report.summarized = context.summarized;
     report.trail.remember(question, &context);
     let in_their_place = report.tokens.summary + report.tokens.recall;

@@ -92,7 +92,7 @@ impl PromptBuilder<'_> {
         let tools = self.options.tools.iter();
         let tools =
             tools.map(|tool| format!("{} {} {}", tool.name, tool.description, tool.parameters));
-        tools.chain([self.system_text(None)]).map(|text| tokens::estimate(&text)).sum()
+        tools.chain([self.system_text(&[])]).map(|text| tokens::estimate(&text)).sum()
     }
 }
 

@@ -25,6 +25,9 @@ pub fn describe(report: &Report) -> String {
             evidence.text.as_ref()?
         ))
     }));
+    if !report.facts.is_empty() {
+        lines.push(format!("Profile: {}", report.facts.join(", ")));
+    }
     if report.summarized > 0 {
         lines.push(format!("Summary: stands for {} messages", report.summarized));
     }

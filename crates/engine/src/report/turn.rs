@@ -21,6 +21,9 @@ pub struct Report {
     pub evidence: Vec<damda_extract::Evidence>,
     /// Earlier messages that recall put in the prompt.
     pub recalled: Vec<Recalled>,
+    /// The ids of the profile's facts in the prompt.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub facts: Vec<String>,
     /// How many messages the summary stood in for.
     pub summarized: u64,
     /// The prompt's parts, as estimated.
@@ -77,7 +80,7 @@ pub struct Recalled {
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct Tokens {
-    /// System text.
+    /// System text, with the profile.
     pub system: u32,
     /// The summary.
     pub summary: u32,

@@ -122,6 +122,7 @@ impl TurnRunner {
             target,
             summary_model: turn.request.models.summary.clone(),
             limit: turn.request.limit.clone(),
+            reach: turn.request.reach,
         });
         Ok(result)
     }

@@ -141,3 +141,23 @@ async fn minilm_matches_transformers_for_texts_batched_together() {
         );
     }
 }
+
+/// The expected logits are those of the same weights in plain NumPy.
+#[tokio::test]
+async fn the_cross_encoder_gives_the_reference_logits() {
+    use damda_core::Reranker;
+
+    let model = damda_local::CrossEncoder::new(hub(), "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1");
+    let texts = [
+        "The car is on level 4, bay 62.",
+        "The soup needed more salt.",
+        "차는 지하 2층에 세웠어요.",
+    ];
+    let logits = model
+        .rerank("Where did I park the car?".into(), texts.map(String::from).into())
+        .await
+        .unwrap();
+    let errors: Vec<f32> =
+        logits.iter().zip([-3.277, -7.188, 1.019]).map(|(a, b)| (a - b).abs()).collect();
+    assert!(errors.len() == 3 && errors.iter().all(|error| *error < 0.05), "{logits:?}");
+}

@@ -69,8 +69,8 @@ async fn compound_files_are_read_by_their_streams() {
 #[tokio::test]
 async fn a_pdf_gives_text_and_pictures_of_its_scanned_pages_in_order() {
     let fitted = media().fit(&fixture("mixed.pdf"), &reader()).await.unwrap();
-    let start = "[page 1]\nBooking code  QX7-4419\n부산에서 만났어요\n明日は晴れです\n[page \
-                 2]\n[page 3]\nClause 0: the tenant waters the garden.\n";
+    let start = "[page 1]\nBooking code  QX7-4419\n부산에서 만났어요\n明日は晴れです\n\n[page 2]\npage 2\n\
+                 [page 2]\n[page 3]\nClause 0: the tenant waters the garden.\n";
     assert!(text(&fitted).starts_with(start), "{}", text(&fitted));
     assert!(matches!(fitted.parts[2], FittedPart::File { .. }));
     assert_shows(&files(&fitted)[0].1, INK_ON_WHITE, "the scan");

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use damda_core::{ConversationId, Message, Part, tokens};
+use damda_core::{ConversationId, Message, Part, Role, tokens};
 use damda_store::Searchable;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
@@ -29,6 +29,11 @@ pub(crate) struct Entry {
     pub(crate) asks: bool,
     pub(crate) only_asks: bool,
     pub(crate) pieces: Vec<Piece>,
+    /// Its time in microseconds, and whether a person wrote it. They are stored with the message.
+    #[serde(skip)]
+    pub(crate) at: i64,
+    #[serde(skip)]
+    pub(crate) is_persons: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -98,6 +103,8 @@ impl Entry {
             asks,
             only_asks: asks && to_embed.iter().map(Vec::len).sum::<usize>() == 1,
             pieces,
+            at: message.created_at.as_microsecond(),
+            is_persons: message.role == Role::User,
         };
         (entry, to_embed)
     }

@@ -41,6 +41,7 @@ pub(crate) struct Traits {
     pub(crate) only_asks: bool,
     pub(crate) speaker_is_named: bool,
     pub(crate) month_is_named: bool,
+    pub(crate) is_in_period: bool,
 }
 
 /// What one reading of some rows found.
@@ -98,6 +99,7 @@ pub(crate) fn scan(rows: &mut [Row<'_>], asked: &[Term], probe: &Probe) -> Scan 
             only_asks: entry.only_asks,
             speaker_is_named: entry.speaker.iter().any(|term| place(term).is_some()),
             month_is_named: entry.date.iter().all(|term| place(term).is_some()),
+            is_in_period: false,
         };
         for (number, piece) in (0..).zip(&entry.pieces) {
             scan.pieces += 1;

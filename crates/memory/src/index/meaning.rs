@@ -107,7 +107,10 @@ impl Centre {
     }
 
     pub(crate) fn probe(&self, query: &Meaning) -> Probe {
-        let Some(mut moved) = query.units().next() else { return Probe::default() };
+        query.units().next().map_or_else(Probe::default, |vector| self.probe_at(vector))
+    }
+
+    pub(crate) fn probe_at(&self, mut moved: Vec<f32>) -> Probe {
         let share = 1.0 / (self.count + Self::UNSEEN);
         moved.iter_mut().zip(&self.sum).for_each(|(value, sum)| *value -= share * sum);
         let (step, numbers) = quantize(&moved);

@@ -1,6 +1,7 @@
 //! One owner's entries in memory, and which of them a search reads.
 
 use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 
 use damda_core::ConversationId;
 use damda_store::Entries;
@@ -30,7 +31,7 @@ pub(crate) struct Index {
     /// Each conversation's place in `threads`.
     places: HashMap<ConversationId, usize>,
     entries: usize,
-    centre: Centre,
+    pub(crate) centre: Centre,
     /// Kept where a shortlist is used.
     postings: Option<Postings>,
     /// Likewise: each message's thread and sequence number, by its serial.
@@ -43,9 +44,12 @@ pub(crate) struct Query {
     pub(crate) shown: Option<Shown>,
     /// The messages that the database found nearest in meaning, if it was asked.
     pub(crate) nearest: Option<Vec<i64>>,
+    /// The times that it may name, in microseconds, the likeliest first.
+    pub(crate) periods: Vec<Range<i64>>,
 }
 
 /// The messages that a prompt already has, and where others may come from.
+#[derive(Clone)]
 pub(crate) struct Shown {
     pub(crate) conversation: ConversationId,
     pub(crate) seqs: HashSet<u64>,
@@ -63,8 +67,10 @@ impl Index {
         }
         self.known = (changes.epoch, changes.version);
         let mut unordered = HashSet::new();
-        for (serial, made_by, bytes) in changes.entries {
+        for ((serial, made_by, bytes), written) in changes.entries.into_iter().zip(changes.written)
+        {
             let Ok(mut entry) = rmp_serde::from_slice::<Entry>(&bytes) else { continue };
+            (entry.at, entry.is_persons) = written;
             if made_by != method {
                 entry.pieces.iter_mut().for_each(|piece| piece.meaning = Meaning::default());
             }
@@ -127,8 +133,10 @@ impl Index {
     pub(crate) fn rows(&self, query: &Query, limit: usize) -> Vec<Row<'_>> {
         // Keywords alone would miss what matches only in meaning.
         let has_shortlist = query.nearest.is_some() || query.meaning.directions().next().is_none();
-        let postings =
-            self.postings.as_ref().filter(|_| has_shortlist && query.only_in().is_none());
+        let postings = self
+            .postings
+            .as_ref()
+            .filter(|_| has_shortlist && query.only_in().is_none() && query.periods.is_empty());
         let known = postings.map(|postings| {
             Weights::new(&query.terms, postings.size(), |at| postings.with(query.terms[at]).len())
         });
@@ -176,6 +184,13 @@ impl Index {
         rows.par_chunks_mut(ROWS_A_TASK)
             .zip(scans)
             .for_each(|(rows, scan)| add_keywords(rows, scan, &weights));
+        let is_in = |row: &Row<'_>, period: &Range<i64>| period.contains(&row.stored.1.at);
+        if let Some(period) = query.periods.iter().find(|it| rows.iter().any(|row| is_in(row, it)))
+        {
+            for row in rows.iter_mut().filter(|row| is_in(row, period)) {
+                row.traits.is_in_period = true;
+            }
+        }
         rows
     }
 

@@ -36,13 +36,15 @@ pub(crate) struct Gate {
     pub(crate) with_neighbours: f32,
 }
 
+#[derive(Clone)]
 pub(crate) struct Hit {
     pub(crate) serial: i64,
     pub(crate) place: Place,
     pub(crate) score: f32,
     pub(crate) evidence: Evidence,
+    pub(crate) only_asks: bool,
     /// The vector of its sentence that is closest to the query.
-    gist: Vec<f32>,
+    pub(crate) gist: Vec<f32>,
 }
 
 /// The best `limit` messages that pass the gate.
@@ -80,19 +82,27 @@ pub(crate) fn best(rows: &[Row<'_>], query: &Query, limit: usize, gate: Gate) ->
         }
     }
     scored.sort_by(order);
-    let hits = scored.into_iter().take(limit).map(|(score, row)| {
+    scored
+        .into_iter()
+        .take(limit)
+        .map(|(score, row)| Hit::of(row, row.evidence.piece as usize, score, query))
+        .collect()
+}
+
+impl Hit {
+    pub(crate) fn of(row: &Row<'_>, piece: usize, score: f32, query: &Query) -> Self {
         let (serial, entry) = row.stored;
-        let evidence = row.evidence;
-        let piece = &entry.pieces[evidence.piece as usize];
-        Hit {
+        let piece = &entry.pieces[piece];
+        let gist = piece.meaning.closest(&query.meaning);
+        Self {
             serial: *serial,
             place: piece.place.clone(),
             score,
-            evidence,
-            gist: piece.meaning.closest(&query.meaning),
+            evidence: row.evidence,
+            only_asks: entry.only_asks,
+            gist,
         }
-    });
-    hits.collect()
+    }
 }
 
 /// `owns` has the score of each of a conversation's messages by itself.
@@ -106,7 +116,7 @@ fn score(thread: &[Row<'_>], owns: &[f32], at: usize) -> f32 {
         + MESSAGE_AFTER * near(1)
         + TWO_AWAY * near(-2).max(near(2))
         + SPEAKER_NAMED * f32::from(traits.speaker_is_named)
-        + MONTH_NAMED * f32::from(traits.month_is_named)
+        + MONTH_NAMED * f32::from(traits.month_is_named || traits.is_in_period)
         + LOG_LENGTH * (f32::from(evidence.length) + 1.0).ln()
         - IS_QUESTION * f32::from(traits.asks)
 }

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod folding;
+mod profile;
 mod properties;
 mod recall;
 mod support;

@@ -95,11 +95,12 @@ async fn prompts_keep_to_their_budget_their_owner_and_their_tool_pairs() {
             budget.token_ratio = 0.7 + random.f64();
 
             let context = memory.context(&chat, &question, budget).await.unwrap();
-            let quoted: u32 = [context.summary_text(), context.recall_text()]
-                .iter()
-                .flatten()
-                .map(|text| estimate(text))
-                .sum();
+            let quoted: u32 =
+                [context.profile_text(), context.summary_text(), context.recall_text()]
+                    .iter()
+                    .flatten()
+                    .map(|text| estimate(text))
+                    .sum();
             let total = quoted
                 + context
                     .recent

@@ -4,6 +4,7 @@ pub(crate) mod admin;
 pub(crate) mod charts;
 pub(crate) mod conversations;
 pub(crate) mod export;
+pub(crate) mod facts;
 pub(crate) mod inspect;
 pub(crate) mod media;
 pub(crate) mod memory;

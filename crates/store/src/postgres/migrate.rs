@@ -9,6 +9,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../../migrations/postgres/0001_initial.sql"),
     include_str!("../../migrations/postgres/0002_changes.sql"),
     include_str!("../../migrations/postgres/0003_durable_work.sql"),
+    include_str!("../../migrations/postgres/0004_profile.sql"),
 ];
 /// "damda" in ASCII.
 const LOCK: i64 = 0x64_616d_6461;

@@ -1,17 +1,12 @@
 //! Windows, summaries, and changes to whole conversations.
 
-use std::collections::HashMap;
+use damda_core::{ContentHash, Conversation, ConversationId, Message, MessageId, Role};
 
-use damda_core::{
-    ContentHash, Conversation, ConversationId, Message, MessageId, OwnerId, Role, Status,
-};
-
-use super::conversations::find_or_insert;
 use super::rows::{self, MESSAGE};
 use super::{erasing, vectors};
+use crate::Result;
 use crate::connection::{Db, params};
 use crate::store::Store;
-use crate::{Result, StoreError};
 
 /// The part of a conversation that prompts are made from.
 #[derive(Debug, Clone, Default)]
@@ -39,17 +34,6 @@ pub struct Fold {
     pub covered_tokens: u64,
     /// The new summary.
     pub summary: Message,
-}
-
-/// A message from outside.
-#[derive(Debug, Clone)]
-pub struct Imported {
-    /// Its conversation's name or id.
-    pub conversation: String,
-    /// The title for a conversation that is new.
-    pub title: Option<String>,
-    /// The message.
-    pub message: Message,
 }
 
 impl Store {
@@ -195,13 +179,6 @@ impl Store {
         self.write(apply).await
     }
 
-    /// Adds all the messages or none, and counts the new ones. One that is already there is
-    /// skipped.
-    pub async fn import(&self, owner: &OwnerId, messages: Vec<Imported>) -> Result<u64> {
-        let owner = owner.clone();
-        self.write(move |db| import(db, &owner, messages)).await
-    }
-
     /// Erases a conversation from the database's files, and gives the originals that are now
     /// unused. Those are also [due to be erased](Self::begin_erasing).
     pub async fn delete_conversation(
@@ -216,13 +193,7 @@ impl Store {
             let sql = "UPDATE owners SET index_epoch = index_epoch + 1 WHERE id = ?";
             db.execute(sql, [owner.as_str()])?;
             db.execute("DELETE FROM conversations WHERE id = ?", [id.as_str()])?;
-            let sql = "DELETE FROM media WHERE owner_id = ?1 AND NOT EXISTS
-                           (SELECT 1 FROM attachments a WHERE a.owner_id = ?1 AND a.hash = media.hash)
-                       RETURNING hash";
-            let unused = db.all(sql, [owner.as_str()], |row| rows::named(row.get(0)?))?;
-            erasing::release(db, &owner, &unused)?;
-            erasing::require_scrub(db)?;
-            Ok(unused)
+            erasing::release_unused(db, &owner)
         };
         let unused = self.write(delete).await?;
         self.finish_scrubs().await?;
@@ -270,38 +241,14 @@ fn summary(db: &Db<'_>, id: &ConversationId) -> Result<Option<Message>> {
     db.first(&sql, [id.as_str()], rows::message)
 }
 
-fn count_summarized(db: &Db<'_>, id: &ConversationId, messages: u64, tokens: u64) -> Result<()> {
+pub(super) fn count_summarized(
+    db: &Db<'_>,
+    id: &ConversationId,
+    messages: u64,
+    tokens: u64,
+) -> Result<()> {
     let sql = "UPDATE conversations SET revision = revision + 1, summarized_messages = \
                summarized_messages + ?,
                                         summarized_tokens = summarized_tokens + ? WHERE id = ?";
     db.execute(sql, params![messages as i64, tokens as i64, id.as_str()]).map(drop)
-}
-
-fn import(db: &Db<'_>, owner: &OwnerId, messages: Vec<Imported>) -> Result<u64> {
-    let mut ids = HashMap::new();
-    let mut added = 0;
-    for (index, Imported { conversation: label, title, message }) in
-        messages.into_iter().enumerate()
-    {
-        if !ids.contains_key(&label) {
-            let mut fresh = Conversation::new(owner.clone(), Some(label.clone()));
-            fresh.title = title.unwrap_or_default();
-            fresh.created_at = message.created_at;
-            fresh.updated_at = message.created_at;
-            let id = find_or_insert(db, fresh)?.id;
-            rows::lock_conversation(db, &id)?;
-            ids.insert(label.clone(), id);
-        }
-        let id = &ids[&label];
-        match rows::find_message(db, id, message.id.as_str())? {
-            Some(known) if known.role == message.role && known.parts == message.parts => continue,
-            Some(_) => return Err(StoreError::Conflict { index }),
-            None => rows::append(db, id, &message)?,
-        }
-        if message.status == Status::Summarized && message.role != Role::Summary {
-            count_summarized(db, id, 1, message.estimated_tokens().into())?;
-        }
-        added += 1;
-    }
-    Ok(added)
 }

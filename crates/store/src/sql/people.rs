@@ -153,6 +153,7 @@ impl Store {
                 // Owners are locked before their entries and files, as in indexing.
                 "UPDATE owners SET index_epoch = index_epoch + 1 WHERE id IN (?1, ?2)",
                 "UPDATE search_entries SET owner_id = ?2, method = '', version = 0 WHERE owner_id = ?1",
+                "UPDATE facts SET owner_id = ?2 WHERE owner_id = ?1",
                 "UPDATE attachments SET owner_id = ?2 WHERE owner_id = ?1",
                 // Of a file that both have, the text stays that the staying entries were made from.
                 "DELETE FROM media WHERE owner_id = ?1 AND hash IN (SELECT hash FROM media WHERE owner_id = ?2)",

@@ -145,7 +145,7 @@ pub(super) fn supersede(db: &Db<'_>, conversation: &ConversationId, seqs: &[i64]
 }
 
 /// Puts back the latest summary that ends by `seq`, and the messages that followed it.
-fn restore_summary(db: &Db<'_>, conversation: &ConversationId, seq: i64) -> Result<()> {
+pub(super) fn restore_summary(db: &Db<'_>, conversation: &ConversationId, seq: i64) -> Result<()> {
     let id = conversation.as_str();
     let summaries = "conversation_id = ?1 AND role = 'summary'";
     let sql = format!(

@@ -119,8 +119,11 @@ pub(crate) fn append(db: &Db<'_>, conversation: &ConversationId, message: &Messa
     let id = conversation.as_str();
     // A summary repeats what other messages say, so it is not searched.
     if message.role != damda_core::Role::Summary {
-        let sql =
-            format!("INSERT INTO search_entries (owner_id, serial) VALUES ({owner}, {serial})");
+        let is_profiled = u8::from(message.role != damda_core::Role::User);
+        let sql = format!(
+            "INSERT INTO search_entries (owner_id, serial, is_profiled)
+             VALUES ({owner}, {serial}, {is_profiled})"
+        );
         db.queue(&sql, [id, message.id.as_str()])?;
     }
     for media in message.media() {

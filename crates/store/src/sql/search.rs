@@ -64,6 +64,8 @@ pub struct Entries {
     pub version: u64,
     /// Each message's serial, the method that made its entry, and the entry.
     pub entries: Vec<(i64, String, Vec<u8>)>,
+    /// For each of them, its time in microseconds, and whether a person wrote it.
+    pub written: Vec<(i64, bool)>,
 }
 
 impl Store {
@@ -81,6 +83,17 @@ impl Store {
         methods: &[String],
         limit: u32,
     ) -> Result<(u64, Vec<Unindexed>)> {
+        self.unindexed_counting_to(owner, methods, limit, u32::MAX).await
+    }
+
+    /// The same, but each method's count stops at `most`, since counting takes as long as there are many.
+    pub async fn unindexed_counting_to(
+        &self,
+        owner: &OwnerId,
+        methods: &[String],
+        limit: u32,
+        most: u32,
+    ) -> Result<(u64, Vec<Unindexed>)> {
         let owner = owner.clone();
         let methods = methods.to_vec();
         // One statement for a message and its count of changes, so that none falls between the two.
@@ -90,7 +103,7 @@ impl Store {
              JOIN messages m ON m.serial = e.serial JOIN conversations c ON c.id = m.conversation_id"
         );
         self.read(move |db| {
-            let outdated = other_methods(db, &owner, &methods)?;
+            let outdated = other_methods(db, &owner, &methods, most)?;
             let mut found = Vec::new();
             for (method, _) in &outdated {
                 let room = limit - found.len() as u32;
@@ -153,16 +166,18 @@ impl Store {
             }
             db.allow_time();
             // The counts are read again, so that they are of the same moment as the entries.
-            let sql = "SELECT o.index_epoch, o.index_version, e.serial, e.method, e.entry
+            let sql = "SELECT o.index_epoch, o.index_version, e.serial, e.method, e.entry,
+                              m.created_at, m.role
                        FROM owners o LEFT JOIN search_entries e ON e.owner_id = ?1 AND e.version >
                            (SELECT CASE WHEN index_epoch = ?2 THEN CAST(?3 AS BIGINT) ELSE 0 END
                             FROM owners WHERE id = ?1)
-                       WHERE o.id = ?1";
+                       LEFT JOIN messages m ON m.serial = e.serial WHERE o.id = ?1";
             let values = params![owner.as_str(), known.0.cast_signed(), known.1.cast_signed()];
             db.query(sql, values, &mut |row| {
                 (found.epoch, found.version) = counts(row)?;
                 if let Some(serial) = row.get(2)? {
                     found.entries.push((serial, row.get(3)?, row.get(4)?));
+                    found.written.push((row.get(5)?, row.get::<String>(6)? == "user"));
                 }
                 Ok(())
             })?;
@@ -299,7 +314,12 @@ impl Store {
 }
 
 /// The methods other than `current` that made some of the owner's entries, each with their count.
-fn other_methods(db: &Db<'_>, owner: &OwnerId, current: &[String]) -> Result<Vec<(String, u64)>> {
+fn other_methods(
+    db: &Db<'_>,
+    owner: &OwnerId,
+    current: &[String],
+    most: u32,
+) -> Result<Vec<(String, u64)>> {
     let excluded: String =
         (0..current.len()).map(|at| format!(" AND method <> ?{}", at + 2)).collect();
     // Steps from one method in use to the next, so that up-to-date entries are never read.
@@ -311,7 +331,8 @@ fn other_methods(db: &Db<'_>, owner: &OwnerId, current: &[String]) -> Result<Vec
                      WHERE e.owner_id = ?1 AND e.method > used.method)
              FROM used WHERE method IS NOT NULL)
          SELECT method,
-                (SELECT count(*) FROM search_entries e WHERE e.owner_id = ?1 AND e.method = used.method)
+                (SELECT count(*) FROM (SELECT 1 FROM search_entries e
+                 WHERE e.owner_id = ?1 AND e.method = used.method LIMIT {most}) AS counted)
          FROM used WHERE method IS NOT NULL{excluded}"
     );
     let owner = owner.as_str();

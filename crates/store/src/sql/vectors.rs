@@ -206,6 +206,14 @@ pub(super) fn remove_conversation(db: &Db<'_>, owner: &OwnerId, id: &Conversatio
     Ok(())
 }
 
+pub(super) fn remove_message(db: &Db<'_>, owner: &OwnerId, serial: i64) -> Result<()> {
+    if db.is_postgres() && state(db, owner, "FOR UPDATE")?.is_some_and(|state| state.dimensions > 0)
+    {
+        db.execute(&format!("DELETE FROM {} WHERE serial = ?", table(owner)), [serial])?;
+    }
+    Ok(())
+}
+
 pub(super) fn remove_owner(db: &Db<'_>, owner: &OwnerId) -> Result<()> {
     if db.is_postgres()
         && db.execute("DELETE FROM vector_tables WHERE owner_id = ?", [owner.as_str()])? > 0

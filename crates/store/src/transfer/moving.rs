@@ -15,12 +15,13 @@ use crate::store::Backend;
 use crate::{Embedded, MediaFiles, Result, Store, StoreError, Totals};
 
 /// Each comes after those that it refers to.
-const TABLES: [&str; 19] = [
+const TABLES: [&str; 20] = [
     "owners",
     "conversations",
     "messages",
     "turns",
     "search_entries",
+    "facts",
     "attachments",
     "media",
     "token_ratios",

@@ -44,6 +44,7 @@ async fn a_fold_applies_once_and_an_edit_before_it_undoes_it(one: Handle, two: H
 async fn entries_and_files_follow_their_messages(one: Handle, two: Handle) {
     let owner = one.ensure_owner(&OwnerName::default()).await.unwrap();
     let lines = [("a", "shared"), ("a", "own"), ("b", "shared")].map(|(name, content)| Imported {
+        facts: None,
         conversation: name.into(),
         title: Some(ODD.into()),
         message: photo(content),
@@ -154,6 +155,7 @@ async fn changes_that_lock_in_opposite_orders_both_apply(one: Handle, two: Handl
     two.ensure_conversation(&owner, Some("b")).await.unwrap();
     let lines = |first: &str, last: &str| {
         let line = |name: &str| Imported {
+            facts: None,
             conversation: name.into(),
             title: None,
             message: said(Role::User, "old"),
