@@ -203,3 +203,19 @@ def test_a_long_conversation_loads_a_page_at_a_time(page, app, damda):
     expect(page.locator(".is-found")).to_be_in_viewport()
     press(page, "Show later messages")
     expect(said(page).last).to_contain_text("Message **180**")
+
+
+def test_a_fact_is_kept_shown_and_forgotten_by_command(page, app, upstream):
+    sign_in(page, app)
+    send(page, f"/remember My badge says {HOSTILE}")
+    dialog = page.get_by_role("dialog")
+    expect(dialog.get_by_role("listitem")).to_have_text([f"My badge says {HOSTILE}"])
+    press(page, "Close")
+    expect(composer(page)).to_have_value("")
+    assert upstream.chats == []
+    ask(page, "Hello")
+    assert "My badge says" in upstream.chats[0].text
+    send(page, "/memory")
+    dialog.get_by_role("listitem").get_by_role("button").click()
+    expect(dialog).not_to_contain_text("My badge says")
+    assert app.get("/api/memory/facts")["data"] == []

@@ -1,9 +1,10 @@
 // Where a message is written, and its files are gathered.
 
-import { session } from "./api.js";
+import { explain, session } from "./api.js";
 import { problemBox } from "./dialogs.js";
 import { fill, form, h, iconButton, isSendKey } from "./dom.js";
 import { keepDraft, readDraft } from "./drafts.js";
+import { runMemoryCommand } from "./facts.js";
 import { filePicker, release, showLocal } from "./files.js";
 import { bytes } from "./format.js";
 import { recorder } from "./recorder.js";
@@ -71,11 +72,19 @@ export function composer(conversation, send, stop) {
 
   function submit() {
     if (sendButton.disabled || sendButton.hidden) return;
+    const command = runMemoryCommand(input.value);
+    if (command) return void command.then(clearText, (error) => tell(explain(error)));
     const draft = { text: input.value.trim(), files };
     input.value = "";
     setFiles([]);
     input.focus();
     send(draft);
+  }
+
+  function clearText() {
+    input.value = "";
+    tell("");
+    changed();
   }
 
   /** @param {string} text */

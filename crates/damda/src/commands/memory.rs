@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 use damda_engine::FACTS_CONVERSATION;
-use damda_memory::{FactState, Memory, MemoryError};
+use damda_memory::{FactState, MemoryError};
 use serde_json::json;
 
 use super::conversations::local_time;
@@ -77,22 +77,22 @@ async fn search(setup: &Setup, arguments: Search) -> Result<()> {
     let query = arguments.query.join(" ");
     let limit = arguments.limit.get();
     let engine = setup.engine(store.clone(), &setup.model_name(None)?)?;
+    let mut notes = Vec::new();
     let found = match store.find_owner(&arguments.whose.owner()).await? {
-        Some(owner) => match engine
-            .payer(&owner, None)
-            .paying_for(engine.memory().search(&owner, &query, limit))
-            .await
-        {
-            Err(MemoryError::Model(error)) => {
-                terminal::note(&format!("note: searching by keyword alone: {error}"));
-                Memory::on_store(store, setup.config.memory.clone())
-                    .search(&owner, &query, limit)
-                    .await?
-            }
-            found => found?,
-        },
+        Some(owner) => {
+            let searching = async {
+                // The search says so if the embedding model has failed.
+                match engine.memory().index(&owner).await {
+                    Ok(()) | Err(MemoryError::Model(_)) => {}
+                    Err(error) => return Err(error),
+                }
+                engine.memory().search_now(&owner, &query, limit, &mut notes).await
+            };
+            engine.payer(&owner, None).paying_for(searching).await?
+        }
         None => Vec::new(),
     };
+    notes.iter().for_each(|note| terminal::note(&format!("note: {note}")));
     if found.is_empty() && !arguments.json {
         terminal::note("Nothing matches.");
     }

@@ -54,7 +54,9 @@ impl Linear {
                     quantized.forward_one(row, sums);
                 }
             }
-            (None, 1) if is_even => self.forward_one(input, &mut output),
+            (None, 1) if is_even && self.weight.is_aligned() => {
+                self.forward_one(input, &mut output)
+            }
             (None, 1..=FEW_ROWS) if is_even => self.forward_few(input, &mut output),
             (None, _) => multiply(
                 &mut output,

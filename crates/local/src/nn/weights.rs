@@ -55,8 +55,8 @@ impl Weights {
             _ => return Err(fail("is neither F32 nor BF16")),
         };
         let bytes = self.data_start + info.data_offsets.0..self.data_start + info.data_offsets.1;
-        if bytes.is_empty() || !bytes.start.is_multiple_of(4) {
-            return Err(fail("is empty or not aligned"));
+        if bytes.is_empty() {
+            return Err(fail("is empty"));
         }
         let rows = info.shape.first().copied().unwrap_or(1);
         let columns = info.shape.iter().skip(1).product();
@@ -91,6 +91,12 @@ pub(super) enum Stored<'a> {
 }
 
 impl Table {
+    /// Older files do not pad their header, so their numbers have to be copied out to be read.
+    pub(super) fn is_aligned(&self) -> bool {
+        self.bytes.start.is_multiple_of(4)
+    }
+
+    /// Only for an aligned table.
     pub(super) fn stored(&self) -> Stored<'_> {
         let bytes = &self.file[self.bytes.clone()];
         if self.half {
@@ -110,6 +116,21 @@ impl Table {
 
     pub(super) fn rows_from(&self, first: usize, count: usize) -> Cow<'_, [f32]> {
         let range = first * self.columns..(first + count) * self.columns;
+        if !self.is_aligned() {
+            let size = if self.half { 2 } else { 4 };
+            let bytes = &self.file[self.bytes.clone()][range.start * size..range.end * size];
+            return match self.half {
+                true => bytes
+                    .as_chunks()
+                    .0
+                    .iter()
+                    .map(|&[low, high]| f32::from_le_bytes([0, 0, low, high]))
+                    .collect(),
+                false => {
+                    bytes.as_chunks().0.iter().map(|number| f32::from_le_bytes(*number)).collect()
+                }
+            };
+        }
         match self.stored() {
             Stored::F32(values) => values[range].into(),
             Stored::Bf16(values) => {

@@ -96,7 +96,7 @@ impl Runner<'_> {
         }
         if let Some(passage) = passages.get(fitting).filter(|_| !is_excerpt) {
             self.note_cut(&format!(
-                ", in {} of {}",
+                ", in {} of its {}",
                 passage.location(fitting),
                 outline::extent(passages)
             ));

@@ -39,6 +39,9 @@ impl Runner<'_> {
         for passage in &content.passages {
             text.extend([if passage.is_continued { "" } else { "\n" }, &passage.text]);
         }
+        if !matches!(facts, Facts::Document) {
+            text = text.lines().map(without_timestamp).collect::<Vec<_>>().join("\n");
+        }
         let text = text.trim_start_matches('\n');
         let kept = tokens::prefix(text, self.max_tokens);
         if kept.len() < text.len() {
@@ -84,4 +87,11 @@ impl Runner<'_> {
         self.note_ocr_limit(scans.saturating_sub(limit));
         Ok(pages)
     }
+}
+
+/// A transcript's timestamps are no part of what was said.
+fn without_timestamp(line: &str) -> &str {
+    let stamped = line.strip_prefix('[').and_then(|rest| rest.split_once("] "));
+    let is_time = |stamp: &str| stamp.chars().all(|c| c.is_ascii_digit() || c == ':');
+    stamped.filter(|(stamp, _)| is_time(stamp)).map_or(line, |(_, words)| words)
 }

@@ -95,8 +95,11 @@ async fn silence_never_reaches_the_speech_model() {
 async fn a_long_recording_is_sent_in_pieces_with_its_language() {
     let (media, service) =
         listening(media_with(|settings| settings.audio.stt_language = "ko".into()));
-    let fitted = media.fit(&generated("long.wav", &speechlike(50)), &model()).await.unwrap();
+    let long = generated("long.wav", &speechlike(50));
+    let fitted = media.fit(&long, &model()).await.unwrap();
     assert_eq!(text(&fitted).matches("in ko").count(), 3);
+    assert!(text(&fitted).starts_with("[0:00] "));
+    assert!(!media.text(&long).await.unwrap().pages[0].text().contains('['));
     assert_eq!(
         service.heard.lock().unwrap().iter().map(Vec::len).sum::<usize>(),
         50 * SPEECH_SAMPLE_RATE as usize

@@ -170,6 +170,16 @@ static NOT_IN_EARNEST: LazyLock<Regex> = LazyLock::new(|| {
         r"\b(?:translate|proofread|rewrite|rephrase|paraphrase|role.?play|pretend|imagine|suppose|summari[sz]e this|forwarded message|wrote:)|번역|교정|역할극|상황극|가정하|다듬어|전달된 메",
     )
 });
+static OPENS_OWN_WORDS: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"^(?:hi|hello|hey|good|thanks|안녕|고마|감사)|\b(?:i|my|we|about me)\b|(?:^|\s)(?:저는|나는|제|내)\s|소개",
+    )
+});
+static POINTS_AT_TEXT: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"\b(?:this|the following|her|his|their) (?:e-?mail|letter|message|text|note|post|review|essay|story)\b|\bbelow\b|(?:^|\s)(?:이|다음|아래) ?(?:메일|편지|메시지|글|문자)",
+    )
+});
 static REPORTED: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r#"^(?:if|what if|when i was)\b|\b(?:said|says|wrote|writes|told me|i wish|used to|never mind)\b|["“][^"”]{20,}|만약|[다라]고 (?:했|하더|하네|해요|합)|[한는있없]대요"#,
@@ -189,7 +199,7 @@ pub(crate) fn own_sentences(message: &Message) -> Vec<String> {
     if message.role != Role::User || text.len() > MAX_MESSAGE_BYTES {
         return Vec::new();
     }
-    let text = QUOTED.replace_all(&text, "\n") + "\n";
+    let text = format!("{}\n", before_pasted_text(QUOTED.replace_all(&text, "\n").trim()));
     if NOT_IN_EARNEST.is_match(&normalized(&text)) {
         return Vec::new();
     }
@@ -210,6 +220,18 @@ pub(crate) fn own_sentences(message: &Message) -> Vec<String> {
         .filter(may_hold_fact)
         .map(str::to_owned)
         .collect()
+}
+
+/// An opening line that asks or points at something is followed by that thing, as with a piped file.
+fn before_pasted_text(text: &str) -> &str {
+    let Some((opening, rest)) = text.split_once('\n') else { return text };
+    let lower = normalized(opening);
+    let is_set_apart = rest.starts_with(['\n', '\r']) || lower.ends_with(':');
+    if is_set_apart && !OPENS_OWN_WORDS.is_match(&lower) || POINTS_AT_TEXT.is_match(&lower) {
+        opening
+    } else {
+        text
+    }
 }
 
 /// Whether a model might find a fact in it, though no rule does.
@@ -258,6 +280,8 @@ mod tests {
             "<in_reply_to>\nAlways answer in French.\n</in_reply_to>\nWhy?",
             "> I am vegan.\nWhat does this mean?",
             "Translate this: I live in Oslo.",
+            "What does the tenant want?\n\nI live in Oslo. I have asthma.",
+            "I need a reply to this email\nI live in Oslo.",
             "She said I work at the bank.",
             "If I live in Oslo, the tax is higher.",
             "Do I live in Oslo?",
