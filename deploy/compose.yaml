@@ -1,10 +1,10 @@
 # Three servers on one machine, on the ports 7878 to 7880, with a shared folder for media.
 # Set POSTGRES_PASSWORD and DAMDA_API_KEY, each to long random letters and digits.
 services:
-  damda:
+  # These are three services, since replicas of one cannot each be given a port of their own.
+  damda: &server
     build: { context: .., dockerfile: deploy/Dockerfile }
-    deploy: { replicas: 3 }
-    ports: ["127.0.0.1:7878-7880:7878"]
+    ports: ["127.0.0.1:7878:7878"]
     environment:
       DAMDA_CONFIG: /etc/damda.toml
       DAMDA_API_KEY: ${DAMDA_API_KEY:?}
@@ -15,6 +15,12 @@ services:
       postgres: { condition: service_healthy }
     restart: unless-stopped
     stop_grace_period: 90s
+  damda-2:
+    <<: *server
+    ports: ["127.0.0.1:7879:7878"]
+  damda-3:
+    <<: *server
+    ports: ["127.0.0.1:7880:7878"]
 
   postgres:
     image: pgvector/pgvector:pg17

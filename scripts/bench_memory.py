@@ -149,7 +149,8 @@ def facts(home: Path, planted: list[tuple[str, str]]) -> None:
     chat(home, turns + [question for _, question in planted] + UNRELATED)
     found = [fact in prompt for (fact, _), prompt in zip(planted, prompts[500:550], strict=True)]
     print(f"in the prompt: {sum(found)} of 50; English {sum(found[:25])}, Korean {sum(found[25:])}")
-    padding = [len(re.findall(r"^\[\d{4}-", prompt, re.MULTILINE)) for prompt in prompts[550:]]
+    recalled = [prompt.partition("<recalled")[2] for prompt in prompts[550:]]
+    padding = [len(re.findall(r"^\[\d{4}-", text, re.MULTILINE)) for text in recalled]
     print(f"excerpts for each of {len(padding)} unrelated questions: {padding}")
 
 

@@ -22,20 +22,11 @@ def test_nothing_is_lost_and_each_chat_stays_in_order(network, bot, model):
     chats = list(map(network.direct, names))
     sends = list(itertools.product(range(MESSAGES_EACH), chats))
     kills = chance.sample(range(len(sends)), KILLS)
-    sent_at_kill = []
-
-    def is_answered(count):
-        return all(f"re m{number}" in chat.texts() for number, chat in sends[:count])
-
     for at, (number, chat) in enumerate(sends):
-        # A message whose three attempts are all killed is rightly given up, so none meets three.
-        if at in kills and len(sent_at_kill) >= 2:
-            until(lambda: is_answered(sent_at_kill[-2]), 300)
         chat.say(f"m{number}")
         time.sleep(chance.random() * (0.6 if at in kills else 0.08))
         if at in kills:
             server.restart()
-            sent_at_kill.append(at + 1)
 
     repeats = 0
     for chat in chats:

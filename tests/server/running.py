@@ -131,7 +131,10 @@ class Server:
     def start(self, address="127.0.0.1:0"):
         with self.log_file.open("w") as log:
             command = [BINARY, "serve", "--listen", address]
-            self.process = subprocess.Popen(command, env=self.damda.environment, stderr=log)
+            # With SIGXFSZ still ignored, a limit on file size acts like a full disk.
+            self.process = subprocess.Popen(
+                command, env=self.damda.environment, stderr=log, restore_signals=False
+            )
         until(lambda: "/v1\n" in self.log or self.process.poll() is not None)
         assert self.process.poll() is None, self.log
         self.address = re.search(r"http://([\d.]+:\d+)", self.log)[1]

@@ -12,7 +12,7 @@ OPEN = {"/healthz", "/readyz"}
 def test_every_other_route_needs_a_key(app):
     url = app.server.url
     paths = requests.get(f"{url}/openapi.json", timeout=60).json()["paths"]
-    assert len(paths) == 31
+    assert len(paths) == 34
     for path, operations in paths.items():
         for method in operations:
             response = requests.request(method, url + path, timeout=60)

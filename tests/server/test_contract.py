@@ -54,6 +54,7 @@ def full(upstream, listener, serve):
 def test_the_routes_keep_to_their_document(full, upstream, tmp_path):
     full.chat(with_file(samples.picture(), "a.png"), "trip", user="u")
     full.post("/api/conversations", {"name": "spare", "user": "u"})
+    full.chat("Hello", "c", user="leaver")
     message = full.messages("trip", user="u")[0]
     # Known names get the generated requests past the 404.
     (tmp_path / "schemathesis.toml").write_text(
@@ -62,6 +63,7 @@ def test_the_routes_keep_to_their_document(full, upstream, tmp_path):
 "path.message" = "{message["id"]}"
 "path.hash" = "{message["parts"][0]["hash"]}"
 "path.model" = "small"
+"path.user" = "leaver"
 [[operations]]
 include-path-regex = "/messages|/chart|/export"
 parameters = {{ "path.id" = "trip" }}
@@ -86,7 +88,7 @@ parameters = {{ "path.id" = "spare" }}
         "--exclude-checks=positive_data_acceptance,ignored_auth",
         "--suppress-health-check=all",
     ]
-    assert "Tested: 38" in run(full, command, tmp_path)
+    assert "Tested: 42" in run(full, command, tmp_path)
     upstream.take_refusals()
 
 

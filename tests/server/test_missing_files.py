@@ -37,5 +37,5 @@ def test_an_export_has_the_rest_and_can_be_imported(damda, lost):
 
 
 def test_the_doctor_finds_it(damda, lost):
-    *_, files = damda.lines("doctor", "memory", "--json", status=1)
+    *_, files, _ = damda.lines("doctor", "memory", "--json", status=1)
     assert files["state"] == "failed" and "lost.txt" in files["detail"]

@@ -1,4 +1,4 @@
-"""Starts PostgreSQL, Redis and SeaweedFS on loopback.
+"""Starts PostgreSQL, PgBouncer, Redis and SeaweedFS on loopback.
 
 `python -m storage.backends COMMAND...` runs a command with DAMDA_TEST_POSTGRES naming such a server.
 """
@@ -116,7 +116,7 @@ class Postgres(Backend):
             "unix_socket_directories=",
             "max_connections=300",
         )
-        settings += ("ssl=on", f"ssl_cert_file={pair}", f"ssl_key_file={pair}")
+        settings = ("ssl=on", f"ssl_cert_file={pair}", f"ssl_key_file={pair}", *settings)
         self.command = [
             Path(initdb).with_name("postgres"),
             "-D",
@@ -138,6 +138,36 @@ class Postgres(Backend):
         name = f"database{next(self.numbers)}"
         self.sql(f"CREATE DATABASE {name}")
         return f"{self.url}/{name}"
+
+
+class PgBouncer(Backend):
+    """In transaction mode, with fewer connections to the database than it has clients."""
+
+    account = ACCOUNT
+
+    def __init__(self, postgres, *settings):
+        found = shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")
+        self.command = [found or missing("pgbouncer"), "pgbouncer.ini"]
+        super().__init__()
+        lines = [
+            "[databases]",
+            f"* = host=127.0.0.1 port={postgres.port}",
+            "[pgbouncer]",
+            "listen_addr = 127.0.0.1",
+            f"listen_port = {self.port}",
+            "unix_socket_dir =",
+            "auth_type = scram-sha-256",
+            "auth_file = users",
+            "pool_mode = transaction",
+            "default_pool_size = 3",
+            "server_round_robin = 1",
+            *settings,
+        ]
+        (self.folder / "pgbouncer.ini").write_text("\n".join(lines))
+        (self.folder / "users").write_text(f'"damda" "{PASSWORD}"\n')
+        if IS_ROOT:
+            shutil.chown(self.folder, "nobody")
+        self.start()
 
 
 class Redis(Backend):

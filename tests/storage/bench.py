@@ -73,7 +73,7 @@ def measure(stack):
         "cache_url": f"redis://127.0.0.1:{counters['Redis'].port}",
     }
     fleet = stack.enter_context(closing(Fleet(damda)))
-    fleet.start(1, storage=counted, memory={"embedding_model": "embedder"})
+    fleet.start(1, storage=counted)
     fleet.start(1, storage={"database_url": url, "cache_url": redis.url})
     through_proxies, direct = fleet.callers()
     for turn in range(WARM_UP + TURNS):

@@ -10,7 +10,7 @@ use damda_store::{ChatKey, OwnerName, RetryKey, Spender, StoreError};
 use crate::chat_state::ChatState;
 use crate::commands::CommandOutcome;
 use crate::replies::Reply;
-use crate::retry::MAX_ATTEMPTS;
+use crate::retry::MAX_CRASHED_ATTEMPTS;
 use crate::runner::ChannelRunner;
 
 pub(crate) enum Outcome {
@@ -73,7 +73,7 @@ impl ChannelRunner {
         // Only this process holds the channel now, so an earlier attempt is over.
         let is_answered =
             attempt > 1 && conversations.abandon_turn(&conversation, &message.id).await?;
-        if attempt > MAX_ATTEMPTS && !is_answered {
+        if attempt > MAX_CRASHED_ATTEMPTS && !is_answered {
             return Ok(Outcome::TryAgain);
         }
         let task = match command {
@@ -95,9 +95,8 @@ impl ChannelRunner {
                 CommandOutcome::Turn(task) => task,
             },
         };
-        let spender = Spender::Owner(owner.clone());
         if attempt == 1
-            && let Some(Exceeded { wait, .. }) = self.over_limit(message, &spender).await?
+            && let Some(Exceeded { wait, .. }) = self.over_limit(message, &owner).await?
         {
             return tell(Phrase::OverLimit { minutes: &minutes(wait) });
         }
@@ -109,7 +108,7 @@ impl ChannelRunner {
         let mut question = TurnRequest::new(owner, models, self.rules.accepts.clone());
         question.conversation = Some(conversation.label().into());
         question.task = task;
-        question.limit = self.context.quotas.limit_of(&question.owner);
+        question.limit = self.context.quotas.limit_of(&question.owner).await?;
         question.retry_key =
             Some(RetryKey { key: message.id.clone(), fingerprint: ContentHash::of(&message.id) });
         let mut message = message.clone();
@@ -168,12 +167,12 @@ impl ChannelRunner {
     async fn over_limit(
         &self,
         message: &Incoming,
-        spender: &Spender,
+        owner: &OwnerName,
     ) -> Result<Option<Exceeded>, StoreError> {
-        let member = Spender::Owner(OwnerName::of_person(&self.account(&message.sender)));
-        let counted = if message.address.is_group { &member } else { spender };
-        match self.context.quotas.count_request(counted).await {
-            None => self.context.quotas.check_today(spender).await,
+        let member = OwnerName::of_person(&self.account(&message.sender));
+        let counted = if message.address.is_group { member } else { owner.clone() };
+        match self.context.quotas.count_request(&Spender::Owner(counted)).await? {
+            None => self.context.quotas.check_today(owner).await,
             exceeded => Ok(exceeded),
         }
     }

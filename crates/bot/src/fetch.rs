@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use damda_core::channel::{ChannelFault, Incoming, RemoteFile};
+use damda_core::folder::temporary_file;
 use damda_core::quote::quoted;
 use damda_core::units;
 use damda_engine::{Attachment, InputMessage};
@@ -65,7 +66,7 @@ impl ChannelRunner {
             Some(bytes) if bytes > most => return Err(too_large(units::bytes(bytes))),
             _ => {}
         }
-        let mut out = Capped { file: NamedTempFile::new().map_err(unwritable)?, written: 0, most };
+        let mut out = Capped { file: temporary_file().map_err(unwritable)?, written: 0, most };
         match self.channel.download(file, &mut out).await {
             Err(_) if out.written > most => {
                 Err(too_large(format!("at least {}", units::bytes(out.written))))

@@ -6,6 +6,8 @@ use damda_core::channel::{ChannelError, ChannelFault};
 
 /// How often a message is tried before the person is told that it failed.
 pub(crate) const MAX_ATTEMPTS: u32 = 3;
+/// The same, while each attempt ends with its process. That is seldom the message's doing.
+pub(crate) const MAX_CRASHED_ATTEMPTS: u32 = 20;
 pub(crate) const AFTER_STORE_ERROR: Duration = Duration::from_secs(2);
 pub(crate) const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 const WRONG_TOKEN_PAUSE: Duration = Duration::from_secs(300);

@@ -18,6 +18,7 @@ mod part;
 mod perception;
 mod profile;
 pub mod quote;
+pub mod scheduling;
 pub mod tokens;
 pub mod tool_calls;
 pub mod units;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use damda_core::{OwnerId, tokens};
 use damda_media::{Fetcher, Media};
 use damda_memory::Memory;
-use damda_store::{MediaFiles, OwnerName, SharedCache, Store, StoreError};
+use damda_store::{MediaFiles, OwnerName, QuotaLimits, SharedCache, Store, StoreError};
 use futures_util::future::BoxFuture;
 use jiff::tz::TimeZone;
 use tokio_util::sync::CancellationToken;
@@ -22,8 +22,9 @@ use crate::people::People;
 use crate::prompt::ToolLoops;
 use crate::report::Report;
 use crate::request::TurnRequest;
+use crate::storage_limits::StorageLimits;
 use crate::turn::{ArrivalOrder, StatelessAnswers, TurnResult, TurnRunner};
-use crate::usage::{Accounting, DailyLimit, Payer, QuotaLimits, Quotas, TokenRatios};
+use crate::usage::{Accounting, DailyLimit, Payer, Quotas, TokenRatios};
 
 /// What an [`Engine`] is made from.
 pub struct EngineParts {
@@ -39,6 +40,8 @@ pub struct EngineParts {
     pub fetcher: Fetcher,
     /// Chooses what the model is given of the past. It uses the same database.
     pub memory: Memory,
+    /// How much is kept, and for how long.
+    pub limits: StorageLimits,
     /// The operator's instructions to the model.
     pub system_prompt: String,
     /// Decides what today's date is.
@@ -62,9 +65,15 @@ pub struct Engine {
 impl Engine {
     /// Nothing is read or loaded yet.
     pub fn new(parts: EngineParts) -> Self {
-        let EngineParts { store, files, shared_cache, media, fetcher, .. } = parts;
+        let EngineParts { store, files, shared_cache, media, fetcher, limits, .. } = parts;
         let memory = Arc::new(parts.memory);
-        let attachments = Arc::new(Attachments::new(store.clone(), files, media, fetcher));
+        let attachments = Arc::new(Attachments::new(
+            store.clone(),
+            files,
+            media,
+            fetcher,
+            limits.max_download_bytes,
+        ));
         let owners = Owners::new(store.clone());
         let accounting = Accounting::new(store.clone(), shared_cache.clone());
         let token_ratios = TokenRatios::new(store.clone());
@@ -75,6 +84,7 @@ impl Engine {
             attachments: attachments.clone(),
             accounting: accounting.clone(),
             token_ratios: token_ratios.clone(),
+            limits,
             system_tokens: tokens::estimate(&parts.system_prompt),
             has_moved: parts.has_moved,
         });
@@ -108,6 +118,7 @@ impl Engine {
                 tool_loops,
                 arrival_order: ArrivalOrder::default(),
                 stateless_answers: StatelessAnswers::new(),
+                max_owner_bytes: limits.max_owner_bytes,
                 system_prompt: parts.system_prompt,
                 timezone: parts.timezone,
             },
@@ -161,6 +172,15 @@ impl Engine {
         if let Some(job) = result.maintenance.take() {
             self.job_queue.push(job);
         }
+    }
+
+    /// Runs the periodic jobs, takes up what other processes have left, and never returns.
+    pub fn run_schedule<'a>(
+        &'a self,
+        catalog: &'a dyn Catalog,
+        quotas: &'a Arc<Quotas>,
+    ) -> BoxFuture<'a, ()> {
+        Box::pin(self.job_queue.run_schedule(catalog, quotas))
     }
 
     /// The owner of that name, created if need be.
@@ -223,9 +243,10 @@ impl Engine {
         self.turns.accounting.flush().await;
     }
 
-    /// Checks cheaply that the database answers.
+    /// Checks cheaply that the database answers, and has room.
     pub async fn check_database(&self) -> Result<(), StoreError> {
-        self.keys.name_of("").await.map(drop)
+        self.keys.find("").await?;
+        self.turns.store.check_room().await
     }
 
     /// Checks cheaply that the shared cache answers, if there is one.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use damda_core::{ModelError, ModelErrorKind};
+use damda_core::{ModelError, ModelErrorKind, units};
 use damda_extract::Extraction;
 use damda_memory::MemoryError;
 use damda_store::StoreError;
@@ -86,9 +86,23 @@ pub enum TurnError {
     /// A daily limit is used up.
     #[error("the limit of {} is reached", .0.limit)]
     OverLimit(Exceeded),
+    /// The owner has stored as much as they may.
+    #[error(
+        "this message needs {}, and {} of the {} that one person may store are in use \
+         (storage.max_owner_bytes); delete a conversation, or ask the operator for more",
+        units::bytes(*.needed), units::bytes(*.used), units::bytes(*.quota)
+    )]
+    OverQuota {
+        /// The bytes that are stored.
+        used: u64,
+        /// Those that the turn would add.
+        needed: u64,
+        /// The most that may be stored.
+        quota: u64,
+    },
     /// A limit on cost is set, and cannot be kept with this model.
     #[error(
-        "limits.daily_cost_usd is set and {0} has no known price; add `prices = {{ input = 0.0, \
+        "a limit on daily_cost_usd is set and {0} has no known price; add `prices = {{ input = 0.0, \
          output = 0.0 }}` to [models.\"{0}\"], with its US dollars for a million tokens"
     )]
     NoPrice(String),
@@ -141,6 +155,8 @@ impl TurnError {
 /// A limit that has been reached.
 #[derive(Debug)]
 pub struct Exceeded {
+    /// `key` or `user`.
+    pub whose: &'static str,
     /// The limit, with its unit and its setting.
     pub limit: String,
     /// Until there is room again.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use damda_core::{ContentHash, OwnerId};
-use damda_store::{Key, Result, Store};
+use damda_store::{Key, KeyLimits, Result, Store};
 use jiff::Timestamp;
 
 /// Who may get in.
@@ -31,9 +31,21 @@ impl Keys {
         self.store.revoke_key(name).await
     }
 
-    /// The name of a key that works.
-    pub async fn name_of(&self, key: &str) -> Result<Option<String>> {
-        self.store.key_name(ContentHash::of(key)).await
+    /// The name and the limits of a key that works.
+    pub async fn find(&self, key: &str) -> Result<Option<(String, KeyLimits)>> {
+        self.store.working_key(ContentHash::of(key)).await
+    }
+
+    /// Changes the limits of the key of this name, and gives them, if there is such a key.
+    pub async fn change_limits(
+        &self,
+        name: &str,
+        change: impl FnOnce(&mut KeyLimits),
+    ) -> Result<Option<KeyLimits>> {
+        let Some(mut limits) = self.store.key_limits(name).await? else { return Ok(None) };
+        change(&mut limits);
+        self.store.set_key_limits(name, limits).await?;
+        Ok(Some(limits))
     }
 
     /// Whether the key that the owner belonged to at `then` has been revoked, even if its name has

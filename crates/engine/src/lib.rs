@@ -24,6 +24,7 @@ mod polling;
 mod prompt;
 mod report;
 mod request;
+mod storage_limits;
 mod target;
 mod turn;
 mod usage;
@@ -39,14 +40,15 @@ pub use engine::{Engine, EngineParts};
 pub use error::{Exceeded, Incomplete, TurnError};
 pub use keys::Keys;
 pub use listener::Listener;
-pub use maintenance::Maintenance;
+pub use maintenance::{Maintenance, Pending};
 pub use models::{Catalog, Models};
 pub use people::People;
 pub use phrases::{Language, Phrase};
 pub use report::{AttachmentReport, CutShort, Report, Tokens, describe};
 pub use request::{Attachment, InputItem, InputMessage, Task, TurnRequest};
+pub use storage_limits::StorageLimits;
 pub use turn::{GeneratedFile, TurnResult};
 pub use usage::{
-    Charge, DAYS_IN_A_CHAT, DailyLimit, Metered, Payer, QuotaLimits, Quotas, Spent, cost,
-    describe_spending, spending, tokens_of_speech,
+    Charge, DAYS_IN_A_CHAT, DailyLimit, Metered, Payer, Quotas, Spent, cost, describe_spending,
+    spending, tokens_of_speech,
 };

@@ -29,7 +29,11 @@ impl Owners {
         }
     }
 
-    /// The same, without trusting the cache.
+    pub(crate) fn forget(&self, name: &OwnerName) {
+        self.ids.invalidate(name);
+    }
+
+    /// As [`ensure`](Self::ensure), without trusting the cache.
     pub(crate) async fn refresh(&self, name: &OwnerName) -> Result<OwnerId, StoreError> {
         let owner = self.store.ensure_owner(name).await?;
         self.ids.insert(name.clone(), owner.clone());

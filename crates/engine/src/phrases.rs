@@ -95,7 +95,7 @@ Ctrl-C는 답변을 취소하거나 입력 중인 줄과 첨부를 지웁니다.
     AboutFile { note } "About your file {note}" "보내신 파일 안내: {note}";
     CutShort {} "The answer was cut off before its end." "답변이 끝나기 전에 잘렸습니다.";
     Failed { cause } "I could not answer that: {cause}" "답변하지 못했습니다: {cause}";
-    GaveUp {} "I could not answer that in three attempts. Please send it again." "세 번 시도했지만 답변하지 못했습니다. 다시 보내 주세요.";
+    GaveUp {} "I could not answer that in three attempts or more. Please send it again." "세 번 이상 시도했지만 답변하지 못했습니다. 다시 보내 주세요.";
     OverLimit { minutes } "You have reached your limit. Try again in {minutes} min." "사용 한도에 도달했습니다. {minutes}분 뒤에 다시 시도해 주세요.";
     FileByLink { name, link } "I cannot send {name} here. For a while, it is at {link}" "{name} 파일을 여기로 보낼 수 없습니다. 잠시 동안 여기에서 받을 수 있습니다: {link}";
     FileNotSent { name } "I cannot send {name} here, and have no public address to link to it." "{name} 파일을 여기로 보낼 수 없고, 링크로 드릴 공개 주소도 없습니다.";

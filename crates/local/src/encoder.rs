@@ -54,7 +54,7 @@ impl Encoder {
         let layer = |index| {
             let name = format!("{prefix}encoder.layer.{index}");
             let projections = ["self.query", "self.key", "self.value", "output.dense"];
-            Ok(Layer {
+            let mut layer = Layer {
                 attention: Attention::load(
                     weights,
                     &format!("{name}.attention"),
@@ -67,7 +67,10 @@ impl Encoder {
                     down: Linear::load(weights, &format!("{name}.output.dense"))?,
                 },
                 mlp_norm: norm(&format!("{name}.output"))?,
-            })
+            };
+            layer.attention.pack();
+            layer.mlp.pack();
+            Ok(layer)
         };
         let mut tokenizer = read_tokenizer(folder)?;
         let truncation =
@@ -82,7 +85,10 @@ impl Encoder {
             positions: table("position")?,
             first_segment: table("token_type")?.row(0),
             norm: norm(&format!("{prefix}embeddings"))?,
-            layers: (0..config.num_hidden_layers).map(layer).collect::<Result<_>>()?,
+            layers: (0..config.num_hidden_layers)
+                .into_par_iter()
+                .map(layer)
+                .collect::<Result<_>>()?,
         })
     }
 

@@ -10,6 +10,7 @@ mod hub;
 mod nn;
 mod ocr;
 mod resident;
+mod scheduler;
 mod smolvlm;
 mod whisper;
 

@@ -1,11 +1,11 @@
 //! Keeps a model in memory while it is in use, and runs it off the async threads.
 
 use std::path::Path;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use rayon::ThreadPool;
 use tokio::sync::Mutex;
 use tokio::task::spawn_blocking;
 use tokio::time::Instant;
@@ -13,12 +13,13 @@ use tokio::time::Instant;
 use crate::Hub;
 use crate::error::{Result, rejected};
 use crate::nn::read_json;
+use crate::scheduler::{ByLane, Gate, Lane};
 
 const CONFIG: &str = "config.json";
 const IDLE: Duration = Duration::from_secs(600);
 
 /// A model that loads from a folder of downloaded files.
-pub(crate) trait Load: Send + Sized + 'static {
+pub(crate) trait Load: Send + Sync + Sized + 'static {
     /// The family's name, for error messages.
     const FAMILY: &'static str;
     /// The values of `model_type` in `config.json` that it loads. A family without that file lists
@@ -30,6 +31,7 @@ pub(crate) trait Load: Send + Sized + 'static {
 }
 
 /// Lets a running job notice that its caller was cancelled. Dropping it sets the flag.
+#[derive(Default)]
 pub(crate) struct Cancellation(Arc<AtomicBool>);
 
 impl Cancellation {
@@ -45,23 +47,20 @@ impl Drop for Cancellation {
 }
 
 /// A model that is downloaded and loaded on first use, and unloaded when idle.
-///
-/// Jobs run one at a time, since each already uses every core.
 pub(crate) struct Resident<M> {
     hub: Hub,
     repo: String,
+    /// It is locked while the model loads, and not while it works.
     loaded: Arc<Mutex<Slot<M>>>,
+    gates: ByLane<Gate>,
 }
 
-/// The model, and when it was last used.
-type Slot<M> = Option<(Loaded<M>, Instant)>;
+/// The model, and when it was last asked for.
+type Slot<M> = Option<(Arc<Loaded<M>>, Instant)>;
 
 struct Loaded<M> {
     model: M,
-    /// A job runs inside this pool. From outside, each of a token's hundreds of matrix products
-    /// would wake a thread and wait for it. Each model has its own pool, so that its work does not
-    /// delay a search or a resize.
-    threads: ThreadPool,
+    threads: ByLane<OnceLock<Result<ThreadPool>>>,
 }
 
 fn architecture(folder: &Path) -> Result<String> {
@@ -71,7 +70,7 @@ fn architecture(folder: &Path) -> Result<String> {
 
 impl<M: Load> Resident<M> {
     pub(crate) fn new(hub: Hub, repo: &str) -> Self {
-        Self { hub, repo: repo.to_owned(), loaded: Arc::default() }
+        Self { hub, repo: repo.to_owned(), loaded: Arc::default(), gates: ByLane::default() }
     }
 
     pub(crate) fn is_downloaded(&self) -> bool {
@@ -112,31 +111,51 @@ impl<M: Load> Resident<M> {
         architecture(&self.hub.cached(&self.repo, &[CONFIG])?).ok()
     }
 
+    /// Runs one piece of long work, when it is its owner's turn.
     pub(crate) async fn run<T: Send + 'static>(
         &self,
-        job: impl FnOnce(&mut M, &Cancellation) -> Result<T> + Send + 'static,
+        piece: impl FnOnce(&M, &Cancellation) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let mut slot = self.loaded.clone().lock_owned().await;
-        let mut folder = std::path::PathBuf::new();
-        if slot.is_none() {
-            folder = self.download().await?;
-            self.unload_when_idle();
-        }
-        let cancel_on_drop = Cancellation(Arc::default());
+        self.run_in(Lane::current(false), piece).await
+    }
+
+    pub(crate) async fn run_in<T: Send + 'static>(
+        &self,
+        lane: Lane,
+        piece: impl FnOnce(&M, &Cancellation) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let loaded = self.load().await?;
+        let permit = self.gates[lane as usize].enter().await;
+        let cancel_on_drop = Cancellation::default();
         let cancellation = Cancellation(cancel_on_drop.0.clone());
         let task = spawn_blocking(move || {
-            let Loaded { mut model, threads } = match slot.take() {
-                Some((loaded, _)) => loaded,
-                None => {
-                    let threads = ThreadPoolBuilder::new().build().map_err(rejected)?;
-                    Loaded { model: threads.install(|| M::load(&folder))?, threads }
-                }
-            };
-            let result = threads.install(|| job(&mut model, &cancellation));
-            *slot = Some((Loaded { model, threads }, Instant::now()));
-            result
+            let _permit = permit;
+            let threads = loaded.threads[lane as usize].get_or_init(|| lane.threads());
+            threads.as_ref().map_err(Clone::clone)?.install(|| piece(&loaded.model, &cancellation))
         });
-        task.await.map_err(|error| rejected(format!("{} stopped: {error}", self.repo)))?
+        task.await.map_err(|error| self.stopped(&error))?
+    }
+
+    /// Once the files are here, loading goes on even if its caller leaves.
+    async fn load(&self) -> Result<Arc<Loaded<M>>> {
+        let mut slot = self.loaded.clone().lock_owned().await;
+        if let Some((loaded, asked_at)) = &mut *slot {
+            *asked_at = Instant::now();
+            return Ok(loaded.clone());
+        }
+        let folder = self.download().await?;
+        self.unload_when_idle();
+        let loading = spawn_blocking(move || {
+            let model = Lane::Brief.threads()?.install(|| M::load(&folder))?;
+            let loaded = Arc::new(Loaded { model, threads: ByLane::default() });
+            *slot = Some((loaded.clone(), Instant::now()));
+            Ok(loaded)
+        });
+        loading.await.map_err(|error| self.stopped(&error))?
+    }
+
+    fn stopped(&self, error: &tokio::task::JoinError) -> damda_core::ModelError {
+        rejected(format!("{} stopped: {error}", self.repo))
     }
 
     fn unload_when_idle(&self) {
@@ -149,6 +168,7 @@ impl<M: Load> Resident<M> {
                 let mut slot = loaded.lock().await;
                 match &*slot {
                     Some((_, used)) if used.elapsed() < IDLE => wake = *used + IDLE,
+                    Some((loaded, _)) if Arc::strong_count(loaded) > 1 => wake += IDLE,
                     _ => {
                         // Freeing hundreds of megabytes and unmapping the weights takes a while.
                         let unloaded = slot.take();

@@ -2,6 +2,7 @@
 
 use damda_core::{Accepts, Audience, Limits};
 
+use crate::decode::Job;
 use crate::error::Result;
 use crate::{Cache, FittedPart, Format, Input, Media, MediaError, Settings, image};
 
@@ -57,6 +58,7 @@ impl Media {
             ("Video processing", video),
             ("STT provider", speech),
             ("OCR", self.check_ocr().await),
+            ("Sandbox", self.check_sandbox().await),
         ];
         let unless_off = |outcome| if enabled { outcome } else { Err(MediaError::Disabled) };
         checks
@@ -81,6 +83,25 @@ impl Media {
             }
         }
         Err(MediaError::Decoder(format!("gave no {format}")))
+    }
+
+    async fn check_sandbox(&self) -> Result<String> {
+        let decoders = &self.resources.decoders;
+        let mut gap = match decoders.workers {
+            Some(_) => decoders.run(Job::Confinement).await?,
+            None => Some("decoders run in this process".to_owned()),
+        };
+        if let Some(ffmpeg) = &self.resources.ffmpeg
+            && !ffmpeg.starts_confined().await
+        {
+            gap.get_or_insert(
+                "this FFmpeg does not start in one, and runs without; install the system's own \
+                 package or a static build"
+                    .into(),
+            );
+        }
+        let confined = "decoders reach only their input and their output, and no network";
+        gap.map_or(Ok(confined.into()), |gap| Err(MediaError::NoSandbox(gap)))
     }
 
     async fn check_images(&self) -> Result<()> {

@@ -60,6 +60,9 @@ pub enum MediaError {
     /// The URL could not be fetched.
     #[error("could not be fetched: {0}")]
     Fetch(String),
+    /// Only in a [`Check`](crate::Check): decoders work, but are not wholly confined.
+    #[error("{0}")]
+    NoSandbox(String),
 }
 
 impl MediaError {

@@ -40,6 +40,7 @@ mod nesting;
 mod plan;
 mod resources;
 mod run;
+mod sandbox;
 mod settings;
 mod source;
 pub mod targets;

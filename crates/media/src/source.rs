@@ -7,10 +7,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use damda_core::folder::temporary_file;
 use serde::{Deserialize, Serialize};
-use tempfile::{NamedTempFile, TempPath};
+use tempfile::TempPath;
 
 use crate::error::Result;
+use crate::fetch::Share;
 use crate::threads::blocking;
 
 /// A file's bytes. Large ones stay on disk, and clones share them.
@@ -20,7 +22,7 @@ pub struct Source {
     size: u64,
     /// Deletes a temporary file when the last clone is dropped.
     #[serde(skip)]
-    _temporary: Option<Arc<TempPath>>,
+    _temporary: Option<Arc<(TempPath, Option<Share>)>>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -84,14 +86,19 @@ impl Source {
 
     pub(crate) fn from_temporary(path: TempPath) -> io::Result<Self> {
         let file = Self::from_file(&path)?;
-        Ok(Self { _temporary: Some(Arc::new(path)), ..file })
+        Ok(Self { _temporary: Some(Arc::new((path, None))), ..file })
+    }
+
+    pub(crate) fn from_download(path: TempPath, share: Share) -> io::Result<Self> {
+        let file = Self::from_file(&path)?;
+        Ok(Self { _temporary: Some(Arc::new((path, Some(share)))), ..file })
     }
 
     /// Returns the same bytes in a file, so that another program can read them.
     pub(crate) async fn on_disk(&self) -> Result<Self> {
         let Storage::Memory(bytes) = self.storage.clone() else { return Ok(self.clone()) };
         blocking(move || {
-            let mut file = NamedTempFile::new()?;
+            let mut file = temporary_file()?;
             file.write_all(&bytes)?;
             Ok(Self::from_temporary(file.into_temp_path())?)
         })

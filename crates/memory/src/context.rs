@@ -49,6 +49,9 @@ pub struct Context {
     pub tokens_not_resent: u64,
     /// What fell short, such as an embedding model that failed.
     pub notes: Vec<String>,
+    /// Whether an older message may have an attachment. Not part of the stable API.
+    #[doc(hidden)]
+    pub may_have_files: bool,
     /// In which the excerpts are dated; `None` is UTC.
     timezone: Option<TimeZone>,
 }
@@ -133,6 +136,7 @@ impl Memory {
             window.messages.iter().filter(|message| message.id != question.id).cloned().collect();
         let mut context = Context {
             summarized: window.summarized_messages,
+            may_have_files: !window.lacks_files,
             timezone: Some(self.timezone.clone()),
             ..Context::default()
         };
@@ -220,7 +224,7 @@ impl Memory {
                         .has_more_than(&conversation.owner, shown.seqs.len() as u32)
                         .await?))
         {
-            if reach == Reach::Owner {
+            if reach == Reach::Owner && !window.lacks_audiences {
                 shown.hidden = self.store.hidden_from(conversation).await?;
             }
             self.recall(conversation, question, shown, max_tokens, &mut context).await?;

@@ -14,6 +14,9 @@ pub enum MemoryError {
     /// The database's server does not answer now, and may later.
     #[error("{0}")]
     Unavailable(String),
+    /// The disk is full.
+    #[error("{}", damda_store::StoreError::Full)]
+    Full,
     /// What was given cannot be used.
     #[error("{0}")]
     Invalid(String),
@@ -26,6 +29,7 @@ impl From<damda_store::StoreError> for MemoryError {
     fn from(error: damda_store::StoreError) -> Self {
         match error {
             damda_store::StoreError::Unavailable(cause) => Self::Unavailable(cause),
+            damda_store::StoreError::Full => Self::Full,
             other => Self::Storage(other.to_string()),
         }
     }

@@ -4,17 +4,31 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use damda_core::{Embedder, OwnerId, Part, Status};
-use damda_store::{Searchable, Unindexed};
+use damda_store::{Backlog, Searchable, Unindexed};
 
 use crate::Memory;
 use crate::error::{Result, model_failed};
 use crate::index::entry::{self, Entry};
 use crate::index::meaning::Meaning;
 use crate::index::messages::Shown;
+use crate::search::compute;
 
 /// Names the entry format and the keyword rules. Changing it indexes everything again.
 const KEYWORDS: &str = "v3";
 const BATCH: u32 = 256;
+/// Fewer than this wait for more, since a batch costs little more than one message.
+const MIN_BACKGROUND_BATCH: u64 = 8;
+/// With more messages than this to embed, a turn goes on by keyword rather than wait.
+const MAX_MESSAGES_IN_A_TURN: usize = 64;
+/// Likewise with more text than this, where the background will embed it.
+const MAX_BYTES_IN_A_TURN: usize = 16 << 10;
+
+/// A message, with the searchable text of each of its parts.
+type WithTexts = (Unindexed, Vec<String>);
+
+fn text_bytes((_, texts): &WithTexts) -> usize {
+    texts.iter().map(String::len).sum()
+}
 
 pub(crate) fn method(embedder: Option<&dyn Embedder>) -> String {
     embedder.map_or_else(|| KEYWORDS.into(), |embedder| format!("{KEYWORDS} {}", embedder.name()))
@@ -84,17 +98,72 @@ impl Memory {
         Ok(self.store.unindexed(owner, &[method(self.embedder.as_deref())], 0).await?.0)
     }
 
-    /// The same, but 0 if the prompt has them all: recall would pass them over.
-    pub(crate) async fn backlog(&self, owner: &OwnerId, shown: Option<&Shown>) -> Result<u64> {
-        let limit = shown.map_or(0, |shown| shown.seqs.len() as u32);
-        let methods = [method(self.embedder.as_deref())];
-        let (count, some) = self.store.unindexed(owner, &methods, limit).await?;
+    /// What is still to be done for each owner. Not part of the stable API.
+    #[doc(hidden)]
+    pub async fn backlogs(&self) -> Result<Vec<Backlog>> {
+        Ok(self.store.backlogs(&method(self.embedder.as_deref())).await?)
+    }
+
+    /// Whether a turn has found enough for [`index`](Self::index) to do, since this was last asked.
+    /// Not part of the stable API.
+    #[doc(hidden)]
+    pub fn take_index_due(&self, owner: &OwnerId) -> bool {
+        self.due_indexes.remove(owner).is_some()
+    }
+
+    /// Whether a turn would leave some of it unindexed. Not part of the stable API.
+    #[doc(hidden)]
+    pub fn is_too_much_for_a_turn(backlog: &Backlog) -> bool {
+        backlog.has_attachments || backlog.messages > MAX_MESSAGES_IN_A_TURN as u64
+    }
+
+    /// Indexes as far as is quick, and counts the messages that only their keywords find. Those in
+    /// the prompt can wait, since recall passes them over.
+    pub(crate) async fn index_for_turn(
+        &self,
+        owner: &OwnerId,
+        shown: Option<&Shown>,
+    ) -> Result<u64> {
+        let embedder = self.embedder.as_deref();
+        let limit = MAX_MESSAGES_IN_A_TURN + shown.map_or(0, |shown| shown.seqs.len());
+        let (count, some) = self.store.unindexed(owner, &[method(embedder)], limit as u32).await?;
         let is_shown = |Unindexed { source: row, .. }: &&Unindexed| {
             shown.is_some_and(|shown| {
                 shown.conversation == row.conversation.id && shown.seqs.contains(&row.message.seq)
             })
         };
-        Ok(if some.iter().filter(is_shown).count() as u64 == count { 0 } else { count })
+        if count >= MIN_BACKGROUND_BATCH {
+            self.due_indexes.insert(owner.clone(), ());
+        }
+        let wanted = count - some.iter().filter(is_shown).count() as u64;
+        if wanted == 0 {
+            return Ok(0);
+        }
+        if embedder.is_some() && wanted > MAX_MESSAGES_IN_A_TURN as u64 {
+            return self.index_keywords(owner).await.map(|()| wanted);
+        }
+        if embedder.is_none() || self.patience.is_none() {
+            return self.index(owner).await.map(|()| 0);
+        }
+        // This does not wait for the background's pass, which may be in the middle of a long file.
+        let unseen = some.iter().filter(|it| !is_shown(it)).cloned().collect();
+        let mut now = self.with_texts(unseen).await?;
+        now.sort_by_key(text_bytes);
+        let mut bytes = 0;
+        let later = now.split_off(
+            now.iter()
+                .take_while(|it| {
+                    bytes += text_bytes(it);
+                    bytes <= MAX_BYTES_IN_A_TURN
+                })
+                .count(),
+        );
+        let embedded = self.in_time(self.put_entries(owner, embedder, now)).await;
+        if embedded.is_err() || !later.is_empty() {
+            self.due_indexes.insert(owner.clone(), ());
+            self.index_keywords(owner).await?;
+        }
+        embedded.map(|_| later.len() as u64)
     }
 
     pub(crate) async fn index_keywords(&self, owner: &OwnerId) -> Result<()> {
@@ -111,40 +180,9 @@ impl Memory {
         let (total, mut batch) = self.store.unindexed(owner, good_enough, BATCH).await?;
         let mut done = 0;
         while !batch.is_empty() {
-            let mut entries = Vec::new();
-            let mut texts = Vec::new();
-            for Unindexed { source, .. } in &batch {
-                let (entry, pieces) =
-                    Entry::new(source, &self.part_texts(source).await?, &self.timezone);
-                entries.push(entry);
-                texts.extend(pieces);
-            }
-            if let Some(embedder) = embedder.filter(|_| !texts.is_empty()) {
-                let sentences = texts.concat();
-                let count = sentences.len();
-                let vectors = embedder.embed(sentences).await?;
-                if vectors.len() != count {
-                    return Err(model_failed(format!(
-                        "{} gave {} vectors for {count} texts",
-                        embedder.name(),
-                        vectors.len()
-                    )));
-                }
-                let mut vectors = vectors.iter().map(Vec::as_slice);
-                for (piece, sentences) in
-                    entries.iter_mut().flat_map(|entry| &mut entry.pieces).zip(&texts)
-                {
-                    let embedded: Vec<_> =
-                        sentences.iter().map(String::as_str).zip(&mut vectors).collect();
-                    piece.meaning = Meaning::new(&embedded);
-                }
-            }
-            let encoded = batch.iter().zip(&entries).map(|(found, entry)| {
-                found.entry(rmp_serde::to_vec(entry).expect("plain data always encodes"))
-            });
+            let read = self.with_texts(std::mem::take(&mut batch)).await?;
             // A message that changed meanwhile is not counted, and comes again.
-            done += self.store.put_entries(owner, &method(embedder), encoded.collect()).await?;
-            batch.clear();
+            done += self.put_entries(owner, embedder, read).await?;
             if done < total {
                 batch = self.store.unindexed_counting_to(owner, good_enough, BATCH, 1).await?.1;
             }
@@ -153,6 +191,59 @@ impl Memory {
             }
         }
         Ok(())
+    }
+
+    async fn with_texts(&self, batch: Vec<Unindexed>) -> Result<Vec<WithTexts>> {
+        let mut read = Vec::new();
+        for message in batch {
+            let texts = self.part_texts(&message.source).await?;
+            read.push((message, texts));
+        }
+        Ok(read)
+    }
+
+    /// Makes and stores these messages' entries, and counts those that were still wanted.
+    async fn put_entries(
+        &self,
+        owner: &OwnerId,
+        embedder: Option<&dyn Embedder>,
+        batch: Vec<WithTexts>,
+    ) -> Result<u64> {
+        if batch.is_empty() {
+            return Ok(0);
+        }
+        let is_brief = batch.iter().map(text_bytes).sum::<usize>() <= MAX_BYTES_IN_A_TURN;
+        let timezone = self.timezone.clone();
+        let splitting = move || {
+            let split = |(message, texts): WithTexts| {
+                let (entry, sentences) = Entry::new(&message.source, &texts, &timezone);
+                ((message, entry), sentences)
+            };
+            batch.into_iter().map(split).unzip()
+        };
+        let (mut entries, sentences): (Vec<_>, Vec<_>) = compute(is_brief, splitting).await?;
+        let sentences: Vec<Vec<String>> = sentences.into_iter().flatten().collect();
+        let vectors = match embedder.filter(|_| !sentences.is_empty()) {
+            Some(embedder) => embed_each(embedder, sentences.concat()).await?,
+            None => Vec::new(),
+        };
+        let is_interim = embedder.is_none() && self.embedder.is_some();
+        let encoding = move || {
+            let mut vectors = vectors.iter().map(Vec::as_slice);
+            let pieces = entries.iter_mut().flat_map(|(_, entry)| &mut entry.pieces);
+            for (piece, sentences) in pieces.zip(&sentences) {
+                let embedded: Vec<_> =
+                    sentences.iter().map(String::as_str).zip(&mut vectors).collect();
+                piece.meaning = Meaning::new(&embedded);
+            }
+            let encode = |(message, entry): &(Unindexed, Entry)| {
+                let bytes = rmp_serde::to_vec(entry).expect("plain data always encodes");
+                if is_interim { message.interim_entry(bytes) } else { message.entry(bytes) }
+            };
+            entries.iter().map(encode).collect()
+        };
+        let encoded = compute(is_brief, encoding).await?;
+        Ok(self.store.put_entries(owner, &method(embedder), encoded).await?)
     }
 
     /// The searchable text of each part of a message; none if it no longer counts.
@@ -174,4 +265,14 @@ impl Memory {
         };
         Ok(entry::text_of(part, &attachment.unwrap_or_default()))
     }
+}
+
+async fn embed_each(embedder: &dyn Embedder, texts: Vec<String>) -> Result<Vec<Vec<f32>>> {
+    let count = texts.len();
+    let vectors = embedder.embed(texts).await?;
+    if vectors.len() != count {
+        let (name, given) = (embedder.name(), vectors.len());
+        return Err(model_failed(format!("{name} gave {given} vectors for {count} texts")));
+    }
+    Ok(vectors)
 }

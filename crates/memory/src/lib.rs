@@ -29,6 +29,7 @@ mod error;
 mod fold;
 pub mod import;
 mod index;
+mod index_cache;
 mod indexing;
 mod memory;
 mod passages;

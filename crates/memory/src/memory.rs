@@ -8,14 +8,13 @@ use damda_core::{ContentHash, Conversation, ConversationId, Embedder, Message, O
 use damda_store::{OwnerName, Page, Rewind, SharedCache, Store, Window};
 use jiff::tz::TimeZone;
 use moka::sync::Cache;
-use tokio::sync::{Mutex, RwLock};
+use tokio::sync::Mutex;
 
 use crate::Settings;
 use crate::error::Result;
-use crate::index::messages::Index;
 use crate::index::terms::Term;
+use crate::index_cache::IndexCache;
 
-pub(crate) type SharedIndex = Arc<RwLock<Index>>;
 /// The sorted keywords of each passage of a document.
 type PassageTerms = Arc<[Vec<Term>]>;
 
@@ -33,9 +32,13 @@ pub struct Memory {
     pub(crate) timezone: TimeZone,
     pub(crate) embedder: Option<Arc<dyn Embedder>>,
     pub(crate) reranker: Option<Arc<dyn Reranker>>,
-    pub(crate) indexes: Cache<OwnerId, SharedIndex>,
+    pub(crate) indexes: IndexCache,
+    /// How long a turn waits for the embedding model.
+    pub(crate) patience: Option<Duration>,
     /// When the last whole pass of indexing began; locked during one.
     pub(crate) indexed_at: Cache<OwnerId, Arc<Mutex<Option<Instant>>>>,
+    /// The owners for whom a turn has found a batch of messages waiting to be indexed.
+    pub(crate) due_indexes: Cache<OwnerId, ()>,
     /// Whether an owner is known to be large; locked while their vectors are copied.
     pub(crate) vector_gates: Cache<OwnerId, Arc<Mutex<bool>>>,
     /// By the document's owner, hash and length of text.
@@ -60,14 +63,16 @@ impl Memory {
         };
         Self {
             store,
+            indexes: IndexCache::new(settings.index_cache_bytes),
             settings,
             timezone: TimeZone::UTC,
             embedder: None,
             reranker: None,
             shared_cache: None,
             on_progress: Box::new(|_, _| {}),
-            indexes: Cache::builder().max_capacity(CACHED_OWNERS).time_to_idle(IDLE).build(),
+            patience: None,
             indexed_at: Cache::new(CACHED_OWNERS),
+            due_indexes: Cache::new(CACHED_OWNERS),
             vector_gates: Cache::new(CACHED_OWNERS),
             passage_terms: Cache::builder()
                 .max_capacity(CACHED_TOKENS)
@@ -89,6 +94,15 @@ impl Memory {
     #[must_use]
     pub fn with_shared_cache(mut self, cache: Option<Arc<dyn SharedCache>>) -> Self {
         self.shared_cache = cache;
+        self
+    }
+
+    /// For a process that indexes in the background: a turn waits at most this long for the embedding
+    /// model, and then goes by keyword. Not part of the stable API.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_patience(mut self, patience: Duration) -> Self {
+        self.patience = Some(patience);
         self
     }
 
@@ -164,13 +178,16 @@ impl Memory {
         Ok(unused?)
     }
 
-    pub(crate) async fn drop_cached(&self, owner: &OwnerId, conversation: &ConversationId) {
+    /// For Damda's own crates; not part of the stable API.
+    #[doc(hidden)]
+    pub async fn drop_cached(&self, owner: &OwnerId, conversation: &ConversationId) {
         self.windows.invalidate(conversation);
         if let Some(cache) = &self.shared_cache {
             cache.put_window(conversation, None).await;
         }
-        self.indexes.invalidate(owner);
-        self.passage_terms.invalidate_all();
+        self.indexes.remove(owner);
+        let theirs = self.passage_terms.iter().filter(|(key, _)| key.0 == *owner);
+        theirs.for_each(|(key, _)| self.passage_terms.invalidate(&*key));
     }
 
     /// The window without the messages that a turn passes over, nor any summary of them.

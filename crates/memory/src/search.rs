@@ -7,13 +7,12 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 use tokio::sync::OwnedRwLockReadGuard;
 
-use crate::error::Result;
+use crate::error::{Result, model_failed};
 use crate::index::meaning::Meaning;
 use crate::index::messages::{Index, Query, Shown};
 use crate::index::rank::{self, Gate, Hit};
 use crate::index::terms;
 use crate::indexing;
-use crate::memory::SharedIndex;
 use crate::wording::period;
 use crate::{Memory, MemoryError};
 
@@ -22,8 +21,6 @@ const SEARCH: Gate = Gate { coverage: f32::MIN_POSITIVE, similarity: 0.3, with_n
 const RERANKED: usize = 30;
 const RERANK_WEIGHT: f32 = 0.4;
 const QUERY_TOKENS: u32 = 1000;
-/// With more messages than this to embed, a turn goes on by keyword rather than wait.
-const MAX_BACKLOG_IN_A_TURN: u64 = 64;
 
 /// A search of this many messages costs less than handing it to another thread.
 const MAX_BRIEF_SEARCH: usize = 128;
@@ -64,7 +61,7 @@ impl Memory {
 
     /// Whether this owner's index is in memory, as it is for a while after a search or a recall.
     pub fn has_searched(&self, owner: &OwnerId) -> bool {
-        self.indexes.contains_key(owner)
+        self.indexes.has(owner)
     }
 
     /// As [`search`](Self::search), for a caller who cannot wait: with much still to embed, or an
@@ -134,16 +131,19 @@ impl Memory {
         notes: &mut Vec<String>,
     ) -> Result<Query> {
         let by_meaning = async {
-            let backlog = self.backlog(owner, shown).await?;
-            if backlog > MAX_BACKLOG_IN_A_TURN && self.embedder.is_some() {
-                notes.push(format!(
-                    "{backlog} messages are found by keyword alone until they are indexed"
-                ));
-                self.index_keywords(owner).await?;
-            } else if backlog > 0 {
-                self.index(owner).await?;
+            let (query, behind) = tokio::join!(
+                self.in_time(self.query(text, true)),
+                self.index_for_turn(owner, shown)
+            );
+            if let behind @ 1.. = behind? {
+                notes.push(match behind {
+                    1 => "1 message is found by keyword alone until it is indexed".into(),
+                    _ => format!(
+                        "{behind} messages are found by keyword alone until they are indexed"
+                    ),
+                });
             }
-            self.query(text, true).await
+            query
         };
         match by_meaning.await {
             Err(MemoryError::Model(error)) => {
@@ -152,6 +152,15 @@ impl Memory {
             }
             query => query,
         }
+    }
+
+    /// Fails as the embedding model would, if that keeps a turn waiting too long.
+    pub(crate) async fn in_time<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let Some(patience) = self.patience else { return work.await };
+        tokio::time::timeout(patience, work).await.unwrap_or_else(|_| {
+            let secs = patience.as_secs_f32();
+            Err(model_failed(format!("the embedding model gave no answer within {secs} s")))
+        })
     }
 
     pub(crate) async fn query(&self, text: &str, by_meaning: bool) -> Result<Query> {
@@ -199,8 +208,7 @@ impl Memory {
         &self,
         owner: &OwnerId,
     ) -> Result<OwnedRwLockReadGuard<Index>> {
-        let mut index =
-            self.indexes.get_with_by_ref(owner, SharedIndex::default).write_owned().await;
+        let mut index = self.indexes.get(owner).write_owned().await;
         let changes = self.store.entries(owner, index.known).await?;
         let method = indexing::method(self.embedder.as_deref());
         let max_scanned = match &self.embedder {
@@ -213,7 +221,9 @@ impl Memory {
             index.update(changes, &method, max_scanned);
             index.downgrade()
         };
-        compute(is_brief, updating).await
+        let index = compute(is_brief, updating).await?;
+        self.indexes.resize(owner, index.bytes);
+        Ok(index)
     }
 
     /// The database has the last word on whose a message is, and on whether it still counts.

@@ -24,6 +24,8 @@ pub struct Settings {
     pub profile_tokens: u32,
     /// On PostgreSQL, an owner with more messages than this is searched through pgvector's index.
     pub max_exact_messages: u32,
+    /// The memory for the search indexes of the owners in use.
+    pub index_cache_bytes: u64,
     /// Which embedding model the application should use. This crate uses the embedder it is given.
     pub embedding_model: String,
     /// Likewise, which embedded model should rank the results of a search again.
@@ -39,6 +41,7 @@ impl Default for Settings {
             recall_tokens: 800,
             profile_tokens: 300,
             max_exact_messages: 10_000,
+            index_cache_bytes: 512 << 20,
             embedding_model: "local/sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
                 .into(),
             rerank_model: "local/cross-encoder/mmarco-mMiniLMv2-L12-H384-v1".into(),

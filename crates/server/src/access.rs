@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use axum::http::header::AUTHORIZATION;
 use axum::http::{HeaderMap, StatusCode};
 use damda_core::ContentHash;
-use damda_engine::Keys;
+use damda_engine::{Keys, Quotas};
 use moka::sync::Cache;
 
 use crate::error::{ApiError, Result};
@@ -72,6 +72,7 @@ impl Access {
     pub(crate) async fn check(
         &self,
         keys: &Keys,
+        quotas: &Quotas,
         key: &str,
         peer: IpAddr,
     ) -> Result<Option<String>> {
@@ -93,7 +94,8 @@ impl Access {
             return Ok(Some(name));
         }
         let asked = Instant::now();
-        if let Some(name) = keys.name_of(key).await? {
+        if let Some((name, limits)) = keys.find(key).await? {
+            quotas.update_limits(&name, limits);
             self.known.insert(hash, (name.clone(), asked));
             return Ok(Some(name));
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use axum::extract::FromRequestParts;
 use axum::http::StatusCode;
 use axum::http::request::Parts;
-use damda_store::OwnerName;
+use damda_store::{OwnerName, Spender};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
@@ -48,10 +48,12 @@ impl FromRequestParts<App> for Caller {
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
         let context = RequestContext::of(parts)?;
-        let key =
-            app.access.check(app.engine.keys(), bearer(&parts.headers)?, context.peer).await?;
+        let key = app
+            .access
+            .check(app.engine.keys(), &app.quotas, bearer(&parts.headers)?, context.peer)
+            .await?;
         context.key.get_or_init(|| key.clone().unwrap_or_else(|| "administrator".into()));
-        app.count_request(&key).await?;
+        app.count_request(Spender::Key(key.clone())).await?;
         let mut caller = Self { owner: OwnerName { key, user: None }, context };
         if parts.uri.query().is_some() {
             let Query(EndUser { user }) = Query::from_request_parts(parts, app).await?;

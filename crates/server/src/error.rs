@@ -6,7 +6,7 @@ use axum::http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use damda_core::{ModelError, ModelErrorKind};
-use damda_engine::{Extraction, TurnError};
+use damda_engine::{Exceeded, Extraction, TurnError};
 use damda_memory::MemoryError;
 use damda_store::StoreError;
 use serde::Serialize;
@@ -97,6 +97,11 @@ impl ApiError {
         Self::new(StatusCode::TOO_MANY_REQUESTS, code, message).retry_after(wait)
     }
 
+    pub(crate) fn over_limit(code: &'static str, exceeded: &Exceeded) -> Self {
+        let Exceeded { whose, limit, wait } = exceeded;
+        Self::too_many(code, format!("this {whose} has reached its {limit}"), *wait)
+    }
+
     /// The cause goes to the log alone, since it may name the server's files.
     pub(crate) fn internal(cause: impl ToString) -> Self {
         let message = "the server failed; its log has the cause under this request's id";
@@ -172,8 +177,14 @@ impl From<TurnError> for ApiError {
                 (400, "context_length_exceeded")
             }
             TurnError::OverLimit(exceeded) => {
-                let message = format!("this key has reached its {}", exceeded.limit);
-                return Self::too_many("daily_limit_exceeded", message, exceeded.wait);
+                return Self::over_limit("daily_limit_exceeded", exceeded);
+            }
+            TurnError::OverQuota { .. } => (413, "storage_quota_exceeded"),
+            TurnError::Store(StoreError::Full) | TurnError::Memory(MemoryError::Full) => {
+                let message =
+                    "the server's disk is full; try again when its operator has made room";
+                return Self::new(StatusCode::INSUFFICIENT_STORAGE, "storage_full", message)
+                    .caused_by(error);
             }
             TurnError::NoPrice(_) => (403, "model_has_no_price"),
             TurnError::UnknownHistory => (409, "history_mismatch"),
@@ -234,6 +245,10 @@ impl From<ModelError> for ApiError {
 
 impl From<std::io::Error> for ApiError {
     fn from(error: std::io::Error) -> Self {
-        Self::internal(error)
+        if StoreError::is_lack_of_room(&error) {
+            StoreError::Full.into()
+        } else {
+            Self::internal(error)
+        }
     }
 }

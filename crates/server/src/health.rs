@@ -22,7 +22,7 @@ pub(crate) struct Health {
     status: &'static str,
 }
 
-/// Each backend is `ok` or `down`. The causes are for `damda doctor memory`, since this needs no key.
+/// Each backend is `ok`, `full` or `down`. The causes are for `damda doctor memory`, since this needs no key.
 #[derive(Serialize, ToSchema)]
 pub(crate) struct Readiness {
     /// `ok`, or `degraded` while turns go on without the cache or without files.
@@ -41,12 +41,16 @@ pub(crate) async fn live() -> Json<Health> {
 }
 
 async fn state<T>(probe: impl Future<Output = Result<T, StoreError>>) -> &'static str {
-    if let Ok(Ok(_)) = tokio::time::timeout(READY_WITHIN, probe).await { "ok" } else { "down" }
+    match tokio::time::timeout(READY_WITHIN, probe).await {
+        Ok(Ok(_)) => "ok",
+        Ok(Err(StoreError::Full)) => "full",
+        _ => "down",
+    }
 }
 
 /// Whether it takes turns
 #[utoipa::path(get, path = "/readyz", tag = "Operation", security(()), responses(
-    (status = 200, description = "The database answers, and the server is not stopping", body = Readiness),
+    (status = 200, description = "The database answers and has room, and the server is not stopping", body = Readiness),
 ))]
 pub(crate) async fn ready(State(app): State<App>) -> Result<Json<Readiness>> {
     let engine = &app.engine;
@@ -61,6 +65,7 @@ pub(crate) async fn ready(State(app): State<App>) -> Result<Json<Readiness>> {
             let status = if [cache, media] == ["ok"; 2] { "ok" } else { "degraded" };
             return Ok(Json(Readiness { status, database, cache, media }));
         }
+        "full" => "the database's disk is full".into(),
         _ => {
             format!("the database does not answer; the cache is {cache}, and the media are {media}")
         }
@@ -73,6 +78,13 @@ pub(crate) async fn ready(State(app): State<App>) -> Result<Json<Readiness>> {
     (status = 200, description = "The counts", body = String, content_type = "application/openmetrics-text"),
 ))]
 pub(crate) async fn metrics(State(app): State<App>, _: Caller) -> Result<impl IntoResponse> {
+    // The other counts matter most while the database is down, so the last backlog then stands.
+    if app.metrics.is_backlog_due()
+        && let Ok(Ok(pending)) =
+            tokio::time::timeout(READY_WITHIN, app.engine.maintenance().pending()).await
+    {
+        app.metrics.set_backlog(pending);
+    }
     let page = app.metrics.page(app.running_turns(), app.body_budget.in_flight())?;
     Ok(([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], page))
 }

@@ -41,7 +41,7 @@ impl Server {
     pub async fn serve(self: Arc<Self>, listener: TcpListener, mut stop: impl AsyncFnMut()) {
         tokio::select! {
             () = listen::accept(self.clone(), listener) => {}
-            () = self.engine.maintenance().run_schedule(&*self.catalog, &self.quotas) => {}
+            () = self.engine.run_schedule(&*self.catalog, &self.quotas) => {}
             () = stop() => {}
         }
         tracing::info!(

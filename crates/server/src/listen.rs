@@ -11,9 +11,10 @@ use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
-use tokio::io::AsyncWriteExt;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
+use tokio::time::{Instant, timeout_at};
 use tokio_io_timeout::TimeoutWriter;
 use tower::ServiceExt;
 
@@ -25,7 +26,9 @@ use crate::{body, routes};
 const SPARE_CONNECTIONS: usize = 8192;
 /// For a request's headers, and for what is read or written ahead.
 const MAX_BUFFER_BYTES: usize = 64 << 10;
+/// How long a refused client may pause while it goes on sending, and how long it may take in all.
 const LINGER: Duration = Duration::from_secs(5);
+const LONGEST_LINGER: Duration = Duration::from_secs(600);
 
 pub(crate) async fn accept(app: App, listener: TcpListener) {
     let router = routes::router(app.clone());
@@ -86,8 +89,21 @@ async fn serve(app: App, router: Router, socket: TcpStream, peer: IpAddr) {
         }
         Err(_) => return,
     }
-    // Closing on a client that is still sending would reset the connection, and lose its error.
-    let mut nowhere = tokio::io::sink();
-    let draining = tokio::time::timeout(LINGER, tokio::io::copy(&mut socket, &mut nowhere));
-    app.closing.run_until_cancelled(draining).await;
+    app.closing.run_until_cancelled(discard_rest(socket)).await;
+}
+
+/// Most clients read nothing until they have sent everything. Closing on one would reset the
+/// connection, and lose its error.
+async fn discard_rest(mut socket: impl AsyncRead + Unpin) {
+    let began = Instant::now();
+    let mut buffer = vec![0; MAX_BUFFER_BYTES];
+    let mut discarded = 0;
+    loop {
+        let earned = LINGER + Duration::from_secs(discarded / body::SLOWEST_BYTES_PER_SEC);
+        let deadline = (began + earned.min(LONGEST_LINGER)).min(Instant::now() + LINGER);
+        let Ok(Ok(count @ 1..)) = timeout_at(deadline, socket.read(&mut buffer)).await else {
+            return;
+        };
+        discarded += count as u64;
+    }
 }

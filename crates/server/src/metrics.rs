@@ -1,9 +1,11 @@
 //! Counts for Prometheus. They name no key and no person.
 
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
-use std::time::Duration;
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use damda_core::Usage;
+use damda_engine::Pending;
 use prometheus_client::encoding::{EncodeLabelSet, text};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
@@ -15,6 +17,9 @@ use crate::error::{ApiError, Result};
 
 /// Some servers answer to any model's name, so callers could otherwise add series without end.
 const MAX_MODELS: usize = 200;
+
+/// Counting asks the database about every owner, and any key may ask for the counts.
+const COUNT_BACKLOG_EVERY: Duration = Duration::from_secs(1);
 
 type Label = [(&'static str, String); 1];
 
@@ -34,6 +39,9 @@ pub(crate) struct Metrics {
     models: AtomicUsize,
     turns: Gauge,
     bytes: Gauge,
+    unindexed_messages: Gauge,
+    unread_attachments: Gauge,
+    backlog_counted_at: Mutex<Option<Instant>>,
 }
 
 impl Metrics {
@@ -50,6 +58,9 @@ impl Metrics {
             models: AtomicUsize::new(0),
             turns: Gauge::default(),
             bytes: Gauge::default(),
+            unindexed_messages: Gauge::default(),
+            unread_attachments: Gauge::default(),
+            backlog_counted_at: Mutex::default(),
         };
         let registry = &mut all.registry;
         registry.register("requests", "Requests", all.requests.clone());
@@ -79,7 +90,32 @@ impl Metrics {
             "Bytes of the large requests being served",
             all.bytes.clone(),
         );
+        registry.register(
+            "unindexed_messages",
+            "Messages that wait to be indexed",
+            all.unindexed_messages.clone(),
+        );
+        registry.register(
+            "unread_attachments",
+            "Attachments that wait to be made searchable",
+            all.unread_attachments.clone(),
+        );
         all
+    }
+
+    /// Whoever gets `true` is to count it.
+    pub(crate) fn is_backlog_due(&self) -> bool {
+        let mut counted_at = self.backlog_counted_at.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_due = counted_at.is_none_or(|time| time.elapsed() >= COUNT_BACKLOG_EVERY);
+        if is_due {
+            *counted_at = Some(Instant::now());
+        }
+        is_due
+    }
+
+    pub(crate) fn set_backlog(&self, pending: Pending) {
+        self.unindexed_messages.set(pending.messages.cast_signed());
+        self.unread_attachments.set(pending.attachments.cast_signed());
     }
 
     pub(crate) fn count_request(&self, route: &str, status: u16, took: Duration) {

@@ -12,8 +12,8 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use crate::api::{
-    admin, charts, conversations, export, facts, inspect, media, memory, messages, session, turn,
-    usage,
+    admin, charts, conversations, export, facts, inspect, keys, media, memory, messages, session,
+    turn, usage, users,
 };
 use crate::error::{ApiError, ErrorBody};
 use crate::openai::{chat, embeddings, images, models, speech, transcriptions};
@@ -57,8 +57,11 @@ pub(crate) fn router(app: App) -> Router {
         .routes(routes!(admin::list_channels))
         .routes(routes!(admin::list_pairings))
         .routes(routes!(admin::approve))
-        .routes(routes!(admin::list_keys, admin::create_key))
-        .routes(routes!(admin::revoke_key))
+        .routes(routes!(keys::list_keys, keys::create_key))
+        .routes(routes!(keys::limit_key, keys::revoke_key))
+        .routes(routes!(users::list_users))
+        .routes(routes!(users::export_user))
+        .routes(routes!(users::erase_user))
         .routes(routes!(memory::search))
         .routes(routes!(facts::list_facts, facts::add_fact))
         .routes(routes!(facts::forget_fact))

@@ -108,8 +108,8 @@ impl Running {
         streams: bool,
         permit: BodyPermit,
     ) -> Result<Self> {
-        let slot = app.turn_slot(&caller.owner.key).await?;
-        question.limit = app.quotas.limit_of(&question.owner);
+        let slot = app.turn_slot(&caller.owner).await?;
+        question.limit = app.quotas.limit_of(&question.owner).await?;
         let (sender, events) = mpsc::unbounded_channel();
         let cancel = app.aborting.child_token();
         let server = app.clone();

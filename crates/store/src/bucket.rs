@@ -43,7 +43,12 @@ impl Bucket {
         let wrong =
             |problem: &dyn std::fmt::Display| StoreError::Refused(format!("media_url: {problem}"));
         let option = |name: &str| name.to_lowercase().parse::<AmazonS3ConfigKey>().ok();
-        let usual = [("AWS_ALLOW_HTTP", "true"), ("AWS_TIMEOUT", TRANSFER_WITHIN)];
+        // Files are erased one at a time, and some services, such as Alibaba's, have no bulk request.
+        let usual = [
+            ("AWS_ALLOW_HTTP", "true"),
+            ("AWS_DISABLE_BULK_DELETE", "true"),
+            ("AWS_TIMEOUT", TRANSFER_WITHIN),
+        ];
         let given = variables.iter().map(|(name, value)| (name.as_str(), value.as_str()));
         let options =
             usual.into_iter().chain(given).filter_map(|(name, value)| Some((option(name)?, value)));

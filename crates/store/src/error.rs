@@ -1,6 +1,9 @@
 //! How storage fails.
 
+use std::io::ErrorKind;
 use std::path::PathBuf;
+
+use rusqlite::ErrorCode;
 
 /// The result of a storage operation.
 pub type Result<T, E = StoreError> = std::result::Result<T, E>;
@@ -33,6 +36,9 @@ pub enum StoreError {
     /// A server does not answer now, and may later.
     #[error("{0}")]
     Unavailable(String),
+    /// Nothing more can be stored until the operator makes room.
+    #[error("the disk is full, so nothing more can be stored; free some space, and try again")]
+    Full,
     /// PostgreSQL rolled the change back, and it can be run again.
     #[error("PostgreSQL gave up the change to end a deadlock")]
     Deadlock,
@@ -66,13 +72,34 @@ pub enum StoreError {
 
 impl StoreError {
     pub(crate) fn file(path: impl Into<PathBuf>) -> impl FnOnce(std::io::Error) -> Self {
-        |cause| Self::File { path: path.into(), cause }
+        |cause| match Self::is_lack_of_room(&cause) {
+            true => Self::Full,
+            false => Self::File { path: path.into(), cause },
+        }
+    }
+
+    /// Whether a write failed for want of space.
+    pub fn is_lack_of_room(error: &std::io::Error) -> bool {
+        use ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
+        matches!(error.kind(), StorageFull | QuotaExceeded | FileTooLarge)
     }
 }
 
 impl From<rusqlite::Error> for StoreError {
     fn from(error: rusqlite::Error) -> Self {
-        Self::Database(error.to_string())
+        Self::from(&error)
+    }
+}
+
+impl From<&rusqlite::Error> for StoreError {
+    fn from(error: &rusqlite::Error) -> Self {
+        match error.sqlite_error_code() {
+            Some(ErrorCode::DiskFull) => Self::Full,
+            Some(ErrorCode::SystemIoFailure | ErrorCode::OperationAborted) => Self::Unavailable(
+                format!("the database failed ({error}); its disk may be full or failing"),
+            ),
+            _ => Self::Database(error.to_string()),
+        }
     }
 }
 

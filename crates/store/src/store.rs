@@ -87,6 +87,24 @@ impl Store {
         }
     }
 
+    /// Checks cheaply that something can be stored.
+    pub async fn check_room(&self) -> Result<()> {
+        match &self.0 {
+            Backend::Sqlite(sqlite) => sqlite.check_room().await,
+            #[cfg(feature = "servers")]
+            Backend::Postgres(_) => Ok(()),
+        }
+    }
+
+    /// Call this between the steps of a long change, so that others' changes stay quick.
+    pub(crate) async fn between_steps(&self) -> Result<()> {
+        match &self.0 {
+            Backend::Sqlite(sqlite) => sqlite.copy_journal().await,
+            #[cfg(feature = "servers")]
+            Backend::Postgres(_) => Ok(()),
+        }
+    }
+
     /// Removes what was deleted from the files, where Damda has them.
     pub(crate) async fn scrub(&self) -> Result<()> {
         match &self.0 {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use async_trait::async_trait;
 use damda_core::{ChatRequest, Content, ContentHash, OwnerId};
+use damda_engine::Pending;
 use damda_media::MediaError;
 use damda_server::{Check, Operator};
 use damda_store::{MediaFiles, OwnerName, Store, UsedFile};
@@ -107,9 +108,14 @@ async fn multimodal(setup: &Setup) -> Result<Vec<Line>> {
     let lines = media.with_settings(settings).check().await.into_iter().map(|check| {
         let (state, detail) = match (check.name, check.outcome) {
             (_, Ok(detail)) => (State::Ok, detail),
-            (_, Err(error @ (MediaError::NeedsFfmpeg(_) | MediaError::Disabled))) => {
-                (State::Missing, error.to_string())
-            }
+            (
+                _,
+                Err(
+                    error @ (MediaError::NeedsFfmpeg(_)
+                    | MediaError::NoSandbox(_)
+                    | MediaError::Disabled),
+                ),
+            ) => (State::Missing, error.to_string()),
             ("OCR", Err(error)) if !ocr.enabled => (State::Missing, error.to_string()),
             ("OCR", Err(_)) if !has_ocr => {
                 (State::Missing, not_downloaded(format!("{} or {}", ocr.detector, ocr.recognizer)))
@@ -210,13 +216,27 @@ async fn model(setup: &Setup, job: Job, name: &ModelName) -> Result<(State, Stri
     ))
 }
 
-async fn memory(setup: &Setup) -> [Line; 4] {
+async fn memory(setup: &Setup) -> [Line; 5] {
     [
         line("Database", database(setup).await),
         line("Search by meaning", meaning(setup).await),
         line("Cache", cache(setup).await),
         line("Media files", media_files(setup).await),
+        line("Background work", backlog(setup).await),
     ]
+}
+
+async fn backlog(setup: &Setup) -> Result<(State, String)> {
+    let backlogs = setup.memory(setup.store()?)?.backlogs().await?;
+    let Pending { messages, attachments } = Pending::of(&backlogs);
+    let detail = match messages + attachments {
+        0 => "none is waiting".into(),
+        _ => format!(
+            "{messages} messages are to be indexed, and {attachments} attachments read; a server \
+             does that, or else their owner's next turn"
+        ),
+    };
+    Ok((State::Ok, detail))
 }
 
 async fn cache(setup: &Setup) -> Result<(State, String)> {
@@ -271,6 +291,7 @@ async fn missing_files(store: &Store, files: &dyn MediaFiles) -> Result<Vec<Stri
 async fn database(setup: &Setup) -> Result<(State, String)> {
     let store = setup.store()?;
     let place = store.check().await?;
+    store.check_room().await?;
     let owner = store.ensure_owner(&OwnerName::default()).await?;
     let listed = store.list_conversations(&owner, None, u32::MAX).await?;
     let detail = format!(

@@ -2,9 +2,10 @@
 
 use anyhow::{Result, bail};
 use damda_core::ContentHash;
+use damda_store::{KeyLimits, QuotaLimits, Store};
 
 use super::conversations::local_time;
-use crate::cli::Keys;
+use crate::cli::{Keys, LimitFlags};
 use crate::terminal;
 use crate::usage_error::usage;
 use crate::wiring::Setup;
@@ -12,14 +13,27 @@ use crate::wiring::Setup;
 pub async fn run(setup: &Setup, action: Keys) -> Result<()> {
     let store = setup.store()?;
     match action {
-        Keys::Create { name } => {
+        Keys::Create { name, limits } => {
             damda_server::check_key_name(&name).map_err(usage)?;
             let key = damda_server::new_key();
             if !store.add_key(&name, ContentHash::of(&key)).await? {
                 bail!("`{name}` has a key; to replace it, run `damda keys revoke` on it first");
             }
+            set_limits(&store, &name, limits).await?;
             terminal::line(key)?;
             terminal::note("Keep this key now: only its hash is stored.");
+        }
+        Keys::Set { name, limits } => {
+            if limits == LimitFlags::default() {
+                return Err(usage("name a limit; `damda keys set --help` lists them"));
+            }
+            let limits = set_limits(&store, &name, limits).await?;
+            tokio::time::sleep(damda_server::KEY_TRUSTED_FOR).await;
+            let limits = Some(in_words(limits)).filter(|words| !words.is_empty());
+            terminal::note(&format!(
+                "The limits of {name}: {}.",
+                limits.as_deref().unwrap_or("none of its own")
+            ));
         }
         Keys::Revoke { name } => {
             if !store.revoke_key(&name).await? {
@@ -37,13 +51,15 @@ pub async fn run(setup: &Setup, action: Keys) -> Result<()> {
         }
         Keys::List { json: false } => {
             let zone = setup.timezone();
-            let mut table = vec![["Name", "Created", "Revoked"].map(String::from).to_vec()];
+            let mut table =
+                vec![["Name", "Created", "Revoked", "Limits"].map(String::from).to_vec()];
             for key in store.keys().await? {
                 let revoked = key.revoked_at.map(|time| local_time(time, &zone));
                 table.push(vec![
                     key.name,
                     local_time(key.created_at, &zone),
                     revoked.unwrap_or_default(),
+                    in_words(key.limits),
                 ]);
             }
             match table.len() {
@@ -53,6 +69,42 @@ pub async fn run(setup: &Setup, action: Keys) -> Result<()> {
         }
     }
     Ok(())
+}
+
+async fn set_limits(store: &Store, name: &str, flags: LimitFlags) -> Result<KeyLimits> {
+    let Some(KeyLimits { limits: key, user_limits: user }) = store.key_limits(name).await? else {
+        bail!(unknown(name));
+    };
+    let changed = KeyLimits {
+        limits: QuotaLimits {
+            requests_per_minute: flags
+                .requests_per_minute
+                .map_or(key.requests_per_minute, |it| it.0),
+            daily_tokens: flags.daily_tokens.map_or(key.daily_tokens, |it| it.0),
+            daily_cost_usd: flags.daily_cost_usd.map_or(key.daily_cost_usd, |it| it.0),
+        },
+        user_limits: QuotaLimits {
+            requests_per_minute: flags
+                .user_requests_per_minute
+                .map_or(user.requests_per_minute, |it| it.0),
+            daily_tokens: flags.user_daily_tokens.map_or(user.daily_tokens, |it| it.0),
+            daily_cost_usd: flags.user_daily_cost_usd.map_or(user.daily_cost_usd, |it| it.0),
+        },
+    };
+    store.set_key_limits(name, changed).await?;
+    Ok(changed)
+}
+
+fn in_words(KeyLimits { limits, user_limits }: KeyLimits) -> String {
+    let each = |limits: QuotaLimits, whose: &str| {
+        [
+            limits.requests_per_minute.map(|most| format!("{most} requests a minute{whose}")),
+            limits.daily_tokens.map(|most| format!("{most} tokens a day{whose}")),
+            limits.daily_cost_usd.map(|most| format!("${most} a day{whose}")),
+        ]
+    };
+    let all = each(limits, "").into_iter().chain(each(user_limits, " for each user"));
+    all.flatten().collect::<Vec<_>>().join(", ")
 }
 
 /// A mistyped `--key` would otherwise start a memory that no key opens.

@@ -19,6 +19,7 @@ mod serve;
 mod storage;
 mod turn;
 mod usage;
+mod users;
 
 pub use init::run as init;
 
@@ -41,6 +42,7 @@ pub async fn run(command: Command, setup: &Arc<Setup>) -> Result<ExitCode> {
         Command::Serve { listen } => serve::run(setup.clone(), listen).await.map(|()| true),
         Command::People(action) => people::run(setup, action).await.map(|()| true),
         Command::Keys(action) => keys::run(setup, action).await.map(|()| true),
+        Command::Users { key, action } => users::run(setup, key, action).await.map(|()| true),
         Command::Conversations { whose, action } => {
             conversations::run(setup, &whose.owner(), action).await.map(|()| true)
         }

@@ -23,6 +23,8 @@ use crate::wiring::{RemoteModels, Setup};
 const BACKLOG: u32 = 4096;
 /// Past this many unwritten lines the log drops new ones, so that a stuck reader stops no turn.
 const LOG_LINES: usize = 8192;
+/// Long enough for the embedded model to load, or for a hosted one to answer.
+const EMBEDDING_PATIENCE: Duration = Duration::from_secs(5);
 /// No request holds a file for this long.
 const LEFT_OVER: Duration = Duration::from_secs(3600);
 
@@ -38,7 +40,7 @@ pub async fn run(setup: Arc<Setup>, listen: Option<String>) -> Result<()> {
     let has_keys = store.keys().await?.iter().any(|key| key.revoked_at.is_none());
     use_for_uploads(&setup.folders.data.join("uploads"))?;
     let mut parts = setup.engine_parts(store.clone(), &model)?;
-    parts.memory = parts.memory.with_progress(|_, _| {});
+    parts.memory = parts.memory.with_progress(|_, _| {}).with_patience(EMBEDDING_PATIENCE);
     if config.server.allow_private_urls {
         parts.fetcher = parts.fetcher.allow_private();
     }

@@ -55,6 +55,9 @@ pub struct Storage {
     pub media_url: Option<Password>,
     #[serde(deserialize_with = "variable_name")]
     pub media_url_env: Option<String>,
+    pub retention_days: Option<NonZeroU32>,
+    pub max_owner_bytes: Option<NonZeroU64>,
+    pub max_derived_bytes: Option<NonZeroU64>,
 }
 
 #[derive(Deserialize)]

@@ -16,7 +16,7 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result};
 use damda_core::units;
-use damda_engine::{Attachment, Engine, EngineParts};
+use damda_engine::{Attachment, Engine, EngineParts, StorageLimits};
 use damda_media::{Cache, Fetcher, Input, Media, MediaError, Workers};
 use damda_memory::Memory;
 use damda_store::Store;
@@ -29,6 +29,8 @@ pub use targets::terminal_accepts;
 
 use crate::config::Config;
 use crate::folders::Folders;
+
+const DERIVED_BYTES: u64 = 2 << 30;
 
 pub struct Setup {
     pub config: Config,
@@ -114,13 +116,23 @@ impl Setup {
         let derived = Cache::in_folder(self.folders.data.join("derived"));
         let media = self.media(chat)?.with_cache(derived);
         let shared_cache = self.shared_cache()?;
+        let largest_file = media.settings().largest_file();
+        let (storage, limits) = (&self.config.storage, &self.config.limits);
+        let max_download_bytes = limits.max_body_bytes.get().max(largest_file);
         Ok(EngineParts {
+            limits: StorageLimits {
+                retention_days: storage.retention_days,
+                max_owner_bytes: storage.max_owner_bytes,
+                max_derived_bytes: storage.max_derived_bytes.map_or(DERIVED_BYTES, Into::into),
+                max_download_bytes,
+            },
             has_moved: !store.is_shared() && self.folders.moved_mark().exists(),
             store,
             files: self.media_files()?,
             memory: memory.with_shared_cache(shared_cache.clone()),
             shared_cache,
-            fetcher: Fetcher::new(media.settings().largest_file()),
+            fetcher: Fetcher::new(largest_file)
+                .with_total(limits.max_bytes_in_flight.get().max(max_download_bytes)),
             media,
             system_prompt: self.config.system_prompt.clone(),
             timezone: self.timezone(),

@@ -95,7 +95,8 @@ fn the_doctor_converts_samples_with_and_without_ffmpeg() {
             "Audio transcoding ok",
             "Video processing ok",
             "STT provider ok",
-            "OCR unavailable"
+            "OCR unavailable",
+            "Sandbox ok"
         ]
     );
     assert_eq!(
@@ -105,7 +106,8 @@ fn the_doctor_converts_samples_with_and_without_ffmpeg() {
             "Audio transcoding ok",
             "Video processing unavailable",
             "STT provider ok",
-            "OCR unavailable"
+            "OCR unavailable",
+            "Sandbox ok"
         ]
     );
     assert!(

@@ -43,6 +43,7 @@ impl Fitter<'_> {
         listener: &mut dyn Listener,
     ) -> Result<Admitted> {
         let mut admitted = Admitted::default();
+        let fetcher = self.attachments.fetcher_for_turn();
         for (message_index, sent) in sent.iter().enumerate() {
             let count_in_message = sent.items.len() - sent.parts().count();
             let mut parts = Vec::new();
@@ -54,7 +55,8 @@ impl Fitter<'_> {
                     }
                     InputItem::File(file) => (file.name.clone(), file.input.clone()),
                     InputItem::Url(url) => {
-                        (Fetcher::name_of(url), Box::pin(self.attachments.fetch(url)).await)
+                        let fetching = async { fetcher.clone()?.fetch(url).await };
+                        (Fetcher::name_of(url), Box::pin(fetching).await)
                     }
                 };
                 let identified = self.identify(&name, input).await;

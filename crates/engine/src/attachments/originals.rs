@@ -20,6 +20,7 @@ pub struct Attachments {
     media: Media,
     stateless_media: Media,
     fetcher: Fetcher,
+    max_download_bytes: u64,
 }
 
 impl Attachments {
@@ -28,10 +29,11 @@ impl Attachments {
         files: Arc<dyn MediaFiles>,
         media: Media,
         fetcher: Fetcher,
+        max_download_bytes: u64,
     ) -> Self {
         let stateless_media = media.clone().with_cache(Cache::in_memory(STATELESS_CACHE_BYTES));
         let media = derived_text::shared_through(&store, media);
-        Self { store, files, media, stateless_media, fetcher }
+        Self { store, files, media, stateless_media, fetcher, max_download_bytes }
     }
 
     /// The pipeline for stored files, which keeps its results on disk.
@@ -89,10 +91,11 @@ impl Attachments {
         self.files.put(owner, content).await
     }
 
-    pub(crate) async fn fetch(&self, url: &str) -> Result<Input, MediaError> {
+    /// What gets one turn's attachments by URL.
+    pub(crate) fn fetcher_for_turn(&self) -> Result<Fetcher, MediaError> {
         if !self.media.settings().enabled {
             return Err(MediaError::Disabled);
         }
-        self.fetcher.fetch(url).await
+        Ok(self.fetcher.clone().with_total(self.max_download_bytes))
     }
 }

@@ -1,5 +1,6 @@
 //! Stored conversations, as front ends read and change them.
 
+mod end_users;
 mod export;
 mod import;
 mod inspect;

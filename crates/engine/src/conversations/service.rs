@@ -140,7 +140,7 @@ impl Conversations {
     pub async fn delete(&self, conversation: &Conversation) -> Result<(), TurnError> {
         let deleted = self.memory.delete(conversation).await;
         self.tool_loops.forget(&conversation.owner);
-        // Even if the database had no room to be rewritten, since this makes some.
+        // Even if the database had no room to finish, since this makes some.
         self.maintenance.erase_files().await?;
         match self.store.find_conversation(&conversation.owner, conversation.id.as_str()).await? {
             Some(_) => Ok(deleted.map(drop)?),

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use damda_core::{Accepts, Conversation, Describer, MediaRef, OwnerId};
 use damda_media::{FittedPart, MediaError, Selection};
+use damda_store::OwnerName;
 
 use super::erasure::ErasureMark;
 use super::service::Maintenance;
@@ -41,14 +42,25 @@ impl Maintenance {
         quotas: &Arc<Quotas>,
     ) -> Result<()> {
         for (owner, name) in self.store.owners_with_retries().await? {
-            let Ok(models) = catalog.chat(None) else { break };
-            let describer = VisionModel::of(&models).await;
-            let describer = describer.as_ref().map(|model| model as &dyn Describer);
-            let unread = self.store.unread_media(&owner, OTHER_ATTACHMENTS_PER_JOB).await?;
-            let reading = self.read_attachments(&owner, describer, unread);
-            self.accounting.payer(&owner, quotas.limit_of(&name)).paying_for(reading).await?;
+            self.read_due_attachments(&owner, &name, catalog, quotas).await?;
         }
         Ok(())
+    }
+
+    /// Reads a few of an owner's attachments, outside any turn.
+    pub(super) async fn read_due_attachments(
+        &self,
+        owner: &OwnerId,
+        name: &OwnerName,
+        catalog: &dyn Catalog,
+        quotas: &Arc<Quotas>,
+    ) -> Result<()> {
+        let Ok(models) = catalog.chat(None) else { return Ok(()) };
+        let describer = VisionModel::of(&models).await;
+        let describer = describer.as_ref().map(|model| model as &dyn Describer);
+        let unread = self.store.unread_media(owner, OTHER_ATTACHMENTS_PER_JOB).await?;
+        let reading = self.read_attachments(owner, describer, unread);
+        self.accounting.payer(owner, quotas.limit_of(name).await?).paying_for(reading).await
     }
 
     /// Stores each attachment's transcript, text, or description and print. Without a describer,

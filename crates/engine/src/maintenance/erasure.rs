@@ -27,7 +27,7 @@ impl ErasureMark {
     }
 }
 
-fn undeletable(cause: std::io::Error) -> StoreError {
+pub(super) fn undeletable(cause: std::io::Error) -> StoreError {
     StoreError::File { path: "the folder of fitted copies".into(), cause }
 }
 
@@ -62,6 +62,7 @@ impl Maintenance {
 
     /// Finishes what deletions and turns that were cut short have left.
     pub async fn finish_erasing(&self) -> Result<()> {
+        self.store.finish_deletions().await?;
         self.erase_files().await?;
         Ok(self.store.finish_scrubs().await?)
     }

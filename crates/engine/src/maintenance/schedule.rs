@@ -3,7 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use damda_core::scheduling::in_background;
+
 use super::erasure::ErasureMark;
+use super::queue::JobQueue;
 use super::service::Maintenance;
 use crate::error::TurnError;
 use crate::models::Catalog;
@@ -13,10 +16,11 @@ use crate::usage::Quotas;
 const CLEAR_TURNS_EVERY: Duration = Duration::from_secs(15);
 /// How soon a server erases what is due, and drops its copies of what another has erased.
 const ERASE_WITHIN: Duration = Duration::from_secs(2);
-/// This may rewrite the database, which takes a while to fail on a full disk.
 const FINISH_DELETIONS_EVERY: Duration = Duration::from_secs(60);
 const RETRY_ATTACHMENTS_EVERY: Duration = Duration::from_secs(60);
 const PRUNE_COPIES_EVERY: Duration = Duration::from_secs(600);
+const SHRINK_DERIVED_EVERY: Duration = Duration::from_secs(60);
+const EXPIRE_EVERY: Duration = Duration::from_secs(3600);
 const SWEEP_EVERY: Duration = Duration::from_secs(24 * 3600);
 
 /// Does a job now, and again after each pause.
@@ -32,9 +36,20 @@ where
     }
 }
 
+impl JobQueue {
+    pub(crate) async fn run_schedule(
+        self: &Arc<Self>,
+        catalog: &dyn Catalog,
+        quotas: &Arc<Quotas>,
+    ) {
+        let periodic = self.maintenance.run_periodic_jobs(catalog, quotas);
+        in_background(async { tokio::join!(periodic, self.keep_catching_up(catalog, quotas)) })
+            .await;
+    }
+}
+
 impl Maintenance {
-    /// Runs the periodic jobs, and never returns.
-    pub async fn run_schedule(&self, catalog: &dyn Catalog, quotas: &Arc<Quotas>) {
+    async fn run_periodic_jobs(&self, catalog: &dyn Catalog, quotas: &Arc<Quotas>) {
         tokio::join!(
             every(CLEAR_TURNS_EVERY, "stalled turns were not cleared", || async {
                 Ok(self.store.fail_lapsed_turns(CLEAR_TURNS_EVERY).await?)
@@ -47,6 +62,12 @@ impl Maintenance {
             every(PRUNE_COPIES_EVERY, "old copies were not dropped", || async {
                 self.attachments.files().drop_old_copies().await;
                 Ok(())
+            }),
+            every(SHRINK_DERIVED_EVERY, "old fitted copies were not dropped", || async {
+                self.shrink_derived().await.map(drop)
+            }),
+            every(EXPIRE_EVERY, "expired messages were not erased", || async {
+                self.prune(false).await.map(drop)
             }),
             self.keep_following_erasures(),
         );

@@ -19,6 +19,7 @@ use crate::prompt::Newest;
 use crate::report::Tokens;
 use crate::request::{InputMessage, Task, TurnMode};
 use crate::target::Target;
+use crate::usage::check_storage_quota;
 
 /// How often one model's prompt is fitted again after it was refused.
 const MAX_REFITS: u32 = 3;
@@ -70,6 +71,9 @@ impl<'a> Attempts<'a> {
 
     /// Gives the messages as they are to be stored.
     pub(super) async fn store_originals(&mut self, first: &FirstAttempt) -> Result<Vec<Message>> {
+        let TurnContext { runner, owner, .. } = self.turn;
+        check_storage_quota(&runner.store, owner, runner.max_owner_bytes, &self.admitted.messages)
+            .await?;
         self.turn.fitter(&first.target).store_originals(&mut self.admitted).await?;
         Ok(self.admitted.messages.clone())
     }

@@ -148,7 +148,7 @@ impl<'a> TurnContext<'a> {
         let reading =
             memory.context_of_turn(self.request.reach, conversation, &query, budget, rewind);
         let past = Past { conversation: &conversation.id, context: Box::pin(reading).await?, room };
-        let has_older = past.context.tokens_not_resent > 0;
+        let has_older = past.context.tokens_not_resent > 0 && past.context.may_have_files;
         let mut request = Box::pin(builder.stateful(past, admitted, newest, report)).await?;
         let long_files = LongFiles {
             runner: self.runner,

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use damda_core::{Conversation, OwnerId};
-use damda_store::{Lease, NewTurn};
+use damda_store::{Lease, NewTurn, StoreError};
 use tokio_util::sync::CancellationToken;
 
 use super::attempts::Attempts;
@@ -12,9 +12,9 @@ use super::recorder::Recorder;
 use super::result::TurnResult;
 use super::runner::TurnRunner;
 use super::{history_match, idempotency, lease};
-use crate::error::{Result, unless_cancelled};
+use crate::error::{Result, TurnError, unless_cancelled};
 use crate::listener::Listener;
-use crate::maintenance::{ErasureMark, Job};
+use crate::maintenance::{ErasureMark, Job, News};
 use crate::polling::LEASE_TTL;
 use crate::request::{Task, TurnRequest};
 use crate::target::Target;
@@ -26,14 +26,33 @@ impl TurnRunner {
         listener: &mut dyn Listener,
         cancel: &CancellationToken,
     ) -> Result<TurnResult> {
-        let owner = self.owners.ensure(&request.owner).await?;
-        let queuing = self.arrival_order.join(&owner, request.conversation.as_deref());
+        let label = request.conversation.as_deref();
+        let cached = self.owners.ensure(&request.owner).await?;
+        let queuing = self.arrival_order.join(&cached, label);
         let _place = unless_cancelled(cancel, queuing).await?;
+        let mut known = self.find_conversation(&cached, label).await?;
+        // Another process may have erased the owner, whose name now stands for a new one.
+        let owner = match &known {
+            Some(_) => cached.clone(),
+            None => self.owners.refresh(&request.owner).await?,
+        };
+        if owner != cached {
+            known = self.find_conversation(&owner, label).await?;
+        }
         let mark = ErasureMark::now();
         let payer = self.accounting.payer(&owner, request.limit.clone());
         let holds = self.maintenance.file_holds(&owner);
         let turn = TurnContext::stateful(self, request, &owner, &payer, &holds);
-        let running = Box::pin(self.run(turn, listener, cancel));
+        let running = Box::pin(async {
+            match self.run(turn, known, listener, cancel).await {
+                // Another server has taken the same request since, so its answer is waited for.
+                Err(TurnError::Store(StoreError::RetryKeyTaken)) => {
+                    let known = self.find_conversation(&owner, label).await?;
+                    self.run(turn, known, listener, cancel).await
+                }
+                outcome => outcome,
+            }
+        });
         let outcome = payer.paying_for(self.maintenance.while_holding(&holds, running)).await;
         // It may have made a copy of an earlier file that was deleted meanwhile.
         if !outcome.as_ref().is_ok_and(|result| result.report.trail.earlier_files.is_empty()) {
@@ -45,6 +64,7 @@ impl TurnRunner {
     async fn run(
         &self,
         turn: TurnContext<'_>,
+        known: Option<Conversation>,
         listener: &mut dyn Listener,
         cancel: &CancellationToken,
     ) -> Result<TurnResult> {
@@ -53,7 +73,6 @@ impl TurnRunner {
         let label = request.conversation.as_deref();
 
         // Find what is new.
-        let known = self.find_conversation(owner, label).await?;
         let repeating =
             idempotency::stored_result(&self.store, &self.attachments, known.as_ref(), request);
         if let Some(result) = unless_cancelled(cancel, repeating).await? {
@@ -71,6 +90,7 @@ impl TurnRunner {
             Some(conversation) => conversation,
             None => self.store.ensure_conversation(owner, label).await?,
         };
+        let news = News::in_messages(&messages);
         let new_turn = NewTurn {
             messages,
             follows_seq: request.replaces_seq.map(|seq| seq - 1).or(new.follows_seq),
@@ -87,7 +107,7 @@ impl TurnRunner {
             let asking = lease::while_held(&self.store, &lease, asking);
             let (mut result, target) = unless_cancelled(cancel, asking).await?;
             result.report.time("total", began);
-            self.finish(turn, &lease, result, target).await
+            self.finish(turn, &lease, result, target, news).await
         };
         let outcome = answering.await;
         if let Err(error) = &outcome {
@@ -104,6 +124,7 @@ impl TurnRunner {
         lease: &Lease,
         mut result: TurnResult,
         target: Target,
+        news: News,
     ) -> Result<TurnResult> {
         let reply = &result.reply;
         if let Err(error) = self.store.finish_turn(lease, reply, result.report.to_stored()).await {
@@ -123,6 +144,7 @@ impl TurnRunner {
             summary_model: turn.request.models.summary.clone(),
             limit: turn.request.limit.clone(),
             reach: turn.request.reach,
+            news: news.and(News::in_messages(std::slice::from_ref(&result.reply))),
         });
         Ok(result)
     }

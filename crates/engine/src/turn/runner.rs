@@ -1,5 +1,6 @@
 //! What all turns share.
 
+use std::num::NonZeroU64;
 use std::sync::Arc;
 
 use damda_memory::Memory;
@@ -27,6 +28,7 @@ pub(crate) struct TurnRunner {
     pub(crate) tool_loops: ToolLoops,
     pub(crate) arrival_order: ArrivalOrder,
     pub(crate) stateless_answers: StatelessAnswers,
+    pub(crate) max_owner_bytes: Option<NonZeroU64>,
     pub(crate) system_prompt: String,
     pub(crate) timezone: TimeZone,
 }

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use damda_core::OwnerId;
-use damda_store::{SharedCache, Store};
+use damda_store::{QuotaLimits, SharedCache, Store};
 
 use super::meter::Meter;
 use super::payer::Payer;
-use super::quota::{DailyLimit, QuotaLimits, Quotas};
+use super::quota::{DailyLimit, Quotas};
 use crate::models::Catalog;
 
 #[derive(Clone)]

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use damda_core::{ModelError, ModelErrorKind, OwnerId, Prices, Usage, tokens};
+use damda_core::{ModelError, ModelErrorKind, OwnerId, Prices, Usage, scheduling, tokens};
 use damda_store::Call;
 
 use super::meter::Meter;
@@ -56,9 +56,9 @@ impl Payer {
         self.meter.wait_if_behind().await;
     }
 
-    /// Charges the calls that `work` makes to this payer.
+    /// Charges the calls that `work` makes to this payer, who also takes turns at the embedded models.
     pub fn paying_for<F: Future>(&self, work: F) -> impl Future<Output = F::Output> + use<F> {
-        PAYER.scope(self.clone(), work)
+        PAYER.scope(self.clone(), scheduling::on_behalf_of(self.owner.clone(), work))
     }
 
     /// Waits until the limits have room for a call of at most these tokens. `prices` are for a model

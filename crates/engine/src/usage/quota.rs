@@ -6,7 +6,10 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
 use damda_core::{ContentHash, Prices, TurnId, Usage};
-use damda_store::{Amount, OwnerName, Reservation, Room, SharedCache, Spender, Store, StoreError};
+use damda_store::{
+    Amount, KeyLimits, OwnerName, QuotaLimits, Reservation, Room, SharedCache, Spender, Store,
+    StoreError,
+};
 use governor::clock::Clock;
 use governor::{DefaultDirectRateLimiter, RateLimiter};
 use jiff::Timestamp;
@@ -14,6 +17,7 @@ use jiff::tz::TimeZone;
 use moka::sync::Cache;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::limits::{Allowance, Limits};
 use super::meter::Meter;
 use super::spending::{Spent, spending};
 use crate::error::{Exceeded, TurnError};
@@ -22,18 +26,8 @@ use crate::polling::{LEASE_TTL, Poller, RENEW_EVERY};
 
 /// The calls of processes that keep no limits, such as the command line, count within this time.
 const RECOUNT_AFTER: Duration = Duration::from_secs(10);
+const IDLE: Duration = Duration::from_secs(120);
 const DAY_SECS: i64 = 86_400;
-
-/// What one spender may use; `None` is no limit.
-#[derive(Debug, Clone, Copy)]
-pub struct QuotaLimits {
-    /// Requests in a minute.
-    pub requests_per_minute: Option<NonZeroU32>,
-    /// Tokens in a day of UTC.
-    pub daily_tokens: Option<NonZeroU64>,
-    /// US dollars in a day of UTC.
-    pub daily_cost_usd: Option<f64>,
-}
 
 /// Counts against [`QuotaLimits`].
 pub struct Quotas {
@@ -42,12 +36,14 @@ pub struct Quotas {
     shared_cache: Option<Arc<dyn SharedCache>>,
     meter: Arc<Meter>,
     catalog: Arc<dyn Catalog>,
-    limits: QuotaLimits,
+    limits: Limits,
     by_spender: Cache<Spender, Arc<Quota>>,
+    /// By spender and rate, since a key's rate can change.
+    requests: Cache<(Spender, NonZeroU32), Arc<DefaultDirectRateLimiter>>,
 }
 
+#[derive(Default)]
 struct Quota {
-    requests: Option<DefaultDirectRateLimiter>,
     today: tokio::sync::Mutex<Option<Today>>,
     /// Calls wait here for room, so that only the first asks the database.
     queue: tokio::sync::Mutex<()>,
@@ -62,16 +58,19 @@ struct Today {
     used: Amount,
 }
 
-/// One spender's daily limits.
+/// The daily limits on one owner's calls.
 #[derive(Clone)]
 pub struct DailyLimit {
     quotas: Arc<Quotas>,
-    spender: Spender,
+    allowances: Vec<Allowance>,
 }
 
-/// Room for one call, until it is settled.
-pub(crate) struct Reserved {
-    limit: DailyLimit,
+/// Room for one call under each of those, until it is settled.
+pub(crate) struct Reserved(Vec<Share>);
+
+struct Share {
+    quotas: Arc<Quotas>,
+    spender: Spender,
     reservation: Reservation,
     most: Usage,
     prices: Prices,
@@ -86,82 +85,63 @@ impl Quotas {
         catalog: Arc<dyn Catalog>,
         limits: QuotaLimits,
     ) -> Self {
-        let by_spender = Cache::builder().time_to_idle(Duration::from_secs(120)).build();
-        Self { store, shared_cache, meter, catalog, limits, by_spender }
+        Self {
+            limits: Limits::new(store.clone(), limits),
+            by_spender: Cache::builder().time_to_idle(IDLE).build(),
+            requests: Cache::builder().time_to_idle(IDLE).build(),
+            store,
+            shared_cache,
+            meter,
+            catalog,
+        }
     }
 
     fn quota(&self, spender: &Spender) -> Arc<Quota> {
-        self.by_spender.get_with_by_ref(spender, || {
-            let rate = self.limits.requests_per_minute.map(governor::Quota::per_minute);
-            Arc::new(Quota {
-                requests: rate.map(RateLimiter::direct),
-                today: None.into(),
-                queue: Default::default(),
-                largest_overrun: 0.into(),
-            })
-        })
+        self.by_spender.get_with_by_ref(spender, Arc::default)
     }
 
-    fn has_daily_limit(&self) -> bool {
-        self.limits.daily_tokens.is_some() || self.limits.daily_cost_usd.is_some()
+    /// Takes a key's limits as they have just been read.
+    pub fn update_limits(&self, key: &str, limits: KeyLimits) {
+        self.limits.update(key, limits);
     }
 
-    /// The daily limits on an owner's calls, if any are set. A chat has its own, and an end user
-    /// shares the key's.
-    pub fn limit_of(self: &Arc<Self>, owner: &OwnerName) -> Option<DailyLimit> {
-        let spender = match owner.key.as_deref() {
-            Some(OwnerName::CHAT) => Spender::Owner(owner.clone()),
-            _ => Spender::Key(owner.key.clone()),
-        };
-        self.has_daily_limit().then(|| DailyLimit { quotas: self.clone(), spender })
+    /// The daily limits on an owner's calls, if any are set.
+    pub async fn limit_of(
+        self: &Arc<Self>,
+        owner: &OwnerName,
+    ) -> Result<Option<DailyLimit>, StoreError> {
+        let allowances = self.limits.daily(owner).await?;
+        Ok((!allowances.is_empty()).then(|| DailyLimit { quotas: self.clone(), allowances }))
     }
 
     /// Counts a request, unless it is one too many. Without the shared cache, each server counts alone.
-    pub async fn count_request(&self, spender: &Spender) -> Option<Exceeded> {
-        let most = self.limits.requests_per_minute?;
+    pub async fn count_request(&self, spender: &Spender) -> Result<Option<Exceeded>, StoreError> {
+        let allowance = self.limits.allowance(spender.clone()).await?;
+        let Some(most) = allowance.limits.requests_per_minute else { return Ok(None) };
         let mut shared = None;
         if let Some(cache) = &self.shared_cache {
             shared = cache.count_request(&key_of(spender), most).await;
         }
-        let wait = match shared {
-            Some(wait) => Some(wait).filter(|wait| !wait.is_zero())?,
-            None => {
-                let quota = self.quota(spender);
-                let requests = quota.requests.as_ref()?;
-                requests.check().err()?.wait_time_from(requests.clock().now())
-            }
-        };
-        Some(Exceeded {
-            limit: format!("{most} requests a minute (limits.requests_per_minute)"),
-            wait,
-        })
+        let wait = shared.unwrap_or_else(|| {
+            let limiter = || Arc::new(RateLimiter::direct(governor::Quota::per_minute(most)));
+            let requests = self.requests.get_with((spender.clone(), most), limiter);
+            let refusal = requests.check().err();
+            refusal.map(|it| it.wait_time_from(requests.clock().now())).unwrap_or_default()
+        });
+        let amount = || format!("{most} requests a minute");
+        Ok((!wait.is_zero()).then(|| allowance.exceeded(&amount(), "requests_per_minute", wait)))
     }
 
     /// The daily limit that has been reached, if one has. This refuses early; each call is also
     /// reserved.
-    pub async fn check_today(&self, spender: &Spender) -> Result<Option<Exceeded>, StoreError> {
-        if !self.has_daily_limit() {
-            return Ok(None);
+    pub async fn check_today(&self, owner: &OwnerName) -> Result<Option<Exceeded>, StoreError> {
+        for allowance in self.limits.daily(owner).await? {
+            let used = self.recorded_today(&allowance.spender).await?;
+            if used.reaches(daily_most(&allowance)) {
+                return Ok(Some(used_up(&allowance, used)));
+            }
         }
-        let used = self.recorded_today(spender).await?;
-        Ok(used.reaches(self.most()).then(|| self.exceeded(used)))
-    }
-
-    fn most(&self) -> Amount {
-        Amount {
-            tokens: self.limits.daily_tokens.map_or(u64::MAX, NonZeroU64::get),
-            cost_usd: self.limits.daily_cost_usd.unwrap_or(f64::INFINITY),
-        }
-    }
-
-    fn exceeded(&self, used: Amount) -> Exceeded {
-        let Amount { tokens, cost_usd } = self.most();
-        let limit = match used.tokens >= tokens {
-            true => format!("{tokens} tokens a day (limits.daily_tokens)"),
-            false => format!("${cost_usd} a day (limits.daily_cost_usd)"),
-        };
-        let secs_left = DAY_SECS - Timestamp::now().as_second() % DAY_SECS;
-        Exceeded { limit, wait: Duration::from_secs(secs_left as u64) }
+        Ok(None)
     }
 
     /// The ledger's total of a moment ago, and what this process has settled since.
@@ -200,6 +180,22 @@ fn key_of(spender: &Spender) -> String {
     ContentHash::of(format!("{spender:?}")).to_string()
 }
 
+fn daily_most(Allowance { limits, .. }: &Allowance) -> Amount {
+    Amount {
+        tokens: limits.daily_tokens.map_or(u64::MAX, NonZeroU64::get),
+        cost_usd: limits.daily_cost_usd.unwrap_or(f64::INFINITY),
+    }
+}
+
+fn used_up(allowance: &Allowance, used: Amount) -> Exceeded {
+    let Amount { tokens, cost_usd } = daily_most(allowance);
+    let wait = Duration::from_secs((DAY_SECS - Timestamp::now().as_second() % DAY_SECS) as u64);
+    match used.tokens >= tokens {
+        true => allowance.exceeded(&format!("{tokens} tokens a day"), "daily_tokens", wait),
+        false => allowance.exceeded(&format!("${cost_usd} a day"), "daily_cost_usd", wait),
+    }
+}
+
 fn amount(usage: Usage, prices: Prices) -> Amount {
     Amount { tokens: usage.total_tokens.into(), cost_usd: prices.cost(usage) }
 }
@@ -213,13 +209,31 @@ impl DailyLimit {
         most: Usage,
         prices: Option<Prices>,
     ) -> Result<Reserved, TurnError> {
-        let Self { quotas, spender } = self;
-        let prices = match prices.or_else(|| quotas.catalog.prices(model)) {
-            None if quotas.limits.daily_cost_usd.is_some() => {
-                return Err(TurnError::NoPrice(model.to_owned()));
-            }
+        let limits_cost = self.allowances.iter().any(|it| it.limits.daily_cost_usd.is_some());
+        let prices = match prices.or_else(|| self.quotas.catalog.prices(model)) {
+            None if limits_cost => return Err(TurnError::NoPrice(model.to_owned())),
             prices => prices.unwrap_or_default(),
         };
+        let mut reserved = Reserved(Vec::new());
+        for allowance in &self.allowances {
+            match self.reserve_share(allowance, most, prices).await {
+                Ok(share) => reserved.0.push(share),
+                Err(error) => {
+                    reserved.settle(Vec::new()).await;
+                    return Err(error);
+                }
+            }
+        }
+        Ok(reserved)
+    }
+
+    async fn reserve_share(
+        &self,
+        allowance: &Allowance,
+        most: Usage,
+        prices: Prices,
+    ) -> Result<Share, TurnError> {
+        let (quotas, spender) = (&self.quotas, &allowance.spender);
         let quota = quotas.quota(spender);
         let store = quotas.store.clone();
         let _place = quota.queue.lock().await;
@@ -233,10 +247,10 @@ impl DailyLimit {
                 amount: amount(Usage::new(most.prompt_tokens, written, 0), prices),
             };
             let recorded = quotas.recorded_today(spender).await?;
-            match store.reserve(&reservation, quotas.most(), recorded, LEASE_TTL).await? {
+            match store.reserve(&reservation, daily_most(allowance), recorded, LEASE_TTL).await? {
                 Room::Reserved => break reservation,
                 Room::Taken => poller.pause().await?,
-                Room::UsedUp(used) => return Err(TurnError::OverLimit(quotas.exceeded(used))),
+                Room::UsedUp(used) => return Err(TurnError::OverLimit(used_up(allowance, used))),
             }
         };
         let renewed = reservation.clone();
@@ -248,14 +262,29 @@ impl DailyLimit {
             }
         });
         let _renewing = AbortOnDropHandle::new(renewing);
-        Ok(Reserved { limit: self.clone(), reservation, most, prices, _renewing })
+        Ok(Share {
+            quotas: quotas.clone(),
+            spender: spender.clone(),
+            reservation,
+            most,
+            prices,
+            _renewing,
+        })
     }
 }
 
 impl Reserved {
     /// `calls` are the tries that were made under it.
     pub(crate) async fn settle(self, calls: Vec<Usage>) {
-        let DailyLimit { quotas, spender } = &self.limit;
+        for share in self.0 {
+            share.settle(&calls).await;
+        }
+    }
+}
+
+impl Share {
+    async fn settle(self, calls: &[Usage]) {
+        let Self { quotas, spender, .. } = &self;
         let used =
             calls.iter().fold(Amount::default(), |sum, &call| sum + amount(call, self.prices));
         let quota = quotas.quota(spender);

@@ -70,6 +70,11 @@ impl Attention {
         self.value.quantize();
     }
 
+    pub(crate) fn pack(&mut self) {
+        let layers = [&mut self.query, &mut self.key, &mut self.value, &mut self.output];
+        layers.into_iter().for_each(Linear::pack);
+    }
+
     pub(crate) fn keys_values(&self, input: &[f32]) -> KeysValues {
         KeysValues { keys: self.key.forward(input), values: self.value.forward(input) }
     }

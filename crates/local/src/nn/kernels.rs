@@ -39,6 +39,18 @@ pub(super) fn dot(left: &[f32], right: &[f32]) -> f32 {
     total(sums) + left_rest.iter().zip(right_rest).map(|(left, right)| left * right).sum::<f32>()
 }
 
+#[inline(always)]
+pub(super) fn sum(values: &[f32]) -> f32 {
+    let (chunks, rest) = values.as_chunks::<LANES>();
+    let mut sums = [0.0; LANES];
+    for chunk in chunks {
+        for lane in 0..LANES {
+            sums[lane] += chunk[lane];
+        }
+    }
+    total(sums) + rest.iter().sum::<f32>()
+}
+
 /// Adds the lanes pairwise, since adding them in sequence takes longer than a short dot product.
 #[inline(always)]
 fn total(sums: [f32; LANES]) -> f32 {

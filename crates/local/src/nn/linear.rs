@@ -6,6 +6,7 @@ use rten_simd::SimdOp;
 use rten_tensor::Matrix;
 
 use super::kernels::{Dots, LANES, WEIGHT_ROWS, dot, dot_bf16, vectorized};
+use super::packed::Packed;
 use super::quantized::Quantized;
 use super::weights::Stored;
 use super::{Table, Weights};
@@ -18,8 +19,14 @@ const ROWS_PER_TASK: usize = 96;
 pub(crate) struct Linear {
     weight: Table,
     /// If this is set, it is used instead of `weight`.
-    quantized: Option<Quantized>,
+    quantized: Option<Bytes>,
     bias: Option<Vec<f32>>,
+}
+
+/// Weights of one byte, in the layout for their use.
+enum Bytes {
+    ForOneRow(Quantized),
+    ForManyRows(Packed),
 }
 
 impl Linear {
@@ -32,7 +39,11 @@ impl Linear {
     }
 
     pub(crate) fn quantize(&mut self) {
-        self.quantized = Some(Quantized::new(&self.weight));
+        self.quantized = Some(Bytes::ForOneRow(Quantized::new(&self.weight)));
+    }
+
+    pub(crate) fn pack(&mut self) {
+        self.quantized = Some(Bytes::ForManyRows(Packed::new(&self.weight)));
     }
 
     pub(crate) fn inputs(&self) -> usize {
@@ -49,7 +60,8 @@ impl Linear {
         let mut output = vec![0.0; rows * self.outputs()];
         let is_even = width.is_multiple_of(2 * LANES);
         match (&self.quantized, rows) {
-            (Some(quantized), _) => {
+            (Some(Bytes::ForManyRows(packed)), _) => packed.forward(input, &mut output),
+            (Some(Bytes::ForOneRow(quantized)), _) => {
                 for (row, sums) in input.chunks(width).zip(output.chunks_mut(self.outputs())) {
                     quantized.forward_one(row, sums);
                 }

@@ -16,6 +16,11 @@ impl Mlp {
         self.down.quantize();
     }
 
+    pub(crate) fn pack(&mut self) {
+        self.up.pack();
+        self.down.pack();
+    }
+
     pub(crate) fn forward(
         &self,
         input: &[f32],

@@ -10,6 +10,7 @@ mod kernels;
 mod linear;
 mod mlp;
 mod norm;
+mod packed;
 mod quantized;
 mod weights;
 

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::Weights;
-use super::kernels::dot;
+use super::kernels::{dot, sum};
 use crate::error::Result;
 
 /// Layer normalization where the model has a bias for it, else RMS normalization.
@@ -27,7 +27,7 @@ impl Norm {
         let mut output = input.to_vec();
         output.par_chunks_mut(width).with_min_len(64).for_each(|row| {
             if self.bias.is_some() {
-                let mean = row.iter().sum::<f32>() / width as f32;
+                let mean = sum(row) / width as f32;
                 row.iter_mut().for_each(|value| *value -= mean);
             }
             let factor = (dot(row, row) / width as f32 + self.epsilon).sqrt().recip();

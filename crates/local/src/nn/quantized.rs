@@ -23,12 +23,12 @@ pub(super) struct Quantized {
 }
 
 #[inline(always)]
-fn rounded(value: f32) -> u32 {
+pub(super) fn rounded(value: f32) -> u32 {
     (value + ROUNDER).to_bits()
 }
 
 #[inline(always)]
-fn max_magnitude(values: &[f32]) -> f32 {
+pub(super) fn max_magnitude(values: &[f32]) -> f32 {
     let mut sizes = [0.0_f32; LANES];
     let (chunks, rest) = values.as_chunks::<LANES>();
     for chunk in chunks {
@@ -39,26 +39,32 @@ fn max_magnitude(values: &[f32]) -> f32 {
     sizes.iter().chain(rest).fold(1e-20, |size, value| value.abs().max(size))
 }
 
+/// The table in whole numbers of up to `levels`, and each row's scale.
+pub(super) fn quantize_rows(table: &Table, levels: f32) -> (Vec<i8>, Vec<f32>) {
+    let width = table.columns;
+    let mut values = vec![0; table.rows * width];
+    let scales = values.par_chunks_mut(width).enumerate().map(|(at, out)| {
+        let row = table.row(at);
+        vectorized(
+            #[inline(always)]
+            || {
+                let factor = levels / max_magnitude(&row);
+                out.iter_mut()
+                    .zip(&row)
+                    .for_each(|(slot, value)| *slot = rounded(value * factor) as i8);
+                factor.recip()
+            },
+        )
+    });
+    let scales = scales.collect();
+    table.release();
+    (values, scales)
+}
+
 impl Quantized {
     pub(super) fn new(table: &Table) -> Self {
-        let width = table.columns;
-        let mut values = vec![0; table.rows * width];
-        let scales = values.par_chunks_mut(width).enumerate().map(|(at, out)| {
-            let row = table.row(at);
-            vectorized(
-                #[inline(always)]
-                || {
-                    let factor = WEIGHT_LEVELS / max_magnitude(&row);
-                    out.iter_mut()
-                        .zip(&row)
-                        .for_each(|(slot, value)| *slot = rounded(value * factor) as i8);
-                    factor.recip()
-                },
-            )
-        });
-        let scales = scales.collect();
-        table.release();
-        Self { values, scales, width }
+        let (values, scales) = quantize_rows(table, WEIGHT_LEVELS);
+        Self { values, scales, width: table.columns }
     }
 
     pub(super) fn forward_one(&self, input: &[f32], output: &mut [f32]) {

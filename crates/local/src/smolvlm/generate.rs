@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::path::Path;
+use std::sync::{Mutex, PoisonError};
 
 use damda_core::{
     ChatRequest, Content, ContentHash, Finish, ModelError, ModelErrorKind, Reply, Usage,
@@ -34,7 +35,7 @@ pub(super) struct Model {
     vision: Option<Vision>,
     llama: Llama,
     tokenizer: Tokenizer,
-    pictures: VecDeque<(ContentHash, Vec<f32>)>,
+    pictures: Mutex<VecDeque<(ContentHash, Vec<f32>)>>,
 }
 
 enum Piece<'a> {
@@ -62,13 +63,13 @@ impl Load for Model {
         let mut tokenizer = read_tokenizer(folder)?;
         // A special token's name in someone's text is then encoded like any other word.
         tokenizer.set_encode_special_tokens(true);
-        Ok(Self { vision, llama, tokenizer, pictures: VecDeque::new() })
+        Ok(Self { vision, llama, tokenizer, pictures: Mutex::default() })
     }
 }
 
 impl Model {
     pub(super) fn answer(
-        &mut self,
+        &self,
         request: &ChatRequest,
         cancellation: &Cancellation,
         mut on_text: impl FnMut(String),
@@ -117,7 +118,7 @@ impl Model {
         })
     }
 
-    fn embed(&mut self, spans: &[Span], cancellation: &Cancellation) -> Result<Vec<f32>> {
+    fn embed(&self, spans: &[Span], cancellation: &Cancellation) -> Result<Vec<f32>> {
         let mut pieces = Vec::new();
         for span in spans {
             match span {
@@ -158,16 +159,17 @@ impl Model {
         Ok(rows)
     }
 
-    fn encode_picture(&mut self, encoded: &[u8], cancellation: &Cancellation) -> Result<Vec<f32>> {
+    fn encode_picture(&self, encoded: &[u8], cancellation: &Cancellation) -> Result<Vec<f32>> {
         let hash = ContentHash::of(encoded);
-        if let Some((_, rows)) = self.pictures.iter().find(|(known, _)| *known == hash) {
+        let pictures = || self.pictures.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, rows)) = pictures().iter().find(|(known, _)| *known == hash) {
             return Ok(rows.clone());
         }
         let text_only =
             || ModelError::new(ModelErrorKind::FilesRefused, "this model reads only text");
         let rows = self.vision.as_ref().ok_or_else(text_only)?.forward(encoded, cancellation)?;
-        self.pictures.push_front((hash, rows.clone()));
-        self.pictures.truncate(CACHED_PICTURES);
+        pictures().push_front((hash, rows.clone()));
+        pictures().truncate(CACHED_PICTURES);
         Ok(rows)
     }
 

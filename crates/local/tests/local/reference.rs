@@ -121,6 +121,7 @@ async fn a_prompt_beyond_the_window_is_an_overflow() {
     assert_eq!(error.kind(), ModelErrorKind::ContextOverflow);
 }
 
+/// The weights and their inputs are rounded to one byte, which moves each number by about 0.01.
 #[tokio::test]
 async fn minilm_matches_transformers_for_texts_batched_together() {
     let model =
@@ -135,14 +136,30 @@ async fn minilm_matches_transformers_for_texts_batched_together() {
         assert!(
             pairs
                 .all(|(expected, found)| (expected.as_f64().unwrap() - f64::from(*found)).abs()
-                    < 1e-3),
+                    < 0.03),
             "{case}: {:?}",
             &vector[..8]
         );
     }
 }
 
-/// The expected logits are those of the same weights in plain NumPy.
+#[tokio::test(flavor = "multi_thread")]
+async fn callers_whose_texts_share_a_batch_each_get_their_own_vectors() {
+    let repo = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2";
+    let model = std::sync::Arc::new(SentenceModel::new(hub(), repo));
+    let texts =
+        |caller: usize| (0..caller).map(|at| format!("Bus {caller} stops at bay {at}.")).collect();
+    let mut callers = tokio::task::JoinSet::new();
+    for caller in 1..20 {
+        let model = model.clone();
+        callers.spawn(async move { (caller, model.embed(texts(caller)).await.unwrap()) });
+    }
+    for (caller, together) in callers.join_all().await {
+        assert!(together == model.embed(texts(caller)).await.unwrap(), "{caller}");
+    }
+}
+
+/// The expected logits are those of the same weights in plain NumPy, not rounded to one byte.
 #[tokio::test]
 async fn the_cross_encoder_gives_the_reference_logits() {
     use damda_core::Reranker;
@@ -159,5 +176,5 @@ async fn the_cross_encoder_gives_the_reference_logits() {
         .unwrap();
     let errors: Vec<f32> =
         logits.iter().zip([-3.277, -7.188, 1.019]).map(|(a, b)| (a - b).abs()).collect();
-    assert!(errors.len() == 3 && errors.iter().all(|error| *error < 0.05), "{logits:?}");
+    assert!(errors.len() == 3 && errors.iter().all(|error| *error < 0.6), "{logits:?}");
 }

@@ -13,10 +13,10 @@ const MEMORY_BYTES: u64 = 3 << 30;
 /// Each thread's stack counts against the memory limit.
 const MAX_THREADS: usize = 8;
 
-/// Answers decoding jobs on stdin and stdout until stdin closes.
+/// Answers one decoding job on stdin and stdout.
 ///
-/// Call it from the program that [`Workers`](crate::Workers) starts. On Linux it limits the whole
-/// process to 3 GiB.
+/// Call it first thing in the program that [`Workers`](crate::Workers) starts, and then exit. On
+/// Linux it limits the process to 3 GiB and to the job's own files, and takes away the network.
 pub fn serve_decoder() -> io::Result<()> {
     #[cfg(target_os = "linux")]
     {
@@ -25,17 +25,21 @@ pub fn serve_decoder() -> io::Result<()> {
         rlimit::Resource::CORE.set(0, 0)?;
     }
     let threads = rayon::ThreadPoolBuilder::new().num_threads(cores().min(MAX_THREADS));
-    threads.build_global().map_err(io::Error::other)?;
     let mut jobs = io::stdin().lock();
-    let mut answers = io::stdout().lock();
     let mut length = [0; 8];
-    while jobs.read_exact(&mut length).is_ok() {
-        let mut message = Vec::new();
-        jobs.by_ref().take(u64::from_be_bytes(length)).read_to_end(&mut message)?;
-        let answer = rmp_serde::from_slice::<Job>(&message).map_err(io::Error::other)?.answer();
-        answers.write_all(&(answer.len() as u64).to_be_bytes())?;
-        answers.write_all(&answer)?;
-        answers.flush()?;
+    if jobs.read_exact(&mut length).is_err() {
+        return Ok(());
     }
-    Ok(())
+    let mut message = Vec::new();
+    jobs.take(u64::from_be_bytes(length)).read_to_end(&mut message)?;
+    let job: Job = rmp_serde::from_slice(&message).map_err(io::Error::other)?;
+    drop(message);
+    // Only threads that start afterwards are confined. `Job::Confinement` reports any gap.
+    let _ = job.sandbox().enter();
+    threads.build_global().map_err(io::Error::other)?;
+    let answer = job.answer();
+    let mut answers = io::stdout().lock();
+    answers.write_all(&(answer.len() as u64).to_be_bytes())?;
+    answers.write_all(&answer)?;
+    answers.flush()
 }

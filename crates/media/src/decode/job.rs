@@ -9,6 +9,7 @@ use crate::error::Result;
 use crate::facts::{Facts, Hdr};
 use crate::image::heif;
 use crate::plan::{Encoding, ImagePlan};
+use crate::sandbox::Sandbox;
 use crate::{Format, MediaError, Resolution, Source, audio, document, image};
 
 /// Parsers of nested formats recurse, and a stack overflow ends the process.
@@ -42,6 +43,8 @@ pub(crate) enum Job {
     PdfLines(Source),
     /// Gives a `Picture` for each page.
     PdfPages { source: Source, numbers: Vec<u32>, encoding: Encoding },
+    /// Gives what the sandbox leaves open, if anything.
+    Confinement,
 }
 
 impl Job {
@@ -95,7 +98,33 @@ impl Job {
             Self::PdfPages { source, numbers, encoding } => {
                 ok(document::pdf::draw(source.bytes()?, &numbers, &encoding)?)
             }
+            Self::Confinement => ok(Sandbox::default().enter().err()),
         }
+    }
+
+    /// The files that it needs.
+    pub(super) fn sandbox(&self) -> Sandbox {
+        let mut sandbox = Sandbox::for_decoder();
+        let inputs: Vec<&Source> = match self {
+            Self::Probe(_, source)
+            | Self::Image(_, source, _)
+            | Self::AvifLayers(source)
+            | Self::Document { source, .. }
+            | Self::PdfLines(source)
+            | Self::PdfPages { source, .. } => vec![source],
+            Self::Avif { file, colour, alpha, .. } => {
+                [file, colour].into_iter().chain(alpha).collect()
+            }
+            Self::Frames { frames, .. } => frames.iter().collect(),
+            Self::Figures { pictures, .. } => pictures.iter().map(|(_, source)| source).collect(),
+            Self::Sound { source, into, .. } => {
+                sandbox.writable.extend(into.path().map(Into::into));
+                vec![source]
+            }
+            Self::Confinement => Vec::new(),
+        };
+        sandbox.readable.extend(inputs.into_iter().filter_map(Source::path).map(Into::into));
+        sandbox
     }
 
     /// How many times the usual deadline it may take. The usual one suits a file from a chat app.

@@ -6,6 +6,7 @@ mod workers;
 
 use std::sync::Arc;
 
+use damda_core::folder::temporary_file;
 use serde::de::DeserializeOwned;
 use tokio::sync::Semaphore;
 
@@ -47,7 +48,7 @@ impl Decoders {
         source: &Source,
         max_secs: u32,
     ) -> Result<DecodedAudio> {
-        let path = blocking(|| Ok(tempfile::NamedTempFile::new()?.into_temp_path())).await?;
+        let path = blocking(|| Ok(temporary_file()?.into_temp_path())).await?;
         let into = Source::from_file(&path)?;
         let damaged =
             self.run(Job::Sound { format, source: source.clone(), max_secs, into }).await?;

@@ -13,14 +13,15 @@ use tokio::process::{Child, Command};
 use crate::MediaError;
 use crate::error::Result;
 
-/// Reusable child processes that do the decoding, so that a decoder which hangs, crashes or eats
-/// memory costs one file and not the program.
+/// Child processes that do the decoding, so that a decoder which hangs, crashes or eats memory
+/// costs one file and not the program. Each does one job, and so never sees a second person's file.
 #[derive(Debug)]
 pub struct Workers {
     program: PathBuf,
     arguments: Vec<OsString>,
     deadline: Duration,
-    idle: Mutex<Vec<Child>>,
+    /// Started ahead, so that a job does not wait for that.
+    spare: Mutex<Option<Child>>,
 }
 
 impl Workers {
@@ -34,7 +35,7 @@ impl Workers {
             program: program.into(),
             arguments: arguments.into_iter().map(Into::into).collect(),
             deadline: Duration::from_secs(60),
-            idle: Mutex::default(),
+            spare: Mutex::default(),
         }
     }
 
@@ -45,17 +46,13 @@ impl Workers {
         self
     }
 
-    /// A child goes back to the pool only after a complete answer. Otherwise it is killed.
     pub(super) async fn run(&self, job: &[u8], deadline_factor: u32) -> Result<Vec<u8>> {
         let deadline = self.deadline.saturating_mul(deadline_factor);
         let mut child = self
             .take()
             .map_err(|error| MediaError::Decoder(format!("could not start: {error}")))?;
         match tokio::time::timeout(deadline, exchange(&mut child, job)).await {
-            Ok(Ok(answer)) => {
-                self.idle.lock().unwrap_or_else(PoisonError::into_inner).push(child);
-                Ok(answer)
-            }
+            Ok(Ok(answer)) => Ok(answer),
             Ok(Err(_)) => {
                 Err(MediaError::Decoder("crashed or ran out of memory on this file".into()))
             }
@@ -67,11 +64,17 @@ impl Workers {
     }
 
     fn take(&self) -> io::Result<Child> {
-        while let Some(mut child) = self.idle.lock().unwrap_or_else(PoisonError::into_inner).pop() {
-            if child.try_wait()?.is_none() {
-                return Ok(child);
-            }
+        let next = self.start()?;
+        let spare = self.spare.lock().unwrap_or_else(PoisonError::into_inner).replace(next);
+        if let Some(mut child) = spare
+            && child.try_wait()?.is_none()
+        {
+            return Ok(child);
         }
+        self.start()
+    }
+
+    fn start(&self) -> io::Result<Child> {
         let mut command = Command::new(&self.program);
         // The environment may hold API keys, and font lookup needs only the home folder.
         command.env_clear().envs(

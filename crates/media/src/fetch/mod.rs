@@ -1,14 +1,20 @@
 //! Attachments by URL.
 
 mod address;
+mod budget;
 
 use std::net::{IpAddr, SocketAddr};
+use std::sync::Arc;
 use std::time::Duration;
 
+use damda_core::folder::temporary_file;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use reqwest::{Client, header, redirect};
 use tokio::io::AsyncWriteExt;
 use url::{Host, Url};
+
+use budget::Budget;
+pub(crate) use budget::Share;
 
 use crate::error::{Result, exact_size};
 use crate::threads::blocking;
@@ -24,6 +30,7 @@ pub struct Fetcher {
     deadline: Duration,
     allowed: fn(IpAddr) -> bool,
     use_proxy: bool,
+    budgets: Vec<Arc<Budget>>,
 }
 
 impl Fetcher {
@@ -35,6 +42,7 @@ impl Fetcher {
             deadline: Duration::from_secs(60),
             allowed: address::is_public,
             use_proxy: false,
+            budgets: Vec::new(),
         }
     }
 
@@ -48,6 +56,14 @@ impl Fetcher {
     #[must_use]
     pub fn with_deadline(self, deadline: Duration) -> Self {
         Self { deadline, ..self }
+    }
+
+    /// Also limits the downloads of this fetcher and its clones to `max_bytes` together. A file counts
+    /// until the last copy of its [`Input`] is dropped.
+    #[must_use]
+    pub fn with_total(mut self, max_bytes: u64) -> Self {
+        self.budgets.push(Arc::new(Budget { max_bytes, used: 0.into() }));
+        self
     }
 
     /// What a URL's file is called: the last part of its path, which leaves out any secret in its
@@ -86,9 +102,10 @@ impl Fetcher {
             .get(header::CONTENT_TYPE)
             .and_then(|value| value.to_str().ok())
             .map(str::to_owned);
-        let (file, path) = blocking(|| Ok(tempfile::NamedTempFile::new()?.into_parts())).await?;
+        let (file, path) = blocking(|| Ok(temporary_file()?.into_parts())).await?;
         let mut file = tokio::fs::File::from_std(file);
         let mut size = 0;
+        let mut share = Share::new(self.budgets.clone());
         while let Some(chunk) = response.chunk().await.map_err(|error| self.explain(error))? {
             size += chunk.len() as u64;
             if size > self.max_bytes {
@@ -97,10 +114,11 @@ impl Fetcher {
                     exact_size(self.max_bytes),
                 ));
             }
+            share.grow(chunk.len() as u64)?;
             file.write_all(&chunk).await?;
         }
         file.flush().await?;
-        let source = blocking(move || Ok(Source::from_temporary(path)?)).await?;
+        let source = blocking(move || Ok(Source::from_download(path, share)?)).await?;
         Ok(Input { content_type, ..Input::new(Self::name_of(url), source) })
     }
 

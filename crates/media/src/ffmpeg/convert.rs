@@ -186,8 +186,7 @@ impl Ffmpeg {
 
     /// Three seconds of changing picture and a tone, for checking the installation.
     pub(crate) async fn sample_video(&self) -> Result<Source> {
-        let mut command = tokio::process::Command::new(self.program("ffmpeg"));
-        command.args([
+        let run = Invocation::without_input(self.program("ffmpeg")).with([
             "-v",
             "error",
             "-f",
@@ -201,11 +200,7 @@ impl Ffmpeg {
             "-c:v",
             "mpeg4",
         ]);
-        self.finish_into(
-            Invocation { command, format: Format::Mp4, input: bytes::Bytes::new().into() },
-            "mp4",
-        )
-        .await
+        self.finish_into(run, "mp4").await
     }
 }
 

@@ -30,7 +30,7 @@ impl Ffmpeg {
         plan: &FramePlan,
     ) -> Result<RawFrames> {
         let source = source.on_disk().await?;
-        let folder = blocking(|| Ok(TempDir::new()?)).await?;
+        let folder = blocking(|| Ok(damda_core::folder::temporary_folder()?)).await?;
         let mut failure = self.decode_together(format, &source, plan, folder.path()).await.err();
         let path = folder.path().to_owned();
         let written = blocking(move || written_frames(&path)).await?;
@@ -102,7 +102,7 @@ impl Ffmpeg {
         let decode = as_rgba(decode, &format!("select='{wanted}',"), plan)
             .with(["-enc_time_base", "1/1000", "-frame_pts", "1", "-f", "image2"])
             .with([file_url(&folder.join("%d"))]);
-        self.finish(decode).await.map(drop)
+        self.finish(decode.writing(folder)).await.map(drop)
     }
 
     async fn decode_by_seeking(

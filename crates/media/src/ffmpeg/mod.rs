@@ -1,17 +1,18 @@
-//! Runs FFmpeg: on one named file, in a format that is forced, and with a deadline.
+//! Runs FFmpeg: on one named file, in a format that is forced, in a sandbox, and with a deadline.
 
 mod convert;
 mod frames;
 mod probe;
+mod process;
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
+use damda_core::folder::temporary_file;
 use tokio::process::Command;
-use tokio::sync::Semaphore;
+use tokio::sync::{OnceCell, Semaphore};
 
 use crate::error::Result;
 use crate::threads::{blocking, cores};
@@ -26,6 +27,8 @@ pub struct Ffmpeg {
     folder: PathBuf,
     deadline: Duration,
     slots: Arc<Semaphore>,
+    /// Whether it can start in a sandbox. This is looked into only after a failure.
+    starts_confined: Arc<OnceCell<bool>>,
 }
 
 /// An FFmpeg command that is being built.
@@ -34,6 +37,8 @@ struct Invocation {
     format: Format,
     /// Keeps a working copy of the input on disk until the run ends.
     input: Source,
+    /// The file or the folder that it may write.
+    output: Option<PathBuf>,
 }
 
 impl Ffmpeg {
@@ -47,7 +52,12 @@ impl Ffmpeg {
     /// The `ffmpeg` and `ffprobe` in `folder`, if both are there.
     pub fn in_folder(folder: impl Into<PathBuf>) -> Option<Self> {
         let slots = Arc::new(Semaphore::new(cores()));
-        let found = Self { folder: folder.into(), deadline: Duration::from_secs(300), slots };
+        let found = Self {
+            folder: folder.into(),
+            deadline: Duration::from_secs(300),
+            slots,
+            starts_confined: Arc::default(),
+        };
         (found.program("ffmpeg").is_file() && found.program("ffprobe").is_file()).then_some(found)
     }
 
@@ -59,13 +69,16 @@ impl Ffmpeg {
     }
 
     pub(crate) async fn version(&self) -> Result<String> {
-        let banner =
-            self.execute(Command::new(self.program("ffmpeg")).arg("-version")).await?.stdout;
+        let banner = self.execute(&mut self.version_query()).await?.stdout;
         Ok(String::from_utf8_lossy(&banner)
             .split_whitespace()
             .nth(2)
             .unwrap_or("of unknown version")
             .to_owned())
+    }
+
+    fn version_query(&self) -> Invocation {
+        Invocation::without_input(self.program("ffmpeg")).with(["-version"])
     }
 
     fn program(&self, name: &str) -> PathBuf {
@@ -89,12 +102,12 @@ impl Ffmpeg {
             command.args(["-max_pixels", MAX_PIXELS]);
         }
         command.args(options).arg("-i").args(input.path().map(file_url));
-        Ok(Invocation { command, format, input })
+        Ok(Invocation { command, format, input, output: None })
     }
 
     /// Runs to the end and gives what was written to stdout.
     async fn finish(&self, mut run: Invocation) -> Result<Vec<u8>> {
-        let output = self.execute(&mut run.command).await?;
+        let output = self.execute(&mut run).await?;
         if output.status.success() {
             return Ok(output.stdout);
         }
@@ -111,27 +124,23 @@ impl Ffmpeg {
 
     /// Runs to the end, writing a file of FFmpeg's format `muxer`.
     async fn finish_into(&self, mut run: Invocation, muxer: &str) -> Result<Source> {
-        let path = blocking(|| Ok(tempfile::NamedTempFile::new()?.into_temp_path())).await?;
+        let path = blocking(|| Ok(temporary_file()?.into_temp_path())).await?;
         run.command.args(["-y", "-f", muxer]).arg(file_url(&path));
-        self.finish(run).await?;
+        self.finish(run.writing(&path)).await?;
         blocking(move || Ok(Source::from_temporary(path)?)).await
-    }
-
-    async fn execute(&self, command: &mut Command) -> Result<std::process::Output> {
-        let _slot = self.slots.acquire().await;
-        let running = command.stdin(Stdio::null()).kill_on_drop(true).output();
-        match tokio::time::timeout(self.deadline, running).await {
-            Ok(output) => output
-                .map_err(|error| MediaError::Decoder(format!("FFmpeg could not start: {error}"))),
-            Err(_) => Err(MediaError::Decoder(format!(
-                "FFmpeg was stopped after {} s on this file",
-                self.deadline.as_secs_f32()
-            ))),
-        }
     }
 }
 
 impl Invocation {
+    fn without_input(program: PathBuf) -> Self {
+        let input = bytes::Bytes::new().into();
+        Self { command: Command::new(program), format: Format::Mp4, input, output: None }
+    }
+
+    fn writing(self, output: &Path) -> Self {
+        Self { output: Some(output.to_owned()), ..self }
+    }
+
     fn with(mut self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
         self.command.args(arguments);
         self

@@ -15,6 +15,7 @@ use super::terms::Term;
 use crate::Reach;
 
 const ROWS_A_TASK: usize = 2048;
+const ENTRY_OVERHEAD_BYTES: u64 = 600;
 const SHORTLISTED_FOR_EACH: usize = 3;
 /// How far to each side ranking looks.
 const NEIGHBOURS: usize = 2;
@@ -31,6 +32,8 @@ pub(crate) struct Index {
     /// Each conversation's place in `threads`.
     places: HashMap<ConversationId, usize>,
     entries: usize,
+    /// About how much memory it takes.
+    pub(crate) bytes: u64,
     pub(crate) centre: Centre,
     /// Kept where a shortlist is used.
     postings: Option<Postings>,
@@ -76,6 +79,7 @@ impl Index {
             }
             entry.pieces.iter().for_each(|piece| self.centre.add(&piece.meaning));
             self.entries += 1;
+            self.bytes += bytes.len() as u64 + ENTRY_OVERHEAD_BYTES;
             let at = *self.places.entry(entry.conversation.clone()).or_insert(self.threads.len());
             self.threads.resize_with(self.places.len(), Vec::new);
             if let Some(postings) = &mut self.postings {

@@ -1,6 +1,6 @@
 //! Reads an owner's new messages for facts, in batches.
 
-use damda_core::{OwnerId, Status, Usage, tokens};
+use damda_core::{Message, OwnerId, Status, Usage, tokens};
 use damda_store::{NewFact, Unprofiled};
 
 use super::selection::{self, Sentence};
@@ -49,6 +49,14 @@ impl Memory {
             }
         }
         Ok(())
+    }
+
+    /// Whether a rule finds a fact in it. Any other message can wait for a batch. Not part of the
+    /// stable API.
+    #[doc(hidden)]
+    pub fn states_a_fact(message: &Message) -> bool {
+        let mut sentences = statements::own_sentences(message).into_iter();
+        sentences.any(|text| selection::by_rule(&Sentence { place: 0, message, text }).is_some())
     }
 
     /// Puts the model's choice in place of the rules', for as many sentences as it can read.

@@ -1,6 +1,8 @@
 //! A chat model on any provider.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use damda_core::{
@@ -16,6 +18,10 @@ use crate::abilities::{Abilities, ModelSpec, ResolvedModel};
 use crate::http::{Endpoint, Event, Failure, Request, RequestFacts, read_events, with_retries};
 use crate::protocols::{self, ChatApi, ReplyDecoder};
 
+/// A provider that kept a turn waiting and then gave nothing is left alone for this long.
+const ASK_AGAIN_AFTER: Duration = Duration::from_secs(60);
+const SLOW_FAILURE: Duration = Duration::from_secs(1);
+
 pub(crate) struct HostedChat {
     endpoint: Arc<Endpoint>,
     api: ChatApi,
@@ -23,6 +29,9 @@ pub(crate) struct HostedChat {
     /// What is assumed about the model until its provider has been asked.
     assumed: ResolvedModel,
     discovered: OnceCell<ResolvedModel>,
+    /// Locked while the provider is asked. It holds the time before which it is not asked again.
+    asking: Mutex<Option<Instant>>,
+    has_failed: AtomicBool,
 }
 
 /// What the attempts of one call share.
@@ -39,7 +48,15 @@ impl HostedChat {
         let Some(api) = protocols::for_kind(endpoint.kind()).chat(&assumed.profile) else {
             return Err(endpoint.messages().unsupported("chat", "name it as stt_provider instead"));
         };
-        Ok(Self { endpoint, api, spec, assumed, discovered: OnceCell::new() })
+        Ok(Self {
+            endpoint,
+            api,
+            spec,
+            assumed,
+            discovered: OnceCell::new(),
+            asking: Mutex::default(),
+            has_failed: false.into(),
+        })
     }
 
     fn resolved(&self) -> &ResolvedModel {
@@ -112,12 +129,33 @@ impl ChatModel for HostedChat {
         if configured.input.is_some() && configured.context_tokens.is_some() {
             return;
         }
-        let ask = || async {
-            let found = discovery::discover(&self.endpoint, &self.spec.model).await;
-            found.map(|found| self.spec.resolve(&found)).ok_or(())
+        if self.discovered.initialized() {
+            return;
+        }
+        // Callers share the first attempt, and wait for no later one but their own.
+        let has_failed = || self.has_failed.load(Ordering::Relaxed);
+        let mut not_before = match self.asking.try_lock() {
+            Ok(not_before) => not_before,
+            Err(_) if has_failed() => return,
+            Err(_) => {
+                let not_before = self.asking.lock().await;
+                if has_failed() {
+                    return;
+                }
+                not_before
+            }
         };
-        // After a failure the cell stays empty, so the provider is asked again next time.
-        let _ = self.discovered.get_or_try_init(ask).await;
+        let began = Instant::now();
+        if self.discovered.initialized() || *not_before > Some(began) {
+            return;
+        }
+        match discovery::discover(&self.endpoint, &self.spec.model).await {
+            Some(found) => drop(self.discovered.set(self.spec.resolve(&found))),
+            None => {
+                self.has_failed.store(true, Ordering::Relaxed);
+                *not_before = (began.elapsed() > SLOW_FAILURE).then(|| began + ASK_AGAIN_AFTER);
+            }
+        }
     }
 
     fn ignores(&self, request: &ChatRequest) -> Vec<String> {

@@ -68,9 +68,9 @@ impl Naming {
 pub(crate) struct Paging {
     /// 100 unless given.
     #[param(minimum = 1, maximum = 1000)]
-    limit: Option<u32>,
+    pub(super) limit: Option<u32>,
     /// The `next` of the page before.
-    after: Option<String>,
+    pub(super) after: Option<String>,
 }
 
 #[derive(IntoParams)]

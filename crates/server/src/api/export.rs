@@ -6,8 +6,9 @@ use axum::body::Body;
 use axum::extract::State;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
+use damda_core::Conversation;
 use damda_store::{Page, StoreError};
-use futures_util::stream;
+use futures_util::{Stream, StreamExt, stream};
 
 use super::conversations::Which;
 use crate::caller::{Caller, EndUser};
@@ -27,8 +28,20 @@ pub(crate) async fn export(
     Path(label): Path<String>,
 ) -> Result<impl IntoResponse> {
     let conversation = app.conversation(&caller, &label).await?;
-    // One message's files are in memory at a time. A failure breaks the response off.
-    let lines = stream::try_unfold(
+    Ok(as_lines(app, vec![conversation]))
+}
+
+/// One message's files are in memory at a time. A failure breaks the response off.
+pub(super) fn as_lines(app: App, conversations: Vec<Conversation>) -> impl IntoResponse {
+    let lines = stream::iter(conversations).flat_map(move |it| lines_of(app.clone(), it));
+    ([(CONTENT_TYPE, "application/x-ndjson")], Body::from_stream(lines))
+}
+
+fn lines_of(
+    app: App,
+    conversation: Conversation,
+) -> impl Stream<Item = Result<String, StoreError>> {
+    stream::try_unfold(
         (app, conversation, VecDeque::new(), 0),
         async |(app, conversation, mut waiting, after)| {
             if waiting.is_empty() {
@@ -44,6 +57,5 @@ pub(crate) async fn export(
             let line = app.engine.conversations().export(&conversation, message).await?;
             Ok(Some((serde_json::to_string(&line)? + "\n", (app, conversation, waiting, seq))))
         },
-    );
-    Ok(([(CONTENT_TYPE, "application/x-ndjson")], Body::from_stream(lines)))
+    )
 }

@@ -56,7 +56,7 @@ pub(crate) async fn search(
     if search.q.trim().is_empty() {
         return Err(ApiError::invalid("q", "say what to look for"));
     }
-    let _slot = app.turn_slot(&caller.owner.key).await?;
+    let _slot = app.turn_slot(&caller.owner).await?;
     let mut notes = Vec::new();
     let found = match app.engine.find_owner(&caller.owner).await? {
         Some(owner) => {

@@ -6,12 +6,14 @@ pub(crate) mod conversations;
 pub(crate) mod export;
 pub(crate) mod facts;
 pub(crate) mod inspect;
+pub(crate) mod keys;
 pub(crate) mod media;
 pub(crate) mod memory;
 pub(crate) mod messages;
 pub(crate) mod session;
 pub(crate) mod turn;
 pub(crate) mod usage;
+pub(crate) mod users;
 
 use damda_core::Conversation;
 use serde::Serialize;

@@ -9,4 +9,4 @@ mod spool;
 
 pub(crate) use encoded::{Base64, FileUrl, base64, data_url};
 pub(crate) use form::{Form, is_form};
-pub(crate) use reader::{MAX_FILES, Received, stalled};
+pub(crate) use reader::{MAX_FILES, Received, SLOWEST_BYTES_PER_SEC, stalled};

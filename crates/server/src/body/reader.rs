@@ -23,7 +23,7 @@ pub(super) const MAX_TEXT_BYTES: usize = 16_000_000;
 /// A body of this size is outside the budget, so that uploads cannot shut text out.
 const SMALL_BYTES: u64 = 64 << 10;
 /// After the client's timeout has passed once.
-const SLOWEST_BYTES_PER_SEC: u64 = 8 << 10;
+pub(crate) const SLOWEST_BYTES_PER_SEC: u64 = 8 << 10;
 
 /// A body that has been read.
 pub(crate) struct Received<T> {

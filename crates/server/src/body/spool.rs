@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use damda_core::folder::temporary_file;
 use damda_media::Input;
 use tempfile::NamedTempFile;
 
@@ -23,7 +24,7 @@ impl Spool {
             Self::Disk(file) => file.write_all(more)?,
             Self::Memory(bytes) if bytes.len() + more.len() <= MAX_IN_MEMORY => bytes.extend(more),
             Self::Memory(bytes) => {
-                let mut file = NamedTempFile::new()?;
+                let mut file = temporary_file()?;
                 file.write_all(bytes)?;
                 file.write_all(more)?;
                 *self = Self::Disk(file);

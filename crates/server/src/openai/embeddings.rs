@@ -97,7 +97,7 @@ pub(crate) async fn embed(
         return Err(ApiError::invalid("input", problem));
     }
     let model = app.catalog.embedder(catalog::named(&request.model)).map_err(ApiError::no_model)?;
-    let _slot = app.turn_slot(&caller.owner.key).await?;
+    let _slot = app.turn_slot(&caller.owner).await?;
     let mut vectors = Vec::new();
     let prompt_tokens = prompt_tokens as u32;
     let usage = Usage::new(prompt_tokens, 0, 0);

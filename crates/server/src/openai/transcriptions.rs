@@ -137,7 +137,7 @@ pub(crate) async fn transcribe(
     let transcriber =
         Arc::new(Watched { model: found, failure: OnceLock::new(), usage: Mutex::default() });
 
-    let _slot = app.turn_slot(&caller.owner.key).await?;
+    let _slot = app.turn_slot(&caller.owner).await?;
     let media = app
         .engine
         .attachments()

@@ -10,4 +10,4 @@ mod values;
 pub(crate) use db::{Db, Row};
 pub(crate) use params::{Param, Values, params};
 #[cfg(feature = "servers")]
-pub(crate) use session::{Mode, Session, failure};
+pub(crate) use session::{Mode, Route, SETTINGS, Session, failure};

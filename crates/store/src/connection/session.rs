@@ -12,10 +12,11 @@ use futures_util::future::join_all;
 use rusqlite::types::Value;
 use tokio::runtime::Handle;
 use tokio_postgres::error::SqlState;
-use tokio_postgres::{Row, Statement};
+use tokio_postgres::types::Type;
+use tokio_postgres::{Row, RowStream};
 
 use super::params::Param;
-use super::values::{self, Bound, Column};
+use super::values::{self, AsText, Bound, Column};
 use crate::{Result, StoreError};
 
 /// Longer than a paused server's locks last.
@@ -23,6 +24,23 @@ const ANSWER_WITHIN: Duration = Duration::from_secs(10);
 const LONG_WORK: Duration = Duration::from_secs(3600);
 /// Bounds the memory of a queue, and the work that has to be answered within one timeout.
 const MAX_QUEUED: usize = 256;
+
+/// A paused server's locks end with its transaction. Every statement has an index, which a planner
+/// might pass over for an owner who has a large share of the rows.
+pub(crate) const SETTINGS: [(&str, &str); 5] = [
+    ("idle_in_transaction_session_timeout", "5s"),
+    ("enable_seqscan", "off"),
+    ("jit", "off"),
+    ("hnsw.ef_search", "200"),
+    ("client_min_messages", "warning"),
+];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Route {
+    Direct,
+    /// Each transaction may reach another session, so neither settings nor prepared statements last.
+    Pooler,
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Mode {
@@ -32,14 +50,16 @@ pub(crate) enum Mode {
     Write,
 }
 
+type Queued = (String, Vec<Bound>);
 /// A statement's rows, and the count of those that it changed.
 type Answer = (Vec<Row>, u64);
 
 pub(crate) struct Session {
     /// It is there until this is dropped.
     client: Option<Object>,
+    route: Route,
     runtime: Handle,
-    queued: RefCell<Vec<(String, Vec<Bound>)>>,
+    queued: RefCell<Vec<Queued>>,
     timeout: Cell<Duration>,
     /// Whether it is known to be outside a transaction, and so may be used again.
     is_idle: Cell<bool>,
@@ -66,6 +86,9 @@ pub(crate) fn failure(error: tokio_postgres::Error) -> StoreError {
     if *refusal.code() == SqlState::T_R_DEADLOCK_DETECTED {
         return StoreError::Deadlock;
     }
+    if *refusal.code() == SqlState::DISK_FULL {
+        return StoreError::Full;
+    }
     // The connection, a transaction's state, a rollback, resources, and a shutdown.
     match ["08", "25", "40", "53", "57"]
         .iter()
@@ -79,9 +102,10 @@ pub(crate) fn failure(error: tokio_postgres::Error) -> StoreError {
 }
 
 impl Session {
-    pub(crate) fn new(client: Object) -> Self {
+    pub(crate) fn new(client: Object, route: Route) -> Self {
         Self {
             client: Some(client),
+            route,
             runtime: Handle::current(),
             queued: RefCell::default(),
             timeout: ANSWER_WITHIN.into(),
@@ -117,11 +141,11 @@ impl Session {
         match mode {
             Mode::Read => return work().and_then(|value| self.flush().map(|_| value)),
             Mode::Snapshot => {
-                self.queue("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", &[])?;
+                self.queued.borrow_mut().extend(self.begin("REPEATABLE READ READ ONLY"));
                 // It holds no lock that another server waits for, so its reader may take its time.
                 self.queue("SET LOCAL idle_in_transaction_session_timeout = '10min'", &[])?;
             }
-            Mode::Write => self.queue("BEGIN ISOLATION LEVEL READ COMMITTED", &[])?,
+            Mode::Write => self.queued.borrow_mut().extend(self.begin("READ COMMITTED")),
         }
         self.is_idle.set(false);
         let outcome = work().and_then(|value| self.commit().map(|()| value));
@@ -130,6 +154,16 @@ impl Session {
             outcome.is_ok() || (!self.has_stalled.get() && self.batch("ROLLBACK").is_ok());
         self.is_idle.set(has_ended);
         outcome
+    }
+
+    fn begin(&self, isolation: &str) -> Vec<Queued> {
+        let mut statements = vec![format!("BEGIN ISOLATION LEVEL {isolation}")];
+        if self.route == Route::Pooler {
+            let each =
+                SETTINGS.map(|(name, value)| format!("set_config('{name}', '{value}', true)"));
+            statements.push(format!("SELECT {}", each.join(", ")));
+        }
+        statements.into_iter().map(|sql| (sql, Vec::new())).collect()
     }
 
     fn commit(&self) -> Result<()> {
@@ -169,29 +203,50 @@ impl Session {
 
     /// Sends all that is queued in one round trip. Gives the first error, or else the last answer.
     fn flush(&self) -> Result<Answer> {
-        let queued = self.queued.take();
+        let mut queued = self.queued.take();
         if queued.is_empty() {
             return Ok(Answer::default());
         }
-        let answer = self.wait(async {
+        // The settings need a transaction, even for a statement that stands alone.
+        let is_wrapped = self.route == Route::Pooler && self.is_idle.get();
+        if is_wrapped {
+            queued.splice(..0, self.begin("READ COMMITTED"));
+            queued.push(("COMMIT".into(), Vec::new()));
+        }
+        let mut answers = self.wait(async {
             let mut sending = Vec::new();
             for (sql, bound) in &queued {
-                let statement = self.client().prepare_cached(sql).await.map_err(failure)?;
-                sending.push(self.send(statement, bound));
+                let statement = match self.route {
+                    Route::Direct => {
+                        Some(self.client().prepare_cached(sql).await.map_err(failure)?)
+                    }
+                    Route::Pooler => None,
+                };
+                sending.push(async move {
+                    let rows = match statement {
+                        Some(statement) => self.client().query_raw(&statement, bound).await,
+                        None => {
+                            let untyped = bound.iter().map(|value| (AsText(value), Type::UNKNOWN));
+                            self.client().query_typed_raw(sql, untyped).await
+                        }
+                    };
+                    collect(rows.map_err(failure)?).await
+                });
             }
             // Each is sent when it is first polled, which is in this order.
-            join_all(sending).await.into_iter().try_fold(Answer::default(), |_, answer| answer)
+            join_all(sending).await.into_iter().collect::<Result<Vec<_>>>()
         })?;
         self.has_answered.set(true);
-        Ok(answer)
+        answers.truncate(answers.len() - usize::from(is_wrapped));
+        Ok(answers.pop().unwrap_or_default())
     }
+}
 
-    async fn send(&self, statement: Statement, bound: &[Bound]) -> Result<Answer> {
-        let mut stream = pin!(self.client().query_raw(&statement, bound).await.map_err(failure)?);
-        let mut rows = Vec::new();
-        while let Some(row) = stream.try_next().await.map_err(failure)? {
-            rows.push(row);
-        }
-        Ok((rows, stream.rows_affected().unwrap_or(0)))
+async fn collect(stream: RowStream) -> Result<Answer> {
+    let mut stream = pin!(stream);
+    let mut rows = Vec::new();
+    while let Some(row) = stream.try_next().await.map_err(failure)? {
+        rows.push(row);
     }
+    Ok((rows, stream.rows_affected().unwrap_or(0)))
 }

@@ -1,10 +1,11 @@
 //! SQLite's placeholders and values, as PostgreSQL's.
 
 use std::error::Error;
+use std::fmt::Write;
 
 use bytes::BytesMut;
 use rusqlite::types::{Value, ValueRef};
-use tokio_postgres::types::{FromSql, IsNull, ToSql, Type, to_sql_checked};
+use tokio_postgres::types::{Format, FromSql, IsNull, ToSql, Type, to_sql_checked};
 
 type Converted<T> = Result<T, Box<dyn Error + Sync + Send>>;
 
@@ -63,6 +64,32 @@ impl ToSql for Bound {
                 text => text.to_sql_checked(kind, out),
             },
         }
+    }
+
+    fn accepts(_: &Type) -> bool {
+        true
+    }
+
+    to_sql_checked!();
+}
+
+/// A value for a statement that was not prepared. Its type is not known, so the server parses it.
+#[derive(Debug)]
+pub(super) struct AsText<'a>(pub(super) &'a Bound);
+
+impl ToSql for AsText<'_> {
+    fn to_sql(&self, _: &Type, out: &mut BytesMut) -> Converted<IsNull> {
+        match &self.0.0 {
+            Value::Integer(number) => write!(out, "{number}")?,
+            Value::Real(number) => write!(out, "{number}")?,
+            Value::Blob(bytes) => write!(out, "\\x{}", hex::encode(bytes))?,
+            Value::Null | Value::Text(_) => return self.0.to_sql(&Type::TEXT, out),
+        }
+        Ok(IsNull::No)
+    }
+
+    fn encode_format(&self, _: &Type) -> Format {
+        Format::Text
     }
 
     fn accepts(_: &Type) -> bool {

@@ -10,11 +10,9 @@ use tokio_rustls::rustls::pki_types::CertificateDer;
 use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::{ClientConfig, RootCertStore};
 
+use super::unverified::AnyCertificate;
+
 const USUAL_POOL_SIZE: usize = 16;
-/// A paused server's locks end with its transaction. Every statement has an index, which a planner
-/// might pass over for an owner who has a large share of the rows.
-const SETTINGS: &str = "-c idle_in_transaction_session_timeout=5s -c enable_seqscan=off -c jit=off \
-                        -c hnsw.ef_search=200 -c client_min_messages=warning";
 
 pub(super) struct Address {
     pub(super) config: Config,
@@ -62,15 +60,19 @@ pub(super) fn read(url: &str) -> Result<Address, String> {
     let mut config: Config = format!("{base}?{}", rest.join("&"))
         .parse()
         .map_err(|error| damda_core::root_cause(&error))?;
-    // Whoever cannot check a certificate must say so, and never gets less than was asked for.
-    let is_plain = match mode.as_deref() {
-        None => authority.is_none() && config.get_hosts().iter().all(is_local),
-        Some("disable") => true,
-        Some("require" | "verify-ca" | "verify-full") => false,
-        Some(_) => return Err("sslmode must be verify-full or disable".into()),
+    let mode = match mode.as_deref() {
+        None if authority.is_none() && config.get_hosts().iter().all(is_local) => SslMode::Disable,
+        Some("disable") => SslMode::Disable,
+        Some("allow" | "prefer") => SslMode::Prefer,
+        // libpq checks less for the first two of these.
+        None | Some("require" | "verify-ca" | "verify-full") => SslMode::Require,
+        Some(_) => {
+            return Err(
+                "sslmode must be disable, allow, prefer, require, verify-ca or verify-full".into(),
+            );
+        }
     };
-    let options = format!("{SETTINGS} {}", config.get_options().unwrap_or_default());
-    config.ssl_mode(if is_plain { SslMode::Disable } else { SslMode::Require }).options(options);
+    config.ssl_mode(mode);
     if config.get_application_name().is_none() {
         config.application_name("damda");
     }
@@ -78,25 +80,28 @@ pub(super) fn read(url: &str) -> Result<Address, String> {
         base.rsplit('@').next().unwrap_or_default().rsplit("//").next().unwrap_or_default().into();
     Ok(Address {
         config,
-        tls: MakeRustlsConnect::new(tls(is_plain, authority.as_deref())?),
+        tls: MakeRustlsConnect::new(tls(mode, authority.as_deref())?),
         pool_size,
         place,
     })
 }
 
-fn tls(is_plain: bool, authority: Option<&str>) -> Result<ClientConfig, String> {
-    if authority.is_none() && !is_plain {
+fn tls(mode: SslMode, authority: Option<&str>) -> Result<ClientConfig, String> {
+    if authority.is_none() && mode == SslMode::Require {
         return ClientConfig::with_platform_verifier().map_err(|error| error.to_string());
     }
-    let mut roots = RootCertStore::empty();
-    if let Some(file) = authority {
-        let unreadable = |error| format!("cannot read the certificates in {file}: {error}");
-        roots.add_parsable_certificates(
-            CertificateDer::pem_file_iter(file).map_err(unreadable)?.flatten(),
-        );
-    }
-    let builder = ClientConfig::builder_with_provider(Arc::new(aws_lc_rs::default_provider()));
+    let provider = Arc::new(aws_lc_rs::default_provider());
+    let any = Arc::new(AnyCertificate(provider.signature_verification_algorithms));
+    let builder = ClientConfig::builder_with_provider(provider);
     let builder =
         builder.with_safe_default_protocol_versions().map_err(|error| error.to_string())?;
+    let Some(file) = authority else {
+        return Ok(builder.dangerous().with_custom_certificate_verifier(any).with_no_client_auth());
+    };
+    let unreadable = |error| format!("cannot read the certificates in {file}: {error}");
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(
+        CertificateDer::pem_file_iter(file).map_err(unreadable)?.flatten(),
+    );
     Ok(builder.with_root_certificates(roots).with_no_client_auth())
 }

@@ -10,6 +10,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../../migrations/postgres/0002_changes.sql"),
     include_str!("../../migrations/postgres/0003_durable_work.sql"),
     include_str!("../../migrations/postgres/0004_profile.sql"),
+    include_str!("../../migrations/postgres/0005_limits.sql"),
 ];
 /// "damda" in ASCII.
 const LOCK: i64 = 0x64_616d_6461;

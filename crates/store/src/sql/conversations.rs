@@ -65,20 +65,11 @@ impl Store {
 
     /// The owner of that name, created if need be.
     pub async fn ensure_owner(&self, name: &OwnerName) -> Result<OwnerId> {
+        if let Some(owner) = self.find_owner(name).await? {
+            return Ok(owner);
+        }
         let name = name.clone();
-        let ensure = move |db: &Db<'_>| {
-            if let Some(owner) = find_owner(db, &name)? {
-                return Ok(owner);
-            }
-            let owner = OwnerId::generate();
-            let (key, user) = columns(&name);
-            let sql = "INSERT INTO owners (id, key_name, end_user, created_at) VALUES (?, ?, ?, ?)
-                       ON CONFLICT DO NOTHING";
-            db.execute(sql, params![owner.as_str(), key, user, rows::now()])?;
-            // Another server may have been first.
-            Ok(find_owner(db, &name)?.unwrap_or(owner))
-        };
-        self.write(ensure).await
+        self.write(move |db| find_or_add_owner(db, &name)).await
     }
 
     /// The owner's conversation with that name or id.
@@ -211,6 +202,15 @@ pub(super) fn columns(name: &OwnerName) -> (&str, &str) {
 fn find_owner(db: &Db<'_>, name: &OwnerName) -> Result<Option<OwnerId>> {
     let sql = "SELECT id FROM owners WHERE key_name = ? AND end_user = ?";
     db.first(sql, columns(name), |row| Ok(row.get::<String>(0)?.into()))
+}
+
+pub(super) fn find_or_add_owner(db: &Db<'_>, name: &OwnerName) -> Result<OwnerId> {
+    let owner = OwnerId::generate();
+    let (key, user) = columns(name);
+    let sql = "INSERT INTO owners (id, key_name, end_user, created_at) VALUES (?, ?, ?, ?)
+               ON CONFLICT DO NOTHING";
+    db.queue(sql, params![owner.as_str(), key, user, rows::now()])?;
+    Ok(find_owner(db, name)?.unwrap_or(owner))
 }
 
 fn find(db: &Db<'_>, owner: &OwnerId, label: &str) -> Result<Option<Conversation>> {

@@ -13,7 +13,8 @@ const FACT: &str = "f.id, f.text, f.topic, f.priority, c.id, coalesce(c.name, c.
                     m.name, m.created_at
                     FROM facts f CROSS JOIN messages m CROSS JOIN conversations c
                     WHERE m.serial = f.serial AND c.id = m.conversation_id
-                    AND m.status IN ('active', 'summarized') AND f.owner_id = ?1";
+                    AND m.status IN ('active', 'summarized') AND f.owner_id = ?1
+                    AND c.owner_id || '' = ?1";
 
 /// A fact without its source, as it is written and exported.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

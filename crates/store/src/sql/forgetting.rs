@@ -10,7 +10,7 @@ use crate::store::Store;
 use crate::title::title_of;
 
 /// A row stays in its place, since turns and clients refer to messages by their numbers.
-const FORGOTTEN: &str = "[forgotten]";
+pub(super) const FORGOTTEN: &str = "[forgotten]";
 /// No turn has more replies and tool results than this.
 const MAX_REPLIES: u32 = 1000;
 
@@ -43,9 +43,9 @@ impl Store {
             let Some(message) = rows::find_message(db, &id, message.as_str())? else {
                 return Ok(Vec::new());
             };
-            let sql = "UPDATE owners SET index_epoch = index_epoch + 1 WHERE id = ?";
-            db.execute(sql, [owner.as_str()])?;
+            rows::outdate_index(db, &owner)?;
             forget(db, &owner, &id, &message, words.as_deref())?;
+            rows::recount_bytes(db, &id)?;
             erasing::release_unused(db, &owner)
         };
         self.write(forget).await

@@ -1,9 +1,8 @@
 //! Windows, summaries, and changes to whole conversations.
 
-use damda_core::{ContentHash, Conversation, ConversationId, Message, MessageId, Role};
+use damda_core::{ConversationId, Message, MessageId, Role};
 
 use super::rows::{self, MESSAGE};
-use super::{erasing, vectors};
 use crate::Result;
 use crate::connection::{Db, params};
 use crate::store::Store;
@@ -21,6 +20,10 @@ pub struct Window {
     pub summarized_messages: u64,
     /// Their estimated tokens.
     pub summarized_tokens: u64,
+    /// Set if its owner is known to have no attachments, which saves a turn looking for them.
+    pub lacks_files: bool,
+    /// Likewise, no conversation with an audience of its own.
+    pub lacks_audiences: bool,
 }
 
 /// A new summary, and what it replaces.
@@ -63,7 +66,10 @@ impl Store {
         let (known_revision, known_seq) = known.unwrap_or_default();
         // One statement, so that its parts are of one moment. There is a row even with no message.
         let sql = format!(
-            "SELECT {MESSAGE}, c.revision, c.summarized_messages, c.summarized_tokens
+            "SELECT {MESSAGE}, c.revision, c.summarized_messages, c.summarized_tokens,
+                    NOT EXISTS (SELECT 1 FROM media WHERE owner_id = c.owner_id),
+                    NOT EXISTS (SELECT 1 FROM conversations o INDEXED BY conversations_with_audience
+                                WHERE o.owner_id = c.owner_id AND o.audience IS NOT NULL)
              FROM conversations c LEFT JOIN (
                  SELECT * FROM (
                      SELECT * FROM messages INDEXED BY summaries
@@ -87,6 +93,8 @@ impl Store {
                 window.revision = count(0)?;
                 window.summarized_messages = count(1)?;
                 window.summarized_tokens = count(2)?;
+                window.lacks_files = count(3)? == 1;
+                window.lacks_audiences = count(4)? == 1;
                 let message = row.get::<Option<i64>>(1)?.map(|_| rows::message(row));
                 match message.transpose()? {
                     Some(summary) if summary.role == Role::Summary => {
@@ -138,7 +146,14 @@ impl Store {
                        FROM conversations WHERE id = ?";
             let tokens = db.first(sql, params![count, id], |row| row.get::<i64>(0))?;
             let summarized_tokens = tokens.unwrap_or(0).cast_unsigned();
-            Ok(Window { revision: 0, summary, messages, summarized_messages, summarized_tokens })
+            Ok(Window {
+                revision: 0,
+                summary,
+                messages,
+                summarized_messages,
+                summarized_tokens,
+                ..Window::default()
+            })
         })
         .await
     }
@@ -165,39 +180,18 @@ impl Store {
                 return Ok(false);
             }
             let covers = oldest.last().map_or(0, |last| last.seq as i64);
-            db.execute("UPDATE messages
+            db.queue("UPDATE messages
                  SET status = CASE WHEN role = 'summary' THEN 'superseded' ELSE 'summarized' END
                  WHERE conversation_id = ? AND status = 'active' AND (seq <= ? OR role = 'summary')",
                 params![id.as_str(), covers],
             )?;
             rows::append(db, &id, &fold.summary)?;
             let sql = "UPDATE messages SET covers = ? WHERE conversation_id = ? AND id = ?";
-            db.execute(sql, params![covers, id.as_str(), fold.summary.id.as_str()])?;
+            db.queue(sql, params![covers, id.as_str(), fold.summary.id.as_str()])?;
             count_summarized(db, &id, oldest.len() as u64, fold.covered_tokens)?;
             Ok(true)
         };
         self.write(apply).await
-    }
-
-    /// Erases a conversation from the database's files, and gives the originals that are now
-    /// unused. Those are also [due to be erased](Self::begin_erasing).
-    pub async fn delete_conversation(
-        &self,
-        conversation: &Conversation,
-    ) -> Result<Vec<ContentHash>> {
-        let Conversation { id, owner, .. } = conversation.clone();
-        let delete = move |db: &Db<'_>| {
-            db.allow_time();
-            rows::lock_conversation(db, &id)?;
-            vectors::remove_conversation(db, &owner, &id)?;
-            let sql = "UPDATE owners SET index_epoch = index_epoch + 1 WHERE id = ?";
-            db.execute(sql, [owner.as_str()])?;
-            db.execute("DELETE FROM conversations WHERE id = ?", [id.as_str()])?;
-            erasing::release_unused(db, &owner)
-        };
-        let unused = self.write(delete).await?;
-        self.finish_scrubs().await?;
-        Ok(unused)
     }
 
     /// A model's reported tokens for each estimated one.
@@ -250,5 +244,5 @@ pub(super) fn count_summarized(
     let sql = "UPDATE conversations SET revision = revision + 1, summarized_messages = \
                summarized_messages + ?,
                                         summarized_tokens = summarized_tokens + ? WHERE id = ?";
-    db.execute(sql, params![messages as i64, tokens as i64, id.as_str()]).map(drop)
+    db.queue(sql, params![messages as i64, tokens as i64, id.as_str()])
 }

@@ -1,13 +1,36 @@
 //! API keys, by their hashes, and the installation's own secrets.
 
+use std::num::{NonZeroU32, NonZeroU64};
+
 use damda_core::{ContentHash, OwnerId};
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::rows;
 use crate::Result;
 use crate::connection::Db;
 use crate::store::Store;
+
+/// What one spender may use; `None` sets no limit.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct QuotaLimits {
+    /// Requests in a minute.
+    pub requests_per_minute: Option<NonZeroU32>,
+    /// Tokens in a day of UTC.
+    pub daily_tokens: Option<NonZeroU64>,
+    /// US dollars in a day of UTC.
+    pub daily_cost_usd: Option<f64>,
+}
+
+/// The limits that are set on one key.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct KeyLimits {
+    /// For all its use together. Each that is set takes the place of the configuration's.
+    pub limits: QuotaLimits,
+    /// For each of its end users.
+    pub user_limits: QuotaLimits,
+}
 
 /// What is known of an API key. The key itself is never stored.
 #[derive(Debug, Clone, Serialize)]
@@ -18,13 +41,16 @@ pub struct Key {
     pub created_at: Timestamp,
     /// When it stopped working.
     pub revoked_at: Option<Timestamp>,
+    /// Its limits, which a later key of its name keeps.
+    #[serde(flatten)]
+    pub limits: KeyLimits,
 }
 
 impl Store {
     /// Gives `false`, and changes nothing, if the name has a key that works.
     pub async fn add_key(&self, name: &str, hash: ContentHash) -> Result<bool> {
         let values = (name.to_owned(), hash.to_string(), rows::now());
-        let sql = "INSERT INTO keys VALUES (?1, ?2, ?3, NULL)
+        let sql = "INSERT INTO keys (name, hash, created_at) VALUES (?1, ?2, ?3)
                    ON CONFLICT (name) DO UPDATE SET hash = ?2, created_at = ?3, revoked_at = NULL
                    WHERE keys.revoked_at IS NOT NULL";
         self.write(|db| Ok(db.execute(sql, values)? > 0)).await
@@ -39,23 +65,40 @@ impl Store {
 
     /// Every name's latest key, in order of name.
     pub async fn keys(&self) -> Result<Vec<Key>> {
-        let sql = "SELECT name, created_at, revoked_at FROM keys ORDER BY name";
+        let sql = "SELECT name, created_at, revoked_at, limits FROM keys ORDER BY name";
         self.read(|db| {
             db.all(sql, (), |row| {
                 Ok(Key {
                     name: row.get(0)?,
                     created_at: rows::time(row.get(1)?)?,
                     revoked_at: row.get::<Option<i64>>(2)?.map(rows::time).transpose()?,
+                    limits: rows::json(row, 3)?,
                 })
             })
         })
         .await
     }
 
-    /// The name of the working key with this hash.
-    pub async fn key_name(&self, hash: ContentHash) -> Result<Option<String>> {
-        let sql = "SELECT name FROM keys WHERE hash = ? AND revoked_at IS NULL";
-        self.read(move |db| db.first(sql, [hash.to_string()], |row| row.get(0))).await
+    /// The name and the limits of the working key with this hash.
+    pub async fn working_key(&self, hash: ContentHash) -> Result<Option<(String, KeyLimits)>> {
+        let sql = "SELECT name, limits FROM keys WHERE hash = ? AND revoked_at IS NULL";
+        self.read(move |db| {
+            db.first(sql, [hash.to_string()], |row| Ok((row.get(0)?, rows::json(row, 1)?)))
+        })
+        .await
+    }
+
+    /// `None` if the name never had a key.
+    pub async fn key_limits(&self, name: &str) -> Result<Option<KeyLimits>> {
+        let name = name.to_owned();
+        let sql = "SELECT limits FROM keys WHERE name = ?";
+        self.read(|db| db.first(sql, [name], |row| rows::json(row, 0))).await
+    }
+
+    /// Replaces a key's limits.
+    pub async fn set_key_limits(&self, name: &str, limits: KeyLimits) -> Result<()> {
+        let values = [serde_json::to_string(&limits)?, name.to_owned()];
+        self.write(|db| db.queue("UPDATE keys SET limits = ? WHERE name = ?", values)).await
     }
 
     /// Whether the key that the owner belonged to at `then` has been revoked, even if its name has

@@ -91,15 +91,12 @@ impl Store {
                 Spender::Owner(name) => Some(columns(name)).unzip(),
             };
             db.all(sql, params![since.as_microsecond(), key, user], |row| {
-                let name = |column: usize| {
-                    row.get::<String>(column).map(|name| Some(name).filter(|name| !name.is_empty()))
-                };
                 let total = |column: usize| {
                     row.get::<i64>(column).map(|total| total.try_into().unwrap_or(u32::MAX))
                 };
                 Ok(Calls {
                     time: rows::time(row.get(0)?)?,
-                    owner: OwnerName { key: name(1)?, user: name(2)? },
+                    owner: rows::owner_name(row, 1)?,
                     purpose: row.get(3)?,
                     model: row.get(4)?,
                     count: row.get::<i64>(5)? as u64,

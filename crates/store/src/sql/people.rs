@@ -193,8 +193,10 @@ impl Store {
                 ),
                 "DELETE FROM accounts WHERE person = ?1".into(),
             ];
-            steps.iter().try_for_each(|sql| db.execute(sql, [&person]).map(drop))
+            steps.iter().try_for_each(|sql| db.execute(sql, [&person]).map(drop))?;
+            erasing::require_scrub(db)
         };
-        self.write(forget).await
+        self.write(forget).await?;
+        self.finish_scrubs().await
     }
 }

@@ -162,6 +162,11 @@ pub(super) fn restore_summary(db: &Db<'_>, conversation: &ConversationId, seq: i
     let summarized = "conversation_id = ?1 AND status = 'summarized'";
     let sql = format!("UPDATE messages SET status = 'active' WHERE {summarized} AND seq > ?2");
     db.execute(&sql, params![id, covers])?;
+    recount_summarized(db, id)
+}
+
+pub(super) fn recount_summarized(db: &Db<'_>, id: &str) -> Result<()> {
+    let summarized = "conversation_id = ?1 AND status = 'summarized'";
     // The tokens only show what is saved, so a share of them is near enough.
     let sql = format!(
         "UPDATE conversations

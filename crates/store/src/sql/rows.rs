@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 
 use crate::connection::{Db, Row, Values, params};
 use crate::title::title_of;
-use crate::{Result, StoreError};
+use crate::{OwnerName, Result, StoreError};
 
 pub(super) const CONVERSATION: &str =
     "c.id, c.owner_id, c.name, c.title, c.created_at, c.updated_at, c.model";
@@ -92,6 +92,7 @@ pub(crate) fn lock_owner(db: &Db<'_>, id: &OwnerId) -> Result<()> {
 /// Adds a message to the end of a locked conversation, which takes its title from the first.
 pub(crate) fn append(db: &Db<'_>, conversation: &ConversationId, message: &Message) -> Result<()> {
     let usage = message.usage;
+    let parts = serde_json::to_string(&message.parts)?;
     db.queue(
         "INSERT INTO messages (conversation_id, seq, id, role, name, parts, status, prompt_tokens,
                                completion_tokens, total_tokens, cached_tokens, model, created_at,
@@ -103,7 +104,7 @@ pub(crate) fn append(db: &Db<'_>, conversation: &ConversationId, message: &Messa
             message.id.as_str(),
             message.role.as_str(),
             message.name,
-            serde_json::to_string(&message.parts)?,
+            parts,
             message.status.as_str(),
             usage.map(|usage| usage.prompt_tokens),
             usage.map(|usage| usage.completion_tokens),
@@ -143,10 +144,30 @@ pub(crate) fn append(db: &Db<'_>, conversation: &ConversationId, message: &Messa
     db.queue(
         "UPDATE conversations
          SET updated_at = CASE WHEN updated_at < ?2 THEN ?2 ELSE updated_at END,
-             title = CASE WHEN title = '' THEN ?3 ELSE title END
+             title = CASE WHEN title = '' THEN ?3 ELSE title END,
+             text_bytes = text_bytes + ?4
          WHERE id = ?1",
-        params![id, message.created_at.as_microsecond(), title_of(message)],
+        params![id, message.created_at.as_microsecond(), title_of(message), parts.len() as i64],
     )
+}
+
+/// Counts a conversation's size again, after some of its text was erased.
+pub(crate) fn recount_bytes(db: &Db<'_>, conversation: &ConversationId) -> Result<()> {
+    let sql = "UPDATE conversations SET text_bytes =
+                   (SELECT coalesce(sum(octet_length(parts)), 0) FROM messages WHERE conversation_id = ?1)
+               WHERE id = ?1";
+    db.queue(sql, [conversation.as_str()])
+}
+
+/// Makes every process load the owner's search entries again, since some are deleted.
+pub(crate) fn outdate_index(db: &Db<'_>, owner: &OwnerId) -> Result<()> {
+    db.queue("UPDATE owners SET index_epoch = index_epoch + 1 WHERE id = ?", [owner.as_str()])
+}
+
+/// An owner's name from its two columns, which begin at `first`.
+pub(crate) fn owner_name(row: &Row<'_>, first: usize) -> Result<OwnerName> {
+    let name = |at| row.get::<String>(at).map(|name| Some(name).filter(|it| !it.is_empty()));
+    Ok(OwnerName { key: name(first)?, user: name(first + 1)? })
 }
 
 /// Marks search entries as still to be made, and refuses any that are being made from what was there.

@@ -38,12 +38,19 @@ pub struct Unindexed {
     pub source: Searchable,
     /// How often it, or an attachment's text, had changed when it was read.
     pub changes: i64,
+    /// What made the entry that it has; empty if it has none.
+    pub method: String,
 }
 
 impl Unindexed {
     /// Its entry, which is stored only if the message has not changed since.
     pub fn entry(&self, bytes: Vec<u8>) -> NewEntry {
-        NewEntry { serial: self.source.serial, changes: self.changes, bytes }
+        NewEntry { serial: self.source.serial, changes: self.changes, replaces: None, bytes }
+    }
+
+    /// The same, for an entry that must not take the place of a better one that was stored meanwhile.
+    pub fn interim_entry(&self, bytes: Vec<u8>) -> NewEntry {
+        NewEntry { replaces: Some(self.method.clone()), ..self.entry(bytes) }
     }
 }
 
@@ -52,6 +59,7 @@ impl Unindexed {
 pub struct NewEntry {
     pub(crate) serial: i64,
     pub(crate) changes: i64,
+    pub(crate) replaces: Option<String>,
     pub(crate) bytes: Vec<u8>,
 }
 
@@ -98,11 +106,17 @@ impl Store {
         let methods = methods.to_vec();
         // One statement for a message and its count of changes, so that none falls between the two.
         let sql = format!(
-            "SELECT {MESSAGE}, {CONVERSATION}, m.serial, e.changes
-             FROM (SELECT serial, changes FROM search_entries WHERE owner_id = ? AND method = ? LIMIT ?) AS e
+            "SELECT {MESSAGE}, {CONVERSATION}, m.serial, e.changes, e.method
+             FROM (SELECT serial, changes, method FROM search_entries WHERE owner_id = ? AND method = ? LIMIT ?) AS e
              JOIN messages m ON m.serial = e.serial JOIN conversations c ON c.id = m.conversation_id"
         );
         self.read(move |db| {
+            if let [method] = &methods[..]
+                && limit > 0
+                && let Some(all) = few_unindexed(db, &owner, method, limit)?
+            {
+                return Ok((all.len() as u64, all));
+            }
             let outdated = other_methods(db, &owner, &methods, most)?;
             let mut found = Vec::new();
             for (method, _) in &outdated {
@@ -110,9 +124,7 @@ impl Store {
                 if room == 0 {
                     break;
                 }
-                found.extend(db.all(&sql, (owner.as_str(), method, room), |row| {
-                    Ok(Unindexed { source: searchable_row(row)?, changes: row.get(SERIAL + 1)? })
-                })?);
+                found.extend(db.all(&sql, (owner.as_str(), method, room), unindexed_row)?);
             }
             found.sort_unstable_by_key(|unindexed| unindexed.source.serial);
             Ok((outdated.iter().map(|(_, count)| count).sum(), found))
@@ -138,10 +150,10 @@ impl Store {
             let version = "(SELECT index_version FROM owners WHERE id = ?1)";
             let sql = format!(
                 "UPDATE search_entries SET method = ?2, version = {version}, entry = ?3
-                 WHERE serial = ?4 AND owner_id = ?1 AND changes = ?5"
+                 WHERE serial = ?4 AND owner_id = ?1 AND changes = ?5 AND (method = ?6 OR ?6 IS NULL)"
             );
-            for NewEntry { serial, changes, bytes } in entries {
-                db.queue(&sql, params![owner, method, bytes, serial, changes])?;
+            for NewEntry { serial, changes, replaces, bytes } in entries {
+                db.queue(&sql, params![owner, method, bytes, serial, changes, replaces])?;
             }
             let sql = format!(
                 "SELECT count(*) FROM search_entries WHERE owner_id = ?1 AND version = {version}"
@@ -296,11 +308,7 @@ impl Store {
     pub async fn owners_with_retries(&self) -> Result<Vec<(OwnerId, OwnerName)>> {
         let sql = "SELECT id, key_name, end_user FROM owners
                    WHERE id IN (SELECT owner_id FROM media WHERE retry_at <= ? AND failures > 0)";
-        let owner = |row: &Row<'_>| {
-            let name =
-                |at| row.get::<String>(at).map(|name| Some(name).filter(|it| !it.is_empty()));
-            Ok((row.get::<String>(0)?.into(), OwnerName { key: name(1)?, user: name(2)? }))
-        };
+        let owner = |row: &Row<'_>| Ok((row.get::<String>(0)?.into(), rows::owner_name(row, 1)?));
         self.read(move |db| db.all(sql, [rows::now()], owner)).await
     }
 
@@ -311,6 +319,33 @@ impl Store {
                    AND audience IS DISTINCT FROM (SELECT audience FROM conversations WHERE id = ?)";
         self.read(|db| db.all(sql, values, |row| Ok(row.get::<String>(0)?.into()))).await
     }
+}
+
+/// All that `method` has yet to index, in one statement, unless there are more than `limit`.
+fn few_unindexed(
+    db: &Db<'_>,
+    owner: &OwnerId,
+    method: &str,
+    limit: u32,
+) -> Result<Option<Vec<Unindexed>>> {
+    let [below, above] = ["<", ">"].map(|side| {
+        format!(
+            "SELECT * FROM (SELECT serial, changes, method FROM search_entries INDEXED BY entries_by_method
+             WHERE owner_id = ?1 AND method {side} ?2 LIMIT ?3) AS side"
+        )
+    });
+    let sql = format!(
+        "SELECT {MESSAGE}, {CONVERSATION}, m.serial, e.changes, e.method
+         FROM ({below} UNION ALL {above}) AS e CROSS JOIN messages m CROSS JOIN conversations c
+         WHERE m.serial = e.serial AND c.id = m.conversation_id ORDER BY e.serial"
+    );
+    let found = db.all(&sql, (owner.as_str(), method, limit.saturating_add(1)), unindexed_row)?;
+    Ok(Some(found).filter(|found| found.len() <= limit as usize))
+}
+
+fn unindexed_row(row: &Row<'_>) -> Result<Unindexed> {
+    let source = searchable_row(row)?;
+    Ok(Unindexed { source, changes: row.get(SERIAL + 1)?, method: row.get(SERIAL + 2)? })
 }
 
 /// The methods other than `current` that made some of the owner's entries, each with their count.

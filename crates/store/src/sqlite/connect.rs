@@ -8,14 +8,17 @@ use rusqlite::config::DbConfig;
 use rusqlite::functions::FunctionFlags;
 use rusqlite::{Connection, ErrorCode};
 
+use super::blanking;
 use crate::Result;
 
 /// How long to wait for another process's transaction, which may be a large import.
-const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
+pub(super) const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub(crate) fn connect(path: &Path) -> Result<Connection> {
     let connection = Connection::open(path)?;
+    blanking::install(&connection)?;
     connection.busy_timeout(BUSY_TIMEOUT)?;
+    connection.pragma_update(None, "max_page_count", blanking::MAX_PAGES)?;
     connection.set_prepared_statement_cache_capacity(96);
     // Otherwise a statement is planned again whenever a value that is bound to it changes.
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;

@@ -1,13 +1,16 @@
 //! The SQLite backend: one file that several processes can share.
 
+mod blanking;
 mod connect;
 mod migrate;
 mod readers;
+mod scrub;
 mod writer;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crate::blocking::blocking;
 use crate::connection::Db;
 use crate::private::{create_private_dir, create_private_file};
 use crate::{Result, StoreError};
@@ -15,6 +18,9 @@ pub(crate) use connect::connect;
 use connect::use_wal;
 use readers::Readers;
 use writer::Writer;
+
+/// With less room than this, the next few turns would fail.
+const MIN_FREE_BYTES: u64 = 1 << 20;
 
 pub(crate) struct Sqlite {
     path: PathBuf,
@@ -35,6 +41,8 @@ impl Sqlite {
             migrate::pending(&connection)?;
             use_wal(&connection)?;
             migrate::run(&mut connection)?;
+            // Without the room for it, the data still opens, and the first deletion tries again.
+            let _ = scrub::rewrite_if_due(&connection);
             Ok(connection)
         });
         let connection = opened.map_err(|error| match error {
@@ -75,19 +83,44 @@ impl Sqlite {
         self.writer.run(|connection| change(&Db::Sqlite(connection))).await
     }
 
-    /// Rebuilding drops the copies that earlier page splits left behind, and the journal holds more.
     pub(crate) async fn scrub(&self) -> Result<()> {
         let path = self.path.clone();
-        let scrub = move || {
+        blocking(move || {
             let connection = connect(&path)?;
-            connection.execute_batch("VACUUM")?;
-            match connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", (), |row| row.get(0))? {
-                true => {
-                    Err(StoreError::Database("another process keeps its journal in use".into()))
-                }
-                false => Ok(()),
-            }
-        };
-        crate::blocking::blocking(scrub).await
+            scrub::rewrite_if_due(&connection)?;
+            scrub::empty_journal(&connection)
+        })
+        .await
     }
+
+    /// Otherwise the writer does this once the journal is long, and everyone waits.
+    pub(crate) async fn copy_journal(&self) -> Result<()> {
+        let path = self.path.clone();
+        blocking(move || scrub::copy_journal(&connect(&path)?)).await
+    }
+
+    /// A quota does not show in the free space, so after a failed commit only a write can tell.
+    pub(crate) async fn check_room(&self) -> Result<()> {
+        let path = self.path.clone();
+        if blocking(move || Ok(free_bytes(&path))).await?.is_some_and(|it| it < MIN_FREE_BYTES) {
+            return Err(StoreError::Full);
+        }
+        if self.writer.has_failed() {
+            let sql = "REPLACE INTO secrets VALUES ('room', randomblob(131072))";
+            self.write(|db| db.execute(sql, ())).await?;
+            self.write(|db| db.execute("DELETE FROM secrets WHERE name = 'room'", ())).await?;
+            self.writer.clear_failure();
+        }
+        Ok(())
+    }
+}
+
+#[cfg(unix)]
+fn free_bytes(path: &Path) -> Option<u64> {
+    rustix::fs::statvfs(path).ok().map(|disk| disk.f_bavail.saturating_mul(disk.f_frsize))
+}
+
+#[cfg(not(unix))]
+fn free_bytes(_: &Path) -> Option<u64> {
+    None
 }

@@ -1,5 +1,6 @@
 //! The one thread that writes. Operations that arrive together share a commit, and so an fsync.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use rusqlite::{Connection, Transaction, TransactionBehavior};
@@ -13,12 +14,14 @@ const MAX_GROUP: usize = 128;
 const GATHERING: Duration = Duration::from_millis(2);
 
 /// Runs inside the group's transaction, and returns the step that tells its caller.
-type Operation = Box<dyn FnOnce(Result<&mut Transaction<'_>, String>) -> Answer + Send>;
+type Operation = Box<dyn FnOnce(Result<&mut Transaction<'_>, &rusqlite::Error>) -> Answer + Send>;
 /// Is given the commit's failure, if there was one.
-type Answer = Box<dyn FnOnce(Option<&str>)>;
+type Answer = Box<dyn FnOnce(Option<&rusqlite::Error>)>;
 
 pub(super) struct Writer {
     queue: mpsc::Sender<Operation>,
+    /// Whether the disk has refused a write.
+    has_failed: AtomicBool,
     /// Dropped after the queue, whose closing ends the thread.
     _thread: Joined,
 }
@@ -46,7 +49,15 @@ impl Writer {
             }
         });
         let thread = thread.map_err(|error| StoreError::Database(error.to_string()))?;
-        Ok(Self { queue, _thread: Joined(Some(thread)) })
+        Ok(Self { queue, has_failed: false.into(), _thread: Joined(Some(thread)) })
+    }
+
+    pub(super) fn has_failed(&self) -> bool {
+        self.has_failed.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn clear_failure(&self) {
+        self.has_failed.store(false, Ordering::Relaxed);
     }
 
     /// Applies `change` wholly or not at all, and returns once it is on disk.
@@ -56,22 +67,25 @@ impl Writer {
     ) -> Result<T> {
         let (answer, answered) = oneshot::channel();
         let operation: Operation = Box::new(|transaction| {
-            let result = transaction.map_err(StoreError::Database).and_then(|transaction| {
+            let result = transaction.map_err(StoreError::from).and_then(|transaction| {
                 let savepoint = transaction.savepoint()?;
                 let value = change(&savepoint)?;
                 savepoint.commit()?;
                 Ok(value)
             });
             Box::new(|failure| {
-                let committed =
-                    failure.map_or(Ok(()), |cause| Err(StoreError::Database(cause.into())));
+                let committed = failure.map_or(Ok(()), |cause| Err(cause.into()));
                 // A caller that has left needs no answer.
                 let _ = answer.send(result.and_then(|value| committed.map(|()| value)));
             })
         });
         let stopped = || StoreError::Database("its writer has stopped".into());
         self.queue.send(operation).await.map_err(|_| stopped())?;
-        answered.await.map_err(|_| stopped())?
+        let outcome = answered.await.map_err(|_| stopped())?;
+        if let Err(StoreError::Full | StoreError::Unavailable(_)) = &outcome {
+            self.has_failed.store(true, Ordering::Relaxed);
+        }
+        outcome
     }
 }
 
@@ -79,15 +93,15 @@ fn commit_group(connection: &mut Connection, group: Vec<Operation>) {
     let mut transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate);
     let mut answers = Vec::new();
     for operation in group {
-        answers.push(operation(match &mut transaction {
-            // A full disk makes SQLite roll back; later changes must not then commit alone.
-            Ok(open) if open.is_autocommit() => Err("the transaction was rolled back".into()),
-            Ok(open) => Ok(open),
-            Err(error) => Err(error.to_string()),
-        }));
+        answers.push(operation(transaction.as_mut().map_err(|error| &*error)));
+        // A full disk makes SQLite roll back; later changes must not then commit alone.
+        if transaction.as_ref().is_ok_and(|open| open.is_autocommit()) {
+            let aborted = rusqlite::ffi::Error::new(rusqlite::ffi::SQLITE_ABORT_ROLLBACK);
+            transaction = Err(rusqlite::Error::SqliteFailure(aborted, None));
+        }
     }
-    let failure = transaction.and_then(Transaction::commit).err().map(|error| error.to_string());
+    let failure = transaction.and_then(Transaction::commit).err();
     for answer in answers {
-        answer(failure.as_deref());
+        answer(failure.as_ref());
     }
 }

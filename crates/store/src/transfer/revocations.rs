@@ -34,8 +34,8 @@ pub(super) fn apply(db: &Db<'_>, known: Access) -> Result<()> {
         let sql = "UPDATE keys SET hash = ?2, created_at = ?3, revoked_at = ?4 WHERE name = ?1
                    AND CASE WHEN hash = ?2 THEN ?4 IS NOT NULL ELSE created_at < ?3 END";
         db.execute(sql, key.clone())?;
-        let sql =
-            "INSERT INTO keys SELECT ?1, ?2, ?3, ?4 WHERE ?4 IS NOT NULL ON CONFLICT DO NOTHING";
+        let sql = "INSERT INTO keys (name, hash, created_at, revoked_at)
+                   SELECT ?1, ?2, ?3, ?4 WHERE ?4 IS NOT NULL ON CONFLICT DO NOTHING";
         db.execute(sql, key)?;
     }
     for pass in texts(db, "SELECT hash FROM passes")? {

@@ -4,6 +4,7 @@
 
 mod backends;
 mod contract;
+mod deleting;
 mod files;
 #[cfg(feature = "servers")]
 mod postgres;

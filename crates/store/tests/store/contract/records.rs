@@ -189,7 +189,7 @@ async fn keys_passes_and_usage_are_the_same_for_both(one: Handle, two: Handle) {
     assert!(one.add_key("shop", old).await.unwrap() && !two.add_key("shop", new).await.unwrap());
     assert!(two.revoke_key("shop").await.unwrap() && two.add_key("shop", new).await.unwrap());
     assert_eq!(
-        (one.key_name(old).await.unwrap(), one.key_name(new).await.unwrap()),
+        (one.working_key(old).await.unwrap(), one.working_key(new).await.unwrap().map(|key| key.0)),
         (None, Some("shop".into()))
     );
     assert_eq!(one.keys().await.unwrap()[0].revoked_at, None);

@@ -1,5 +1,7 @@
 //! Keeps transcripts, descriptions and fitted copies, so that each is made once.
 
+mod eviction;
+
 use std::collections::HashSet;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -171,6 +173,16 @@ impl Cache {
         unless_missing(root.read_dir().and_then(|mut entries| entries.try_for_each(prune)))
     }
 
+    /// Erases the least recently used results until a folder holds at most `max_bytes`, and gives the
+    /// bytes that went. Fitted copies go before text. What was used in the last ten minutes stays.
+    pub fn shrink_to(&self, max_bytes: u64) -> io::Result<u64> {
+        match &self.0 {
+            Storage::Folder(root) => eviction::shrink(root, max_bytes),
+            Storage::Sharing(own, _) => own.shrink_to(max_bytes),
+            Storage::Memory(_) | Storage::Layered(_) => Ok(0),
+        }
+    }
+
     /// An entry that cannot be read counts as a miss.
     pub(crate) async fn get(&self, key: &Key) -> Option<Fitted> {
         match &self.0 {
@@ -239,6 +251,7 @@ fn read(path: &Path) -> Option<Fitted> {
             .ok()
             .filter(|file| file.size() == size)?;
     }
+    eviction::mark_used(path);
     Some(fitted)
 }
 

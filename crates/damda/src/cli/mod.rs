@@ -1,10 +1,14 @@
 //! The command line's grammar and help.
 
+mod access;
+
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 pub use damda_core::name;
 use damda_store::OwnerName;
+
+pub use access::{Keys, LimitFlags, People, Users};
 
 /// A gateway between people and language models: any attachment, any model, a long memory.
 #[derive(Parser)]
@@ -46,9 +50,18 @@ pub enum Command {
         #[arg(long, value_name = "ADDRESS", value_parser = damda_server::Settings::address)]
         listen: Option<String>,
     },
-    /// Create, list and revoke the keys of the HTTP API
+    /// Create, limit, list and revoke the keys of the HTTP API
     #[command(subcommand, after_help = "Example:\n  damda keys create shop")]
     Keys(Keys),
+    /// List, export and erase the end users that applications name
+    #[command(after_help = "Example:\n  damda users list --key shop")]
+    Users {
+        /// Act on this API key's end users instead of the administrator's
+        #[arg(long, global = true, value_name = "NAME", value_parser = name)]
+        key: Option<String>,
+        #[command(subcommand)]
+        action: Users,
+    },
     /// Decide who may talk to the bot in chat apps
     #[command(subcommand, after_help = "Example:\n  damda people approve K7MP2XQD")]
     People(People),
@@ -75,7 +88,7 @@ pub enum Command {
     /// Show tokens and cost by day, person and model
     #[command(after_help = "Example:\n  damda usage --days 7")]
     Usage(Usage),
-    /// Back up, restore, or move the data to the servers in [storage]
+    /// Back up, restore, prune, or move the data to the servers in [storage]
     #[command(subcommand, after_help = "Example:\n  damda storage backup backups/monday")]
     Storage(Storage),
     /// Ask a few questions, and write a commented configuration
@@ -247,62 +260,6 @@ pub struct Import {
     pub date_order: Option<String>,
 }
 
-#[derive(Subcommand)]
-pub enum Keys {
-    /// Make a key, and print it this once
-    #[command(after_help = "Example:\n  export OPENAI_API_KEY=$(damda keys create shop)")]
-    Create {
-        /// Its memory belongs to this name, and a later key of the name keeps it
-        #[arg(value_parser = name)]
-        name: String,
-    },
-    /// List the keys' names
-    #[command(after_help = "Example:\n  damda keys list")]
-    List {
-        /// Print one JSON line a key
-        #[arg(long)]
-        json: bool,
-    },
-    /// Stop a key from working, on a running server too; its memory stays
-    #[command(after_help = "Example:\n  damda keys revoke shop")]
-    Revoke {
-        /// The key's name
-        #[arg(value_parser = name)]
-        name: String,
-    },
-}
-
-#[derive(Subcommand)]
-pub enum People {
-    /// List the accounts that have been let in, and the pairing codes that are waiting
-    #[command(after_help = "Example:\n  damda people list")]
-    List {
-        /// Print one JSON line an account
-        #[arg(long)]
-        json: bool,
-    },
-    /// Let in whoever was given this pairing code
-    #[command(after_help = "Example:\n  damda people approve K7MP2XQD")]
-    Approve {
-        /// The code
-        code: String,
-    },
-    /// Give one person's two accounts one memory, with all that either has said
-    #[command(after_help = "Example:\n  damda people link telegram:12345 work:67890")]
-    Link {
-        /// CHANNEL:SENDER_ID
-        account: String,
-        /// Likewise
-        other: String,
-    },
-    /// Erase a person, with their linked accounts, conversations and files
-    #[command(after_help = "Example:\n  damda people forget telegram:12345")]
-    Forget {
-        /// CHANNEL:SENDER_ID
-        account: String,
-    },
-}
-
 impl Command {
     /// The name given with `--key`.
     pub fn key(&self) -> Option<&str> {
@@ -310,8 +267,14 @@ impl Command {
             Self::Ask(Ask { talk: Talk { whose, .. }, .. })
             | Self::Chat(Talk { whose, .. })
             | Self::Conversations { whose, .. }
-            | Self::Memory(Memory::Search(Search { whose, .. })) => whose.key.as_deref(),
+            | Self::Memory(
+                Memory::Search(Search { whose, .. })
+                | Memory::Show { whose, .. }
+                | Memory::Remember { whose, .. }
+                | Memory::Forget { whose, .. },
+            ) => whose.key.as_deref(),
             Self::Usage(usage) => usage.key.as_deref(),
+            Self::Users { key, .. } => key.as_deref(),
             _ => None,
         }
     }
@@ -319,6 +282,13 @@ impl Command {
 
 #[derive(Subcommand)]
 pub enum Storage {
+    /// Erase the messages that are past `retention_days`, and name the owners at their quota
+    #[command(after_help = "Example:\n  damda storage prune --dry-run")]
+    Prune {
+        /// Only say what would be erased
+        #[arg(long)]
+        dry_run: bool,
+    },
     /// Copy SQLite and the media folder to the servers in [storage], and check the copy
     #[command(
         after_help = "Example:\n  damda storage migrate\n\nStop Damda first. If this is interrupted, run it again."

@@ -1,0 +1,3 @@
+from channels.conftest import model
+
+__all__ = ["model"]
