@@ -74,6 +74,8 @@ def main() -> int:
                 users_of[path.read_text(errors="replace").strip()].append(name)
     for text, names in users_of.items():
         print(f"\n{'=' * 80}\n{', '.join(names)}\n\n{text}")
+    catalogue = Path(__file__).parent.parent / "crates/providers/src/catalogue.licence"
+    print(f"\n{'=' * 80}\n{catalogue.read_text()}")
     print(*refused, sep="\n", end="\n" * bool(refused), file=sys.stderr)
     return int(bool(refused))
 

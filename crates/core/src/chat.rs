@@ -4,13 +4,23 @@ use std::collections::BTreeMap;
 
 use async_trait::async_trait;
 use bytes::Bytes;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{ModelError, ModelProfile, Usage};
 
 /// Receives a reply's text piece by piece, as it is written. With `None`, nobody sees it
 /// before it is whole, so a call that breaks off can be made again.
-pub type TextSink<'a> = Option<&'a mut (dyn FnMut(&str) + Send)>;
+pub type TextSink<'a> = Option<&'a mut (dyn FnMut(Piece<'_>) + Send)>;
+
+/// The next words that a model has written.
+#[derive(Debug, Clone, Copy)]
+pub enum Piece<'a> {
+    /// Of its answer.
+    Text(&'a str),
+    /// Of its reasoning. A call that is made again begins it anew.
+    Reasoning(&'a str),
+}
 
 /// A model that answers. Dropping the future of [`complete`](Self::complete) cancels the call.
 #[async_trait]
@@ -179,6 +189,8 @@ pub enum Content {
         /// Whether the tool failed.
         is_error: bool,
     },
+    /// A model's reasoning, as a person can read it.
+    Reasoning(String),
     /// Reasoning or a signature, which only the model that made it can read.
     Opaque {
         /// That model, as `provider/model`.
@@ -211,8 +223,24 @@ pub struct Reply {
     pub finish: Finish,
     /// What the provider sent that is not in `content`.
     pub notes: Vec<String>,
+    /// The sources that the model gave.
+    pub citations: Vec<Citation>,
     /// What is known of the tokens of each earlier try that began and broke off.
     pub broken_calls: Vec<Usage>,
+}
+
+/// A source that a model gave for its answer. Damda has not checked it.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Citation {
+    /// Its address, if it has one.
+    pub url: Option<String>,
+    /// Its title, if it has one.
+    pub title: Option<String>,
+    /// The first character of the answer that it supports, if the provider says.
+    pub start_index: Option<u32>,
+    /// Where that stretch ends.
+    pub end_index: Option<u32>,
 }
 
 impl Reply {

@@ -26,8 +26,8 @@ pub mod wav;
 
 pub use accepts::{Accepts, Audience, Kind, Limits};
 pub use chat::{
-    ChatModel, ChatRequest, Content, Finish, PromptMessage, Reply, Speaker, TextSink, Tool,
-    ToolChoice,
+    ChatModel, ChatRequest, Citation, Content, Finish, Piece, PromptMessage, Reply, Speaker,
+    TextSink, Tool, ToolChoice,
 };
 pub use embed::{Embedder, Reranker};
 pub use error::{ModelError, ModelErrorKind, root_cause};
@@ -38,4 +38,4 @@ pub use name::name;
 pub use page_text::{Bounds, PageText, TextLine, is_hangul};
 pub use part::{MediaRef, Part};
 pub use perception::{Describer, SPEECH_SAMPLE_RATE, TextRecognizer, Transcriber};
-pub use profile::{ModelProfile, Prices};
+pub use profile::{LongPromptPrices, ModelProfile, Prices};

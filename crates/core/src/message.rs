@@ -128,6 +128,11 @@ pub struct Usage {
     /// message.
     #[serde(skip)]
     pub cache_write_tokens: u32,
+    /// The cost in billionths of a dollar, where the usual prices would not give it. This is kept
+    /// with the record of the call too.
+    #[serde(skip)]
+    #[doc(hidden)]
+    pub cost_nanos: Option<u64>,
 }
 
 impl Usage {
@@ -140,6 +145,7 @@ impl Usage {
             total_tokens,
             cached_tokens,
             cache_write_tokens: 0,
+            cost_nanos: None,
         }
     }
 
@@ -147,6 +153,21 @@ impl Usage {
     #[must_use]
     pub fn with_cache_writes(self, cache_write_tokens: u32) -> Self {
         Self { cache_write_tokens, ..self }
+    }
+
+    /// For Damda's own crates, as is [`cost_usd`](Self::cost_usd).
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_cost_usd(self, cost: Option<f64>) -> Self {
+        let cost = cost.filter(|cost| (0.0..1e6).contains(cost));
+        Self { cost_nanos: cost.map(|cost| (cost * 1e9).round() as u64), ..self }
+    }
+
+    /// What the call cost: as it was recorded, or else at these prices.
+    #[doc(hidden)]
+    pub fn cost_usd(self, prices: Option<crate::Prices>) -> Option<f64> {
+        let recorded = self.cost_nanos.map(|nanos| nanos as f64 / 1e9);
+        recorded.or(prices.map(|prices| prices.cost(self)))
     }
 }
 
@@ -222,7 +243,7 @@ impl Message {
                 estimate(name) + estimate(arguments) + 2 * FRAME
             }
             Part::ToolResult { text, .. } => estimate(text) + 2 * FRAME,
-            Part::Opaque { .. } => 0,
+            Part::Reasoning { .. } | Part::Opaque { .. } => 0,
         });
         each.fold(FRAME, u32::saturating_add)
     }

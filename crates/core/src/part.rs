@@ -42,6 +42,11 @@ pub enum Part {
         #[serde(default)]
         is_error: bool,
     },
+    /// A model's reasoning, as a person can read it. It is neither searched nor summarized.
+    Reasoning {
+        /// The words.
+        text: String,
+    },
     /// A block that only the provider that made it can read.
     Opaque {
         /// Who made it, as `provider/model`.

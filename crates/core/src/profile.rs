@@ -11,6 +11,8 @@ pub struct ModelProfile {
     pub name: String,
     /// The window, which prompt and reply share.
     pub context_tokens: u32,
+    /// Whether nobody has said what the window is, so that only the provider can refuse a prompt.
+    pub is_window_guessed: bool,
     /// What one picture costs at most, once fitted.
     pub image_tokens: u32,
     /// The files that it takes.
@@ -40,11 +42,44 @@ pub struct Prices {
     pub cached_input: Option<f64>,
     /// Prompt tokens written to that cache; likewise.
     pub cache_write: Option<f64>,
+    /// Higher prices, for the whole of a call whose prompt is long.
+    pub long_prompt: Option<LongPromptPrices>,
+}
+
+/// As [`Prices`].
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct LongPromptPrices {
+    /// They hold for a prompt of more tokens than this.
+    pub above_tokens: u32,
+    /// Prompt tokens.
+    pub input: f64,
+    /// Reply tokens.
+    pub output: f64,
+    /// Prompt tokens read from the cache.
+    pub cached_input: Option<f64>,
+    /// Prompt tokens written to it.
+    pub cache_write: Option<f64>,
 }
 
 impl Prices {
-    /// What a call cost, in US dollars.
+    /// The prices for a prompt of this size.
+    #[must_use]
+    pub fn for_prompt(self, tokens: u32) -> Self {
+        match self.long_prompt.filter(|long| tokens > long.above_tokens) {
+            Some(LongPromptPrices { input, output, cached_input, cache_write, .. }) => {
+                Self { input, output, cached_input, cache_write, long_prompt: None }
+            }
+            None => Self { long_prompt: None, ..self },
+        }
+    }
+
+    /// What one call cost, in US dollars.
     pub fn cost(&self, usage: Usage) -> f64 {
+        self.for_prompt(usage.prompt_tokens).flat_cost(usage)
+    }
+
+    fn flat_cost(&self, usage: Usage) -> f64 {
         let cached = usage.cached_tokens.min(usage.prompt_tokens);
         let written = usage.cache_write_tokens.min(usage.prompt_tokens - cached);
         (f64::from(usage.prompt_tokens - cached - written) * self.input

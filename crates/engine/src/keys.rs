@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use damda_core::{ContentHash, OwnerId};
-use damda_store::{Key, KeyLimits, Result, Store};
+use damda_store::{Key, KeySettings, Result, Store};
 use jiff::Timestamp;
 
 /// Who may get in.
@@ -32,19 +32,19 @@ impl Keys {
     }
 
     /// The name and the limits of a key that works.
-    pub async fn find(&self, key: &str) -> Result<Option<(String, KeyLimits)>> {
+    pub async fn find(&self, key: &str) -> Result<Option<(String, KeySettings)>> {
         self.store.working_key(ContentHash::of(key)).await
     }
 
     /// Changes the limits of the key of this name, and gives them, if there is such a key.
-    pub async fn change_limits(
+    pub async fn change_settings(
         &self,
         name: &str,
-        change: impl FnOnce(&mut KeyLimits),
-    ) -> Result<Option<KeyLimits>> {
-        let Some(mut limits) = self.store.key_limits(name).await? else { return Ok(None) };
+        change: impl FnOnce(&mut KeySettings),
+    ) -> Result<Option<KeySettings>> {
+        let Some(mut limits) = self.store.key_settings(name).await? else { return Ok(None) };
         change(&mut limits);
-        self.store.set_key_limits(name, limits).await?;
+        self.store.set_key_settings(name, limits).await?;
         Ok(Some(limits))
     }
 

@@ -45,7 +45,7 @@ pub use models::{Catalog, Models};
 pub use people::People;
 pub use phrases::{Language, Phrase};
 pub use report::{AttachmentReport, CutShort, Report, Tokens, describe};
-pub use request::{Attachment, InputItem, InputMessage, Task, TurnRequest};
+pub use request::{Attachment, Continuation, InputItem, InputMessage, Task, TurnRequest};
 pub use storage_limits::StorageLimits;
 pub use turn::{GeneratedFile, TurnResult};
 pub use usage::{

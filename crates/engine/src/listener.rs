@@ -8,6 +8,9 @@ pub trait Listener: Send {
     /// The next piece of the reply.
     fn text(&mut self, piece: &str);
 
+    /// The next piece of the model's reasoning.
+    fn reasoning(&mut self, _piece: &str) {}
+
     /// Something that affects the answer, such as a refused attachment.
     fn notice(&mut self, notice: &str);
 

@@ -1,15 +1,20 @@
 //! What goes into a turn.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use damda_core::{Accepts, ChatModel, ChatRequest, Part, Role};
+use damda_core::{
+    Accepts, ChatModel, ChatRequest, ContentHash, ConversationId, MessageId, Part, Role, tokens,
+};
 use damda_extract::Schema;
 use damda_media::{Input, MediaError};
 use damda_memory::Reach;
-use damda_store::{OwnerName, RetryKey};
+use damda_store::{OwnerName, RetryKey, StoreError};
 
 use crate::models::Models;
 use crate::usage::DailyLimit;
+
+/// What a chat template adds to each part, at most.
+const PART_TOKENS: u32 = 12;
 
 /// A message to be answered.
 pub struct TurnRequest {
@@ -36,6 +41,24 @@ pub struct TurnRequest {
     pub reach: Reach,
     /// What the turn's calls count against.
     pub limit: Option<DailyLimit>,
+    /// How its place in a stored conversation is found.
+    pub continuation: Continuation,
+    /// Its conversation and the id of its question, once that is stored.
+    pub stored_as: Arc<OnceLock<(ConversationId, MessageId)>>,
+}
+
+/// How a turn finds its place.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum Continuation {
+    /// In the conversation that it names, after as much of its history as is stored.
+    #[default]
+    Named,
+    /// After this reply in that conversation. If another turn is there already, it goes to a copy.
+    After(MessageId),
+    /// In a conversation that holds exactly the history that it sends, or else in a new one.
+    Matched,
+    /// The same, but the model is given just what was sent, as in a turn without a conversation.
+    MatchedAsSent,
 }
 
 impl TurnRequest {
@@ -47,6 +70,8 @@ impl TurnRequest {
             owner,
             reach: if is_shared { Reach::Conversation } else { Reach::Owner },
             limit: None,
+            continuation: Continuation::Named,
+            stored_as: Arc::default(),
             conversation: None,
             messages: Vec::new(),
             options: ChatRequest::default(),
@@ -57,9 +82,26 @@ impl TurnRequest {
             replaces_seq: None,
         }
     }
+
+    /// About how many tokens its words and tools take, without its files.
+    pub(crate) fn text_tokens(&self) -> u32 {
+        let parts = self.messages.iter().flat_map(InputMessage::parts).map(|part| match part {
+            Part::Text { text }
+            | Part::ToolResult { text, .. }
+            | Part::ToolCall { arguments: text, .. } => {
+                tokens::estimate(text).saturating_add(PART_TOKENS)
+            }
+            _ => 0,
+        });
+        let tools = self.options.tools.iter();
+        let tools = tools
+            .map(|tool| tokens::estimate(&format!("{} {}", tool.description, tool.parameters)));
+        parts.chain(tools).fold(tokens::estimate(&self.options.system), u32::saturating_add)
+    }
 }
 
 /// A message as a caller sends it.
+#[derive(Clone)]
 pub struct InputMessage {
     /// A person, a model or a tool.
     pub role: Role,
@@ -85,6 +127,7 @@ impl InputMessage {
 }
 
 /// A piece of a [`InputMessage`].
+#[derive(Clone)]
 pub enum InputItem {
     /// Words, a tool call or a tool's result.
     Part(Part),
@@ -104,6 +147,17 @@ pub struct Attachment {
 }
 
 impl Attachment {
+    /// One that could not be got counts as unlike any other.
+    pub(crate) async fn content_hash(&self) -> Result<ContentHash, StoreError> {
+        let Ok(input) = &self.input else {
+            return Ok(ContentHash::of(MessageId::generate().as_str()));
+        };
+        let source = input.source().clone();
+        let hashing = tokio::task::spawn_blocking(move || ContentHash::of_reader(source.reader()?));
+        let hash = hashing.await.unwrap_or_else(|error| Err(error.into()));
+        hash.map_err(|cause| StoreError::File { path: self.name.clone().into(), cause })
+    }
+
     /// Holds it to the administrator's wider limits on recordings.
     #[must_use]
     pub fn from_administrator(self) -> Self {

@@ -31,6 +31,15 @@ impl Target {
         self.vision.as_deref().map(|model| model as &dyn Describer)
     }
 
+    /// Doubles the window until the text takes half of it at most. The steps are few, so that what
+    /// was fitted to one request serves the next.
+    pub(crate) fn widen_for(&mut self, text_tokens: u32) {
+        let window = &mut self.profile.context_tokens;
+        while *window / 2 < text_tokens && *window < u32::MAX / 4 {
+            *window *= 2;
+        }
+    }
+
     /// The profile with a smaller window, after a prompt of this size overflowed the real one.
     pub(crate) fn narrower(&self, prompt_tokens: u32) -> ModelProfile {
         // The prompt's share of this is about half of what was sent.

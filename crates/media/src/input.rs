@@ -111,6 +111,13 @@ impl Input {
         self
     }
 
+    /// Undoes that. Not part of the stable API.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_usual_limits(self) -> Self {
+        Self { is_from_administrator: false, ..self }
+    }
+
     /// The file's name.
     pub fn name(&self) -> &str {
         &self.name

@@ -4,7 +4,7 @@
 
 use std::error::Error;
 
-use damda_core::{ChatRequest, Content, PromptMessage, Speaker, Tool, ToolChoice};
+use damda_core::{ChatRequest, Content, Piece, PromptMessage, Speaker, Tool, ToolChoice};
 use damda_providers::{ModelSpec, Provider, ProviderKind, ProviderSettings, Secret};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -66,6 +66,8 @@ async fn take(step: Step, history: &mut Vec<PromptMessage>) -> Result<Value, Box
         name: format!("{}/{}", step.kind.name(), step.model),
         model: step.model,
         kind: Some(step.kind),
+        preset: None,
+        server_context_tokens: None,
         configured: Default::default(),
         limits: Default::default(),
         changes: Default::default(),
@@ -76,7 +78,12 @@ async fn take(step: Step, history: &mut Vec<PromptMessage>) -> Result<Value, Box
 
     let mut shown = String::new();
     let asked = request(messages.clone(), step.choice.as_deref());
-    let reply = model.complete(asked, Some(&mut |piece| shown.push_str(piece))).await?;
+    let mut show = |piece: Piece<'_>| {
+        if let Piece::Text(text) = piece {
+            shown.push_str(text)
+        }
+    };
+    let reply = model.complete(asked, Some(&mut show)).await?;
     let calls = reply.content.iter().filter_map(|content| match content {
         Content::ToolCall { name, arguments, .. } => Some(json!([name, arguments])),
         _ => None,

@@ -15,6 +15,8 @@ pub enum ProviderKind {
     OpenAi,
     /// Gemini's `generateContent`.
     Gemini,
+    /// Gemini and Claude on Google's Vertex AI.
+    Vertex,
     /// Ollama's own API.
     Ollama,
     /// AWS Bedrock's Converse.
@@ -25,11 +27,12 @@ pub enum ProviderKind {
 
 impl ProviderKind {
     /// Every kind.
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::OpenAiCompatible,
         Self::Anthropic,
         Self::OpenAi,
         Self::Gemini,
+        Self::Vertex,
         Self::Ollama,
         Self::Bedrock,
         Self::Deepgram,
@@ -42,6 +45,7 @@ impl ProviderKind {
             Self::Anthropic => "anthropic",
             Self::OpenAi => "openai",
             Self::Gemini => "gemini",
+            Self::Vertex => "vertex",
             Self::Ollama => "ollama",
             Self::Bedrock => "bedrock",
             Self::Deepgram => "deepgram",
@@ -51,7 +55,7 @@ impl ProviderKind {
     /// The environment variables that usually hold the key. The first one that is set is used.
     pub fn key_variables(self) -> &'static [&'static str] {
         match self {
-            Self::OpenAiCompatible => &[],
+            Self::OpenAiCompatible | Self::Vertex => &[],
             Self::Anthropic => &["ANTHROPIC_API_KEY"],
             Self::OpenAi => &["OPENAI_API_KEY"],
             Self::Gemini => &["GEMINI_API_KEY", "GOOGLE_API_KEY"],
@@ -68,6 +72,7 @@ impl ProviderKind {
             Self::Anthropic => &["ANTHROPIC_BASE_URL"],
             Self::OpenAi => &["OPENAI_BASE_URL"],
             Self::Gemini => &["GOOGLE_GEMINI_BASE_URL"],
+            Self::Vertex => &["GOOGLE_VERTEX_BASE_URL"],
             Self::Ollama => &["OLLAMA_HOST"],
             Self::Bedrock => &["AWS_ENDPOINT_URL_BEDROCK_RUNTIME", "AWS_ENDPOINT_URL"],
         }
@@ -88,10 +93,10 @@ impl ProviderKind {
         }
     }
 
-    /// The vendor's own base URL. Bedrock has no fixed one, because it depends on the region.
+    /// The vendor's own base URL. That of Bedrock and Vertex AI depends on the region.
     pub(crate) fn default_base_url(self) -> Option<&'static str> {
         match self {
-            Self::OpenAiCompatible | Self::Bedrock => None,
+            Self::OpenAiCompatible | Self::Bedrock | Self::Vertex => None,
             Self::Anthropic => Some("https://api.anthropic.com"),
             Self::OpenAi => Some("https://api.openai.com/v1"),
             Self::Gemini => Some("https://generativelanguage.googleapis.com"),
@@ -104,7 +109,7 @@ impl ProviderKind {
     pub(crate) fn key_header(self) -> (&'static str, &'static str) {
         match self {
             Self::Anthropic => ("x-api-key", ""),
-            Self::Gemini => ("x-goog-api-key", ""),
+            Self::Gemini | Self::Vertex => ("x-goog-api-key", ""),
             Self::Deepgram => ("authorization", "Token "),
             _ => ("authorization", "Bearer "),
         }

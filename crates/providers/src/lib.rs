@@ -9,7 +9,7 @@
 //! | `protocols` | Encodes each vendor's requests and decodes its replies, without any I/O |
 //! | `http` | Sends requests: credentials, timeouts, retries, streams and the wording of errors |
 //! | `abilities` | Says what a model accepts and costs |
-//! | `kind`, `json` | The kinds of provider, and the parsing of JSON into types |
+//! | `preset`, `kind`, `json` | The known services, the kinds of provider, and the parsing of JSON into types |
 //!
 //! This crate is internal: its API changes without notice.
 
@@ -18,11 +18,13 @@ mod http;
 mod json;
 mod kind;
 mod models;
+mod preset;
 mod protocols;
 mod provider;
 
 pub use crate::abilities::{Abilities, Modality, ModelSpec, PRICES_DATE};
-pub use crate::http::{AwsSettings, ProviderSettings, Secret};
+pub use crate::http::{CloudSettings, Headers, ProviderSettings, Secret};
 pub use crate::kind::ProviderKind;
 pub use crate::models::Product;
+pub use crate::preset::Preset;
 pub use crate::provider::Provider;

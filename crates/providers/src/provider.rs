@@ -51,7 +51,7 @@ impl Provider {
         Ok(Arc::new(HostedEmbedder::new(self.endpoint.clone(), model)?))
     }
 
-    /// Lists the provider's models. The list is empty for Bedrock and Deepgram.
+    /// Lists the provider's models. The list is empty for Bedrock, Vertex AI and Deepgram.
     pub async fn models(&self) -> Result<Vec<(String, Abilities)>, ModelError> {
         discovery::list_models(&self.endpoint).await
     }

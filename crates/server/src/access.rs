@@ -9,6 +9,7 @@ use axum::http::header::AUTHORIZATION;
 use axum::http::{HeaderMap, StatusCode};
 use damda_core::ContentHash;
 use damda_engine::{Keys, Quotas};
+use damda_store::Remembers;
 use moka::sync::Cache;
 
 use crate::error::{ApiError, Result};
@@ -43,8 +44,8 @@ pub fn check_key_name(name: &str) -> Result<(), &'static str> {
 
 pub(crate) struct Access {
     admin: Option<ContentHash>,
-    /// Each working key's name, and when the database was asked.
-    known: Cache<ContentHash, (String, Instant)>,
+    /// Each working key's name, what it keeps, and when the database was asked.
+    known: Cache<ContentHash, (String, Remembers, Instant)>,
     /// By address, since the first of them.
     failures: Cache<IpAddr, Arc<(AtomicU32, Instant)>>,
     /// Where the administrator has come from.
@@ -64,7 +65,7 @@ impl Access {
         }
     }
 
-    /// The key's name; `None` for the administrator's.
+    /// The key's name and what it keeps; `None` for the administrator's.
     ///
     /// Many callers share a proxy's address, so one that fails must not shut the others out. Only a
     /// short administrator's key, which could be guessed, is not looked at while its address is
@@ -75,7 +76,7 @@ impl Access {
         quotas: &Quotas,
         key: &str,
         peer: IpAddr,
-    ) -> Result<Option<String>> {
+    ) -> Result<Option<(String, Remembers)>> {
         let hash = ContentHash::of(key);
         let address = network(peer);
         if Some(hash) == self.admin {
@@ -88,16 +89,16 @@ impl Access {
         if key.starts_with(SESSION) && keys.has_token(key).await? {
             return Ok(None);
         }
-        if let Some((name, _)) =
-            self.known.get(&hash).filter(|(_, at)| at.elapsed() < KEY_TRUSTED_FOR)
+        if let Some((name, remembers, _)) =
+            self.known.get(&hash).filter(|(.., at)| at.elapsed() < KEY_TRUSTED_FOR)
         {
-            return Ok(Some(name));
+            return Ok(Some((name, remembers)));
         }
         let asked = Instant::now();
-        if let Some((name, limits)) = keys.find(key).await? {
-            quotas.update_limits(&name, limits);
-            self.known.insert(hash, (name.clone(), asked));
-            return Ok(Some(name));
+        if let Some((name, settings)) = keys.find(key).await? {
+            quotas.update_limits(&name, settings);
+            self.known.insert(hash, (name.clone(), settings.remembers, asked));
+            return Ok(Some((name, settings.remembers)));
         }
         self.count_failure(peer)?;
         Err(unauthorized("the API key is wrong or revoked"))
@@ -138,10 +139,11 @@ fn unauthorized(problem: &str) -> ApiError {
 }
 
 pub(crate) fn bearer(headers: &HeaderMap) -> Result<&str> {
-    let header = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok());
-    let (_, key) = header
+    let text = |name: &str| headers.get(name)?.to_str().ok();
+    let bearer = text(AUTHORIZATION.as_str())
         .and_then(|header| header.split_once(' '))
-        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
-        .ok_or_else(|| unauthorized("send an API key as `Authorization: Bearer KEY`"))?;
-    Ok(key.trim())
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+    // Anthropic's SDKs send the second.
+    let key = bearer.map(|(_, key)| key).or_else(|| text("x-api-key"));
+    Ok(key.ok_or_else(|| unauthorized("send an API key as `Authorization: Bearer KEY`"))?.trim())
 }

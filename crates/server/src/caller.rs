@@ -5,7 +5,7 @@ use std::sync::Arc;
 use axum::extract::FromRequestParts;
 use axum::http::StatusCode;
 use axum::http::request::Parts;
-use damda_store::{OwnerName, Spender};
+use damda_store::{OwnerName, Remembers, Spender};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
@@ -26,6 +26,7 @@ pub(crate) struct EndUser {
 pub(crate) struct Caller {
     /// With the query's `user`.
     pub(crate) owner: OwnerName,
+    pub(crate) remembers: Remembers,
     pub(crate) context: Arc<RequestContext>,
 }
 
@@ -48,13 +49,18 @@ impl FromRequestParts<App> for Caller {
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
         let context = RequestContext::of(parts)?;
-        let key = app
+        let found = app
             .access
             .check(app.engine.keys(), &app.quotas, bearer(&parts.headers)?, context.peer)
             .await?;
+        let (key, remembers) = found.unzip();
         context.key.get_or_init(|| key.clone().unwrap_or_else(|| "administrator".into()));
         app.count_request(Spender::Key(key.clone())).await?;
-        let mut caller = Self { owner: OwnerName { key, user: None }, context };
+        let mut caller = Self {
+            owner: OwnerName { key, user: None },
+            remembers: remembers.unwrap_or_default(),
+            context,
+        };
         if parts.uri.query().is_some() {
             let Query(EndUser { user }) = Query::from_request_parts(parts, app).await?;
             caller.name_user(user.as_deref())?;

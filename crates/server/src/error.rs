@@ -30,15 +30,15 @@ struct Failure {
     cause: Option<String>,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Clone, Serialize, ToSchema)]
 pub(crate) struct ErrorBody {
-    error: ErrorDetail,
+    pub(crate) error: ErrorDetail,
 }
 
 #[derive(Debug, Clone, Serialize, ToSchema)]
-struct ErrorDetail {
+pub(crate) struct ErrorDetail {
     /// The cause, and what to do about it.
-    message: String,
+    pub(crate) message: String,
     r#type: &'static str,
     /// The field at fault.
     param: Option<String>,
@@ -142,6 +142,10 @@ impl ApiError {
         ErrorBody { error: self.0.detail.clone() }
     }
 
+    pub(crate) fn status(&self) -> StatusCode {
+        self.0.status
+    }
+
     pub(crate) fn logged(&self) -> Logged {
         Logged { code: self.0.detail.code, cause: self.0.cause.clone() }
     }
@@ -162,6 +166,8 @@ impl IntoResponse for ApiError {
             headers.insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
         }
         response.extensions_mut().insert(self.logged());
+        // For a route whose protocol has another shape of error.
+        response.extensions_mut().insert(self.body());
         response
     }
 }

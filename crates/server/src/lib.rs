@@ -4,14 +4,17 @@
 //! This crate is internal: its API changes without notice.
 
 mod access;
+mod anthropic;
 mod api;
 mod body;
 mod body_budget;
 mod caller;
 mod catalog;
 mod charts;
+mod cors;
 mod error;
 mod extract;
+mod files;
 mod health;
 mod json;
 mod lifecycle;
@@ -23,6 +26,7 @@ mod observe;
 mod openai;
 mod operator;
 mod page;
+mod question;
 mod quota;
 mod request_context;
 mod routes;

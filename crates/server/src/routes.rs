@@ -16,18 +16,18 @@ use crate::api::{
     turn, usage, users,
 };
 use crate::error::{ApiError, ErrorBody};
-use crate::openai::{chat, embeddings, images, models, speech, transcriptions};
+use crate::openai::{chat, embeddings, images, models, responses, speech, transcriptions};
 use crate::state::App;
-use crate::{health, observe, page, webhooks};
+use crate::{anthropic, cors, files, health, observe, page, webhooks};
 
 #[derive(OpenApi)]
 #[openapi(
     info(
         title = "Damda",
-        description = "OpenAI's protocol to any provider, with attachments and memory.",
+        description = "OpenAI's and Anthropic's protocols to any provider, with attachments and memory.",
         license(name = "MIT OR Apache-2.0", identifier = "MIT OR Apache-2.0"),
     ),
-    components(schemas(ErrorBody, messages::Order)),
+    components(schemas(ErrorBody, anthropic::AnthropicError, messages::Order)),
     security(("key" = [])),
 )]
 struct Document;
@@ -35,6 +35,18 @@ struct Document;
 pub(crate) fn router(app: App) -> Router {
     let (router, mut document) = OpenApiRouter::with_openapi(Document::openapi())
         .routes(routes!(chat::complete))
+        .routes(routes!(responses::create_response))
+        .routes(routes!(responses::stored::read_response, responses::stored::delete_response))
+        .routes(routes!(responses::stored::begin_conversation))
+        .merge(
+            OpenApiRouter::new()
+                .routes(routes!(anthropic::create_message))
+                .routes(routes!(anthropic::count_tokens))
+                .layer(middleware::map_response(anthropic::reshape_error)),
+        )
+        .routes(routes!(files::list_files, files::upload_file))
+        .routes(routes!(files::read_file, files::delete_file))
+        .routes(routes!(files::download_file))
         .routes(routes!(models::list_models))
         .routes(routes!(transcriptions::transcribe))
         .routes(routes!(speech::speak))
@@ -77,7 +89,7 @@ pub(crate) fn router(app: App) -> Router {
     add_what_all_share(&mut document);
     let document = Bytes::from(serde_json::json!(document).to_string());
     let wrong_method = "this route does not take that method";
-    router
+    let mut router = router
         .merge(page::routes())
         .route("/v1/models/{*model}", get(models::read_model))
         .route("/webhooks/{channel}", get(webhooks::receive).post(webhooks::receive))
@@ -85,21 +97,24 @@ pub(crate) fn router(app: App) -> Router {
         .fallback(async || ApiError::not_found("route; /openapi.json lists them"))
         .method_not_allowed_fallback(async move || {
             ApiError::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", wrong_method)
-        })
-        .layer(middleware::from_fn_with_state(app.clone(), observe::observe))
-        .with_state(app)
+        });
+    if !app.settings.cors_origins.is_empty() {
+        router = router.layer(cors::layer(app.settings.cors_origins.clone()));
+    }
+    router.layer(middleware::from_fn_with_state(app.clone(), observe::observe)).with_state(app)
 }
 
 fn add_what_all_share(document: &mut utoipa::openapi::OpenApi) {
     let key = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
     document.components.get_or_insert_default().add_security_scheme("key", key);
-    for item in document.paths.paths.values_mut() {
+    for (path, item) in &mut document.paths.paths {
+        let error = if path.starts_with("/v1/messages") { "AnthropicError" } else { "ErrorBody" };
         let operations = [&mut item.get, &mut item.post, &mut item.patch, &mut item.delete];
         for operation in operations.into_iter().flatten() {
             for (status, meaning) in
                 [("4XX", "The request is refused"), ("5XX", "The server or a provider failed")]
             {
-                let body = Content::new(Some(Ref::from_schema_name("ErrorBody")));
+                let body = Content::new(Some(Ref::from_schema_name(error)));
                 let response =
                     ResponseBuilder::new().description(meaning).content("application/json", body);
                 operation.responses.responses.insert(status.into(), response.into());

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use axum::http::header::{CONTENT_TYPE, HeaderName};
 use axum::response::{IntoResponse, Response, Sse, sse};
-use damda_core::{Accepts, Audience, Limits, Part};
+use damda_core::{Accepts, Audience, Limits, Message, Part};
 use damda_engine::{Listener, TurnRequest, TurnResult};
 use futures_util::{StreamExt, stream};
 use serde::Serialize;
@@ -16,6 +16,7 @@ use tokio_util::sync::DropGuard;
 use crate::body_budget::BodyPermit;
 use crate::caller::Caller;
 use crate::error::{ApiError, Result};
+use crate::question::uploads;
 use crate::request_context::RequestContext;
 use crate::state::App;
 
@@ -40,13 +41,24 @@ pub(crate) fn program_accepts() -> Accepts {
 
 /// The text as it is streamed, with nothing between its parts.
 pub(crate) fn text_of(answer: &TurnResult) -> String {
-    let parts = answer.reply.parts.iter();
+    text_in(&answer.reply)
+}
+
+pub(crate) fn text_in(reply: &Message) -> String {
+    let parts = reply.parts.iter();
     parts
         .filter_map(|part| if let Part::Text { text } = part { Some(text.as_str()) } else { None })
         .collect()
 }
 
+pub(crate) fn reasoning_in(reply: &Message) -> Option<&str> {
+    reply.parts.iter().find_map(|part| {
+        if let Part::Reasoning { text } = part { Some(text.as_str()) } else { None }
+    })
+}
+
 enum Event {
+    Reasoning(String),
     Text(String),
     End(Result<Box<TurnResult>>),
 }
@@ -69,6 +81,10 @@ impl Listener for Feed {
         }
     }
 
+    fn reasoning(&mut self, piece: &str) {
+        let _ = self.events.send(Event::Reasoning(piece.to_owned()));
+    }
+
     fn notice(&mut self, notice: &str) {
         self.notices.push(notice.to_owned());
     }
@@ -84,6 +100,9 @@ pub(crate) struct Running {
 
 /// Writes a turn as server-sent events.
 pub(crate) trait Writer: Send + 'static {
+    /// All of it comes before the text.
+    fn reasoning(&mut self, out: &mut Vec<sse::Event>, piece: &str);
+
     fn text(&mut self, out: &mut Vec<sse::Event>, piece: &str);
 
     fn done(&mut self, out: &mut Vec<sse::Event>, answer: &TurnResult);
@@ -99,6 +118,12 @@ pub(crate) fn json_event(name: Option<&str>, data: &impl Serialize) -> sse::Even
     event.data(serde_json::to_string(data).expect("plain data always encodes"))
 }
 
+/// Adds an event whose data repeats its name as its `type`.
+pub(crate) fn emit(out: &mut Vec<sse::Event>, kind: &str, mut data: serde_json::Value) {
+    data["type"] = kind.into();
+    out.push(json_event(Some(kind), &data));
+}
+
 impl Running {
     pub(crate) async fn start(
         app: &App,
@@ -108,6 +133,7 @@ impl Running {
         streams: bool,
         permit: BodyPermit,
     ) -> Result<Self> {
+        uploads::attach(app, &mut question).await?;
         let slot = app.turn_slot(&caller.owner).await?;
         question.limit = app.quotas.limit_of(&question.owner).await?;
         let (sender, events) = mpsc::unbounded_channel();
@@ -161,7 +187,13 @@ impl Running {
             Some(Event::End(Err(error))) if writer.refuses_with(&error) => return Err(error),
             first => first,
         };
-        let mut encoder = Encoder { running: self, writer, has_text: false, has_ended: false };
+        let mut encoder = Encoder {
+            running: self,
+            writer,
+            has_reasoning: false,
+            has_text: false,
+            has_ended: false,
+        };
         let first = encoder.encode(first);
         let rest = stream::unfold(encoder, async |mut encoder| {
             if encoder.has_ended {
@@ -183,6 +215,7 @@ impl Running {
 struct Encoder<W> {
     running: Running,
     writer: W,
+    has_reasoning: bool,
     has_text: bool,
     has_ended: bool,
 }
@@ -194,12 +227,22 @@ impl<W: Writer> Encoder<W> {
         self.has_ended = matches!(event, Some(Event::End(_)));
         match event {
             None => out.push(sse::Event::default().comment("waiting")),
+            Some(Event::Reasoning(_)) if self.has_text => {}
+            Some(Event::Reasoning(piece)) => {
+                self.has_reasoning = true;
+                self.writer.reasoning(&mut out, &piece);
+            }
             Some(Event::Text(piece)) => {
                 self.has_text = true;
                 self.writer.text(&mut out, &piece);
             }
             Some(Event::End(Ok(answer))) => {
                 // A checked value, or an answer given before, comes in one piece.
+                if let Some(whole) =
+                    reasoning_in(&answer.reply).filter(|_| !self.has_reasoning && !self.has_text)
+                {
+                    self.writer.reasoning(&mut out, whole);
+                }
                 if let Some(whole) =
                     Some(text_of(&answer)).filter(|text| !self.has_text && !text.is_empty())
                 {

@@ -19,6 +19,9 @@ pub struct Settings {
     /// The base of links; without it, the address that the request came to.
     #[serde(deserialize_with = "base_url")]
     pub public_url: Option<Url>,
+    /// The web origins whose pages may call the API.
+    #[serde(deserialize_with = "origins")]
+    pub cors_origins: Vec<String>,
     /// How long a link to stored media works.
     pub link_lifetime_secs: NonZeroU32,
     /// How long a client may stall while it sends or reads.
@@ -33,6 +36,7 @@ impl Default for Settings {
             listen: "127.0.0.1:7878".into(),
             allow_private_urls: false,
             public_url: None,
+            cors_origins: Vec::new(),
             link_lifetime_secs: positive(3600),
             client_timeout_secs: positive(15),
             shutdown_timeout_secs: 80,
@@ -104,6 +108,26 @@ fn base_url<'de, D: Deserializer<'de>>(value: D) -> Result<Option<Url>, D::Error
     });
     let problem = "this is not a URL such as \"https://damda.example.org\"";
     url.map(Some).ok_or_else(|| D::Error::custom(problem))
+}
+
+/// As a browser writes them, whatever the letter case or the final slash.
+fn origins<'de, D: Deserializer<'de>>(value: D) -> Result<Vec<String>, D::Error> {
+    let origin = |text: String| {
+        if text == "*" {
+            return Ok(text);
+        }
+        let url =
+            Url::parse(text.trim()).ok().filter(|url| url.has_host() && url.path().len() <= 1);
+        let problem = || {
+            D::Error::custom(format!(
+                "`{text}` is not an origin such as \"https://app.example.org\""
+            ))
+        };
+        let url = url.ok_or_else(problem)?;
+        let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
+        Ok(format!("{}://{}{port}", url.scheme(), url.host_str().unwrap_or_default()))
+    };
+    Vec::deserialize(value)?.into_iter().map(origin).collect()
 }
 
 fn amount<'de, D: Deserializer<'de>>(value: D) -> Result<Option<f64>, D::Error> {

@@ -14,6 +14,12 @@ pub enum Keys {
         /// Its memory belongs to this name, and a later key of the name keeps it
         #[arg(value_parser = name)]
         name: String,
+        /// Keep each request's conversation by its history, for a client that cannot name one
+        #[arg(long)]
+        remember: bool,
+        /// Also recall across requests without an end user; only for a key that one person uses
+        #[arg(long, requires = "remember")]
+        personal: bool,
         #[command(flatten)]
         limits: LimitFlags,
     },

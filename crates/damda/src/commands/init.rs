@@ -4,7 +4,7 @@ use std::io::{BufRead, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use damda_providers::ProviderKind;
+use damda_providers::{Preset, ProviderKind};
 use toml::Value;
 
 use crate::config::{http_address, is_variable_name, nearest};
@@ -15,13 +15,23 @@ use crate::{cli, terminal};
 
 const TEMPLATE: &str = include_str!("init.toml");
 /// Each with a model to suggest.
-const PROVIDERS: [(&str, &str); 7] = [
+const PROVIDERS: [(&str, &str); 17] = [
     ("local", ""),
     ("anthropic", "claude-sonnet-5-5"),
     ("openai", "gpt-6-luna"),
     ("gemini", "gemini-flash-latest"),
     ("ollama", "gemma3"),
     ("bedrock", "global.anthropic.claude-sonnet-5-5"),
+    ("vertex", "gemini-3.8-flash"),
+    ("azure", "gpt-6-luna"),
+    ("openrouter", "anthropic/claude-sonnet-5.5"),
+    ("deepseek", "deepseek-flash"),
+    ("groq", "openai/gpt-oss-120b"),
+    ("mistral", "mistral-medium-latest"),
+    ("xai", "grok-4.7"),
+    ("upstage", "solar-pro2"),
+    ("lmstudio", "default"),
+    ("vllm", "default"),
     ("openai-compatible", "default"),
 ];
 
@@ -45,9 +55,11 @@ pub fn run(config_file: Option<&Path>, force: bool) -> Result<()> {
             })
         })?;
     let kind = ProviderKind::ALL.into_iter().find(|kind| kind.name() == provider);
-    let (model, table) = match kind {
-        Some(kind) => hosted(kind, suggestion)?,
-        None => (ModelName::starter().to_string(), String::new()),
+    let preset = Preset::named(provider);
+    let (model, table) = match (kind, preset) {
+        (Some(kind), _) => hosted(kind, suggestion)?,
+        (_, Some(preset)) => known_service(preset, suggestion)?,
+        _ => (ModelName::starter().to_string(), String::new()),
     };
     let language = ask("Language of the bot's own messages (en, ko)", "en", |answer| {
         ["en", "ko"]
@@ -66,7 +78,10 @@ pub fn run(config_file: Option<&Path>, force: bool) -> Result<()> {
         .filter(|kind| kind.needs_key())
         .map(ProviderKind::key_variables)
         .filter(|names| names.iter().all(|name| variable(name).is_none()));
-    let first = key.map(|names| format!("Set {} to your key. ", names[0])).unwrap_or_default();
+    let own =
+        preset.filter(|preset| preset.needs_key).map(|preset| preset.key_variables[0].as_str());
+    let key = key.map(|names| names[0]).or(own.filter(|name| variable(name).is_none()));
+    let first = key.map(|name| format!("Set {name} to your key. ")).unwrap_or_default();
     terminal::note(&format!(
         "{first}`damda doctor` checks the set-up, and `damda chat` starts talking."
     ));
@@ -96,6 +111,10 @@ fn hosted(kind: ProviderKind, suggestion: &str) -> Result<(String, String)> {
             settings
         }
         ProviderKind::Ollama => format!("base_url = {}\n", address("http://127.0.0.1:11434")?),
+        ProviderKind::Vertex => format!(
+            "project = {}\n# Credentials come from where Google's own tools find them.\n",
+            Value::from(ask("Project", "my-project", cli::name)?)
+        ),
         ProviderKind::Bedrock => {
             format!(
                 "region = {}\n# Credentials come from where AWS's own tools find them.\n",
@@ -109,6 +128,20 @@ fn hosted(kind: ProviderKind, suggestion: &str) -> Result<(String, String)> {
     };
     let model = model.strip_prefix(&format!("{name}/")).unwrap_or(&model);
     Ok((format!("{name}/{model}"), format!("\n[providers.{name}]\n{settings}")))
+}
+
+fn known_service(preset: &Preset, suggestion: &str) -> Result<(String, String)> {
+    let Preset { name, base_url, key_variables, .. } = preset;
+    let model = ask("Model", suggestion, cli::name)?;
+    let mut table = format!("\n[providers.{name}]\n# The key is read from {}.\n", key_variables[0]);
+    if base_url.is_none() || !preset.needs_key {
+        let usual =
+            base_url.as_ref().map_or("https://my-resource.openai.azure.com", |url| url.as_str());
+        let address =
+            ask("Address", usual, |answer| http_address(answer).map(|_| Value::from(answer)))?;
+        table += &format!("base_url = {address}\n");
+    }
+    Ok((format!("{name}/{model}"), table))
 }
 
 /// Enter alone takes the default, and so does the end of the input, unless it follows a mistake.

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 use damda_core::ContentHash;
-use damda_store::{KeyLimits, QuotaLimits, Store};
+use damda_store::{KeySettings, QuotaLimits, Remembers, Store};
 
 use super::conversations::local_time;
 use crate::cli::{Keys, LimitFlags};
@@ -13,13 +13,19 @@ use crate::wiring::Setup;
 pub async fn run(setup: &Setup, action: Keys) -> Result<()> {
     let store = setup.store()?;
     match action {
-        Keys::Create { name, limits } => {
+        Keys::Create { name, remember, personal, limits } => {
             damda_server::check_key_name(&name).map_err(usage)?;
             let key = damda_server::new_key();
             if !store.add_key(&name, ContentHash::of(&key)).await? {
                 bail!("`{name}` has a key; to replace it, run `damda keys revoke` on it first");
             }
-            set_limits(&store, &name, limits).await?;
+            let remembers = match (remember, personal) {
+                (_, true) => Remembers::OnePerson,
+                (true, false) => Remembers::Conversations,
+                (false, false) => Remembers::Nothing,
+            };
+            let settings = with_limits(&store, &name, limits).await?;
+            store.set_key_settings(&name, KeySettings { remembers, ..settings }).await?;
             terminal::line(key)?;
             terminal::note("Keep this key now: only its hash is stored.");
         }
@@ -27,7 +33,8 @@ pub async fn run(setup: &Setup, action: Keys) -> Result<()> {
             if limits == LimitFlags::default() {
                 return Err(usage("name a limit; `damda keys set --help` lists them"));
             }
-            let limits = set_limits(&store, &name, limits).await?;
+            let limits = with_limits(&store, &name, limits).await?;
+            store.set_key_settings(&name, limits).await?;
             tokio::time::sleep(damda_server::KEY_TRUSTED_FOR).await;
             let limits = Some(in_words(limits)).filter(|words| !words.is_empty());
             terminal::note(&format!(
@@ -51,15 +58,22 @@ pub async fn run(setup: &Setup, action: Keys) -> Result<()> {
         }
         Keys::List { json: false } => {
             let zone = setup.timezone();
-            let mut table =
-                vec![["Name", "Created", "Revoked", "Limits"].map(String::from).to_vec()];
+            let mut table = vec![
+                ["Name", "Created", "Revoked", "Remembers", "Limits"].map(String::from).to_vec(),
+            ];
             for key in store.keys().await? {
                 let revoked = key.revoked_at.map(|time| local_time(time, &zone));
                 table.push(vec![
                     key.name,
                     local_time(key.created_at, &zone),
                     revoked.unwrap_or_default(),
-                    in_words(key.limits),
+                    match key.settings.remembers {
+                        Remembers::Nothing => "",
+                        Remembers::Conversations => "yes",
+                        Remembers::OnePerson => "yes, as one person",
+                    }
+                    .into(),
+                    in_words(key.settings),
                 ]);
             }
             match table.len() {
@@ -71,11 +85,15 @@ pub async fn run(setup: &Setup, action: Keys) -> Result<()> {
     Ok(())
 }
 
-async fn set_limits(store: &Store, name: &str, flags: LimitFlags) -> Result<KeyLimits> {
-    let Some(KeyLimits { limits: key, user_limits: user }) = store.key_limits(name).await? else {
+/// A key's settings, as the flags change them.
+async fn with_limits(store: &Store, name: &str, flags: LimitFlags) -> Result<KeySettings> {
+    let Some(KeySettings { limits: key, user_limits: user, remembers }) =
+        store.key_settings(name).await?
+    else {
         bail!(unknown(name));
     };
-    let changed = KeyLimits {
+    Ok(KeySettings {
+        remembers,
         limits: QuotaLimits {
             requests_per_minute: flags
                 .requests_per_minute
@@ -90,12 +108,10 @@ async fn set_limits(store: &Store, name: &str, flags: LimitFlags) -> Result<KeyL
             daily_tokens: flags.user_daily_tokens.map_or(user.daily_tokens, |it| it.0),
             daily_cost_usd: flags.user_daily_cost_usd.map_or(user.daily_cost_usd, |it| it.0),
         },
-    };
-    store.set_key_limits(name, changed).await?;
-    Ok(changed)
+    })
 }
 
-fn in_words(KeyLimits { limits, user_limits }: KeyLimits) -> String {
+fn in_words(KeySettings { limits, user_limits, .. }: KeySettings) -> String {
     let each = |limits: QuotaLimits, whose: &str| {
         [
             limits.requests_per_minute.map(|most| format!("{most} requests a minute{whose}")),

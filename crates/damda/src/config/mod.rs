@@ -7,7 +7,7 @@ use std::num::{NonZeroU32, NonZeroU64};
 
 use damda_core::{Accepts, Prices};
 use damda_engine::Language;
-use damda_providers::{Modality, ProviderKind, Secret};
+use damda_providers::{Headers, Modality, ProviderKind, Secret};
 use jiff::tz::TimeZone;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
@@ -71,9 +71,14 @@ pub struct Provider {
     #[serde(default, deserialize_with = "variable_name")]
     pub api_key_env: Option<String>,
     pub timeout_secs: Option<NonZeroU32>,
-    /// For Bedrock.
+    #[serde(default)]
+    pub headers: Headers,
+    /// For Bedrock and Vertex AI.
     pub region: Option<String>,
+    /// For Bedrock.
     pub profile: Option<String>,
+    /// For Vertex AI.
+    pub project: Option<String>,
 }
 
 #[derive(Default, Deserialize)]

@@ -92,9 +92,18 @@ impl Setup {
         let origin = &self.config.origin;
         for (name, table) in &self.config.models {
             self.configured(name)?;
-            let prices = table.prices.iter().flat_map(|prices| {
-                [Some(prices.input), Some(prices.output), prices.cached_input, prices.cache_write]
-            });
+            let prices = table
+                .prices
+                .iter()
+                .flat_map(|prices| [*prices, prices.for_prompt(u32::MAX)])
+                .flat_map(|prices| {
+                    [
+                        Some(prices.input),
+                        Some(prices.output),
+                        prices.cached_input,
+                        prices.cache_write,
+                    ]
+                });
             let problem = match table.context_tokens {
                 Some(tokens) if tokens.get() < 512 => "context_tokens must be at least 512",
                 _ if prices.flatten().any(|price| !(0.0..f64::INFINITY).contains(&price)) => {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use damda_providers::ProviderKind;
+use damda_providers::{Preset, ProviderKind};
 use toml::Spanned;
 
 use super::Setup;
@@ -76,7 +76,8 @@ impl Job {
 impl Setup {
     pub(super) fn provider_kind(&self, provider: &str) -> Option<ProviderKind> {
         let configured = self.config.providers.get(provider).and_then(|table| table.get_ref().kind);
-        configured.or_else(|| ProviderKind::ALL.into_iter().find(|kind| kind.name() == provider))
+        let named = ProviderKind::ALL.into_iter().find(|kind| kind.name() == provider);
+        configured.or(named).or_else(|| Some(self.preset(provider)?.kind))
     }
 
     pub(super) fn provider_names(&self) -> impl Iterator<Item = &str> {
@@ -85,6 +86,7 @@ impl Setup {
             .keys()
             .map(String::as_str)
             .chain(ProviderKind::ALL.map(ProviderKind::name))
+            .chain(Preset::all().iter().map(|preset| preset.name.as_str()))
             .chain([LOCAL])
     }
 
@@ -102,7 +104,13 @@ impl Setup {
     /// A name that begins with no known provider belongs to the provider of `default`.
     pub(super) fn split(&self, name: &str, default: &ModelName) -> Result<ModelName, String> {
         let name = name.trim();
-        match self.qualified(name) {
+        // On a router, `deepseek/` begins a model's name, unless DeepSeek itself is in use.
+        let is_routed = |found: &ModelName| {
+            default.kind == Some(ProviderKind::OpenAiCompatible)
+                && found.provider != default.provider
+                && self.is_unused_preset(&found.provider)
+        };
+        match self.qualified(name).filter(|found| !is_routed(found)) {
             Some(found) if found.model.is_empty() => Err(format!(
                 "`{name}` names a provider but no model; write {}/MODEL",
                 found.provider
@@ -193,10 +201,13 @@ impl Setup {
                     format!("unknown provider `{provider}`; the nearest valid one is `{close}`"),
                 )
             })?;
+        let own_model =
+            self.preset(provider).and_then(|preset| preset.transcription_model.as_deref());
         let listener = [chat, &default].into_iter().find(|model| model.provider == provider);
         name.model = match (audio.stt_model.trim(), name.kind) {
             ("whisper-1", None) => STARTER_SPEECH_MODEL,
-            ("whisper-1", Some(kind)) => match (kind.transcription_model(), listener) {
+            ("whisper-1", Some(kind)) => match (own_model.or(kind.transcription_model()), listener)
+            {
                 (Some(usual), _) => usual,
                 (None, Some(listener)) => &listener.model,
                 (None, None) if kind == ProviderKind::Gemini => "gemini-flash-latest",

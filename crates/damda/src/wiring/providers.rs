@@ -1,10 +1,11 @@
 //! From a provider's table, and its vendor's usual variables, to a provider.
 
+use std::collections::HashMap;
 use std::sync::PoisonError;
 use std::time::Duration;
 
 use anyhow::Result;
-use damda_providers::{AwsSettings, Provider, ProviderKind, ProviderSettings, Secret};
+use damda_providers::{CloudSettings, Preset, Provider, ProviderKind, ProviderSettings, Secret};
 use url::Url;
 
 use super::Setup;
@@ -30,22 +31,72 @@ impl Setup {
         provider.problem().map(usage).map_or(Ok(provider), Err)
     }
 
+    fn provider_table(&self, name: &str) -> Option<&config::Provider> {
+        self.config.providers.get(name).map(toml::Spanned::get_ref)
+    }
+
+    /// The service that a provider is, by its address or else by its name.
+    pub(super) fn preset(&self, name: &str) -> Option<&'static Preset> {
+        let table = self.provider_table(name);
+        let by_address = table.and_then(|table| Preset::at(table.base_url.as_ref()?));
+        let kind = table.and_then(|table| table.kind);
+        by_address
+            .or(Preset::named(name).filter(|preset| kind.is_none_or(|kind| kind == preset.kind)))
+    }
+
+    /// Whether the name is a preset's, for which the user has given neither a table nor a key.
+    pub(super) fn is_unused_preset(&self, name: &str) -> bool {
+        let lacks_key = |preset: &Preset| {
+            preset.needs_key && first_set(&names(&preset.key_variables)).is_none()
+        };
+        self.provider_table(name).is_none() && Preset::named(name).is_some_and(lacks_key)
+    }
+
     fn provider_settings(&self, name: &str, kind: ProviderKind) -> ProviderSettings {
-        let table = self.config.providers.get(name).map(toml::Spanned::get_ref);
+        let table = self.provider_table(name);
         let mut settings = ProviderSettings::new(name, kind);
+        let preset = self.preset(name);
         let own_address = table.and_then(|table| table.base_url.clone());
-        // The vendor's key is not for some other server that speaks its protocol.
-        let is_vendor = name == kind.name() || own_address.is_none();
-        settings.key = key(name, kind, table, is_vendor);
-        match own_address.map_or_else(|| usual_address(kind), |url| Ok(Some(url))) {
-            Ok(url) => settings.base_url = url,
-            Err(problem) => settings.key = Err(problem),
+        let (key_variables, address_variables, needs_key) = match preset {
+            Some(preset) => {
+                let needs_key = preset.needs_key && own_address.is_none();
+                (names(&preset.key_variables), names(&preset.address_variables), needs_key)
+            }
+            // The vendor's key is not for some other server that speaks its protocol.
+            None if name != kind.name() && own_address.is_some() => (Vec::new(), Vec::new(), false),
+            None => {
+                (kind.key_variables().to_vec(), kind.address_variables().to_vec(), kind.needs_key())
+            }
+        };
+        settings.key = key(name, table, &key_variables, needs_key);
+        match (
+            own_address
+                .map_or_else(|| usual_address(kind, &address_variables), |url| Ok(Some(url))),
+            preset,
+        ) {
+            (Err(problem), _) => settings.key = Err(problem),
+            (Ok(url), None) => settings.base_url = url,
+            (Ok(url), Some(preset)) => {
+                match url.map(|url| preset.complete(url)).or(preset.base_url.clone()) {
+                    Some(url) => settings.base_url = Some(url),
+                    None => {
+                        let variable = address_variables.join(" or ");
+                        settings.key = Err(format!(
+                            "`{name}` has no address; set {variable}, or base_url in [providers.{name}]"
+                        ));
+                    }
+                }
+            }
         }
+        settings.preset = preset;
+        settings.headers = table.map(|table| table.headers.clone()).unwrap_or_default();
         if let Some(secs) = table.and_then(|table| table.timeout_secs) {
             settings.silence = Duration::from_secs(secs.get().into());
         }
-        if kind == ProviderKind::Bedrock {
-            settings.aws = aws(table);
+        match kind {
+            ProviderKind::Bedrock => settings.cloud = aws(table),
+            ProviderKind::Vertex => settings.cloud = google(table),
+            _ => {}
         }
         settings.cache_folder = Some(self.folders.cache.join("models"));
         settings
@@ -57,17 +108,23 @@ impl Setup {
             let problem = match (self.provider_kind(name), table.get_ref()) {
                 _ if name == LOCAL || name.contains('/') => "cannot have this name",
                 (None, _) => "needs a kind, such as kind = \"openai-compatible\"",
-                (Some(ProviderKind::OpenAiCompatible), config::Provider { base_url: None, .. }) => {
+                (Some(ProviderKind::OpenAiCompatible), config::Provider { base_url: None, .. })
+                    if self.preset(name).is_none() =>
+                {
                     "needs a base_url"
                 }
                 (_, config::Provider { api_key: Some(_), api_key_env: Some(_), .. }) => {
                     "has both api_key and api_key_env; keep one"
                 }
+                (Some(kind), table) if kind != ProviderKind::Vertex && table.project.is_some() => {
+                    "has a project, which only Vertex AI takes"
+                }
                 (Some(kind), table)
                     if kind != ProviderKind::Bedrock
-                        && (table.region.is_some() || table.profile.is_some()) =>
+                        && (table.profile.is_some()
+                            || (table.region.is_some() && kind != ProviderKind::Vertex)) =>
                 {
-                    "has a region or profile, which only Bedrock takes"
+                    "has a region or profile, which only Bedrock takes (Vertex AI takes a region)"
                 }
                 _ => continue,
             };
@@ -80,28 +137,31 @@ impl Setup {
     }
 }
 
+fn names(variables: &[String]) -> Vec<&str> {
+    variables.iter().map(String::as_str).collect()
+}
+
 fn first_set<'a>(names: &[&'a str]) -> Option<(&'a str, String)> {
     names.iter().find_map(|&name| Some((name, variable(name)?.to_string_lossy().into_owned())))
 }
 
 fn key(
     provider: &str,
-    kind: ProviderKind,
     table: Option<&config::Provider>,
-    is_vendor: bool,
+    usual_variables: &[&str],
+    needs_key: bool,
 ) -> Result<Option<Secret>, String> {
     let own_variable = table.and_then(|table| table.api_key_env.as_deref());
     let names = match (table.and_then(|table| table.api_key.clone()), &own_variable) {
         (Some(key), _) => return Ok(Some(key)),
         (None, Some(name)) => std::slice::from_ref(name),
-        (None, None) if is_vendor => kind.key_variables(),
-        (None, None) => &[],
+        (None, None) => usual_variables,
     };
     let found = first_set(names);
     let unusable = found
         .as_ref()
         .map(|(name, _)| name)
-        .or(names.first().filter(|_| own_variable.is_some() || kind.needs_key()));
+        .or(names.first().filter(|_| own_variable.is_some() || needs_key));
     match (found.as_ref().and_then(|(_, value)| Secret::new(value)), unusable) {
         (None, Some(name)) => {
             // A name in mixed case may be a key pasted into the wrong setting.
@@ -119,8 +179,8 @@ fn key(
     }
 }
 
-fn usual_address(kind: ProviderKind) -> Result<Option<Url>, String> {
-    let Some((name, text)) = first_set(kind.address_variables()) else { return Ok(None) };
+fn usual_address(kind: ProviderKind, variables: &[&str]) -> Result<Option<Url>, String> {
+    let Some((name, text)) = first_set(variables) else { return Ok(None) };
     let text = text.trim();
     // OLLAMA_HOST is often a bare host, with or without its port.
     let url = match kind == ProviderKind::Ollama && !text.contains("://") {
@@ -133,14 +193,29 @@ fn usual_address(kind: ProviderKind) -> Result<Option<Url>, String> {
     })
 }
 
-pub(super) fn aws_variables() -> std::collections::HashMap<String, String> {
-    let all = std::env::vars_os()
-        .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-    all.filter(|(name, value)| name.starts_with("AWS_") && !value.is_empty()).collect()
+pub(super) fn aws_variables() -> HashMap<String, String> {
+    variables(&["AWS_"])
 }
 
-fn aws(table: Option<&config::Provider>) -> AwsSettings {
-    let mut settings = AwsSettings { variables: aws_variables(), home: std::env::home_dir() };
+fn variables(prefixes: &[&str]) -> HashMap<String, String> {
+    let all = std::env::vars_os()
+        .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+    all.filter(|(name, value)| prefixes.iter().any(|it| name.starts_with(it)) && !value.is_empty())
+        .collect()
+}
+
+fn google(table: Option<&config::Provider>) -> CloudSettings {
+    let mut variables =
+        variables(&["GOOGLE_", "GCE_", "CLOUDSDK_", "APPDATA", "HOME", "XDG_CONFIG_HOME"]);
+    if let Some(table) = table {
+        variables.extend(table.region.clone().map(|it| ("GOOGLE_CLOUD_LOCATION".into(), it)));
+        variables.extend(table.project.clone().map(|it| ("GOOGLE_CLOUD_PROJECT".into(), it)));
+    }
+    CloudSettings { variables, home: std::env::home_dir() }
+}
+
+fn aws(table: Option<&config::Provider>) -> CloudSettings {
+    let mut settings = CloudSettings { variables: aws_variables(), home: std::env::home_dir() };
     if let Some(region) = table.and_then(|table| table.region.clone()) {
         settings.variables.insert("AWS_REGION".into(), region);
     }

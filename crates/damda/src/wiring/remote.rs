@@ -18,6 +18,23 @@ use super::{Job, ModelName, Setup};
 
 const LISTED_FOR: Duration = Duration::from_secs(300);
 
+/// Most providers' lists do not say what a model is for, so its name has to.
+fn may_chat(model: &str) -> bool {
+    let others = [
+        "embed",
+        "minilm",
+        "rerank",
+        "whisper",
+        "transcribe",
+        "tts",
+        "gpt-image",
+        "dall-e",
+        "moderation",
+    ];
+    let model = model.to_lowercase();
+    !others.iter().any(|word| model.contains(word))
+}
+
 pub struct RemoteModels {
     setup: Arc<Setup>,
     /// The chat model comes first. One with only a table of its own counts as a chat model.
@@ -105,9 +122,12 @@ impl RemoteModels {
         let listings = join_all(self.providers.iter().map(|(provider, &kind)| async move {
             // One that cannot be reached still has the models that the configuration names.
             let models = self.setup.provider(provider, kind).models().await.unwrap_or_default();
-            models.into_iter().map(move |(model, _)| format!("{provider}/{model}"))
+            let chats = models.into_iter().filter(|(model, _)| may_chat(model));
+            chats.map(move |(model, _)| format!("{provider}/{model}"))
         }));
-        let named = self.named.iter().map(|(_, name)| name.to_string());
+        // Clients offer every name on the list as a chat model.
+        let chats = self.named.iter().filter(|(job, _)| job.chats());
+        let named = chats.map(|(_, name)| name.to_string());
         let mut seen = HashSet::new();
         let listed = listings.await.into_iter().flatten();
         named.chain(listed).filter(|name| seen.insert(name.clone())).collect()

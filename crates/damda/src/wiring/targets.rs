@@ -10,6 +10,7 @@ use damda_providers::{Abilities, ModelSpec, ProviderKind};
 use super::names::LOCAL;
 use super::{ModelName, Setup};
 use crate::config::{Model, nearest};
+use crate::folders::variable;
 use crate::usage_error::usage;
 
 /// What a terminal's user can open.
@@ -21,6 +22,11 @@ pub fn terminal_accepts() -> Accepts {
         Some(Limits::of(&["audio/mpeg", "audio/wav", "audio/ogg", "audio/mp4", "audio/flac"]));
     accepts.video = Some(Limits::of(&["video/mp4", "video/webm"]));
     accepts
+}
+
+/// Ollama's own variable for the window of all its models.
+fn ollama_window() -> Option<u32> {
+    variable("OLLAMA_CONTEXT_LENGTH")?.to_str()?.trim().parse().ok().filter(|&tokens| tokens >= 512)
 }
 
 impl Setup {
@@ -36,11 +42,20 @@ impl Setup {
     pub fn spec(&self, name: &ModelName) -> ModelSpec {
         let blank = Model::default();
         let table = self.model_table(name).unwrap_or(&blank);
+        let limits = match name.kind {
+            Some(ProviderKind::Vertex) if name.model.starts_with("claude-") => "anthropic",
+            Some(ProviderKind::Vertex) => "gemini",
+            kind => kind.map_or(LOCAL, ProviderKind::name),
+        };
         ModelSpec {
             name: name.to_string(),
             model: name.model.clone(),
             kind: name.kind,
+            preset: self.preset(&name.provider),
+            server_context_tokens: ollama_window()
+                .filter(|_| name.kind == Some(ProviderKind::Ollama)),
             configured: Abilities {
+                largest_context_tokens: None,
                 context_tokens: table.context_tokens.map(NonZeroU32::get),
                 max_output_tokens: table.max_output_tokens.map(NonZeroU32::get),
                 input: table.input.clone(),
@@ -48,8 +63,7 @@ impl Setup {
                 prices: table.prices.or(name.kind.is_none().then(Prices::default)),
                 cache_marks: table.cache_marks,
             },
-            limits: targets::provider(name.kind.map_or(LOCAL, ProviderKind::name))
-                .unwrap_or_default(),
+            limits: targets::provider(limits).unwrap_or_default(),
             changes: table.accepts.clone(),
         }
     }

@@ -4,6 +4,7 @@ mod admit;
 mod derived_text;
 mod describer;
 mod fitter;
+mod history;
 mod holds;
 mod limits;
 mod originals;

@@ -15,7 +15,7 @@ const DRY_RUN_CACHE_BYTES: u64 = 256 << 20;
 
 /// Everyone's files.
 pub struct Attachments {
-    store: Arc<Store>,
+    pub(super) store: Arc<Store>,
     files: Arc<dyn MediaFiles>,
     media: Media,
     stateless_media: Media,

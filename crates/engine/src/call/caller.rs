@@ -1,8 +1,9 @@
 //! Makes a turn's calls, and keeps what they leave for its report.
 
-use damda_core::{ChatRequest, Content, Finish, Reply, Usage};
+use damda_core::{ChatRequest, Content, Finish, Piece, Reply, ToolChoice, Usage};
 
 use super::stop_sequences::StopFilter;
+use super::tool_rules;
 use crate::error::{Result, TurnError};
 use crate::listener::Listener;
 use crate::report::Report;
@@ -12,6 +13,8 @@ use crate::usage::{Payer, TokenRatios, estimate_tokens};
 
 /// What is reserved for a reply, with its reasoning, where the caller sets no limit.
 const LONG_REPLY_TOKENS: u32 = 32_000;
+
+const PARALLEL_CALLS: &str = "parallel_tool_calls";
 
 pub(crate) struct ModelCaller<'a> {
     payer: &'a Payer,
@@ -61,7 +64,10 @@ impl<'a> ModelCaller<'a> {
             self.mode == TurnMode::Stateful && !request.contents().any(Content::is_file);
         let has_limit = request.max_output_tokens.is_some();
         let has_stop = request.parameters.contains_key("stop");
-        let reply = self.call(target, request).await?;
+        let reply = match tool_rules::unenforced_choice(&*target.model, &request) {
+            Some(choice) => Box::pin(self.call_for_tool(target, request, &choice)).await?,
+            None => self.call(target, request).await?,
+        };
         if let Some(usage) = reply.usage.filter(|_| teaches_ratio) {
             self.token_ratios
                 .learn(&target.profile.name, self.report.tokens.total(), usage)
@@ -79,6 +85,31 @@ impl<'a> ModelCaller<'a> {
         Ok(reply)
     }
 
+    /// Asks in words for a call that the provider cannot force, and asks once more if none comes.
+    async fn call_for_tool(
+        &mut self,
+        target: &Target,
+        mut request: ChatRequest,
+        choice: &ToolChoice,
+    ) -> Result<Reply> {
+        tool_rules::ask_in_words(&mut request, choice);
+        let held_back = std::mem::replace(&mut self.holds_back, true);
+        let mut outcome = self.call(target, request.clone()).await;
+        if let Some(reply) =
+            outcome.as_ref().ok().filter(|reply| tool_rules::is_missed(choice, reply))
+        {
+            self.discard(target, reply).await?;
+            outcome = self.call(target, request).await;
+        }
+        self.holds_back = held_back;
+        let reply = outcome?;
+        if tool_rules::is_missed(choice, &reply) {
+            let name = &target.profile.name;
+            self.note(format!("`tool_choice` was not met: {name} cannot be made to call a tool, and did not when asked twice"));
+        }
+        Ok(reply)
+    }
+
     /// The reply always has its usage, estimated if the provider gave none.
     pub(crate) async fn call(&mut self, target: &Target, request: ChatRequest) -> Result<Reply> {
         let profile = &target.profile;
@@ -88,12 +119,19 @@ impl<'a> ModelCaller<'a> {
         let prompt_tokens = self.report.tokens.total();
         let longest = LONG_REPLY_TOKENS.min(profile.context_tokens);
         let most = Usage::new(prompt_tokens, request.max_output_tokens.unwrap_or(longest), 0);
+        let allows_one_call = request.parameters.get(PARALLEL_CALLS).is_some_and(|it| it == false);
         let mut charge = self.payer.charge("answer", &profile.name, most, profile.prices).await?;
-        let mut show = |piece: &str| {
-            charge.count(piece);
-            let piece = stop_filter.pass(piece);
-            self.has_shown |= !piece.is_empty();
-            self.listener.text(&piece);
+        let mut show = |piece: Piece<'_>| match piece {
+            Piece::Reasoning(piece) => {
+                charge.count(piece);
+                self.listener.reasoning(piece);
+            }
+            Piece::Text(piece) => {
+                charge.count(piece);
+                let piece = stop_filter.pass(piece);
+                self.has_shown |= !piece.is_empty();
+                self.listener.text(&piece);
+            }
         };
         let completing =
             target.model.complete(request, if streams { Some(&mut show) } else { None });
@@ -106,10 +144,13 @@ impl<'a> ModelCaller<'a> {
         };
         self.listener.text(&stop_filter.rest());
         stop_filter.cut(&mut reply);
+        if allows_one_call {
+            tool_rules::keep_first_call(&mut reply);
+        }
         let estimate = Usage::new(prompt_tokens, estimate_tokens(&reply.content, profile), 0);
         let usage = *reply.usage.get_or_insert(estimate);
         charge.settle(Some(usage), &reply.broken_calls).await;
-        let cost_usd = profile.prices.map(|prices| prices.cost(usage));
+        let cost_usd = usage.cost_usd(profile.prices);
         self.listener.spent(cost_usd);
         self.report.cost_usd = cost_usd.map(|cost| cost + self.report.cost_usd.unwrap_or(0.0));
         Ok(reply)
@@ -120,7 +161,8 @@ impl<'a> ModelCaller<'a> {
         self.payer.record_discarded(&target.profile.name, reply.usage).await
     }
 
-    /// Stop sequences that the model does not take are applied here; the rest get a note.
+    /// Stop sequences and rules on tools that the model does not take are applied here. The rest
+    /// get a note.
     fn handle_ignored_parameters(&mut self, target: &Target, request: &ChatRequest) -> StopFilter {
         let mut stop_filter = StopFilter::default();
         for name in target.model.ignores(request) {
@@ -130,6 +172,8 @@ impl<'a> ModelCaller<'a> {
                     stop_filter =
                         StopFilter::new(serde_json::from_value(list.clone()).unwrap_or_default());
                 }
+                None if name == PARALLEL_CALLS => {}
+                None if name == "tool_choice" && request.tool_choice != Some(ToolChoice::None) => {}
                 None if self.report.notes.contains(&note) => {}
                 None => self.report.notes.push(note),
             }

@@ -2,5 +2,6 @@
 
 mod caller;
 mod stop_sequences;
+mod tool_rules;
 
 pub(crate) use caller::ModelCaller;

@@ -6,6 +6,8 @@ mod import;
 mod inspect;
 mod profile;
 mod service;
+mod turns;
+mod uploads;
 
 pub use export::{ExportLine, ExportedFile, MissingFile};
 pub use import::ImportFile;

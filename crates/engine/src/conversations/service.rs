@@ -152,6 +152,6 @@ impl Conversations {
         for listed in self.store.list_conversations(owner, None, u32::MAX).await? {
             self.delete(&listed.conversation).await?;
         }
-        Ok(())
+        self.delete_uploads(owner).await
     }
 }

@@ -20,6 +20,7 @@ impl Extractor<'_, '_> {
     pub(super) fn own_reply(&mut self, text: String) -> Reply {
         self.caller.report.cost_usd.get_or_insert(0.0);
         Reply {
+            citations: Vec::new(),
             content: vec![Content::Text(text)],
             usage: Some(Usage::default()),
             finish: Finish::Complete,

@@ -17,12 +17,16 @@ impl Maintenance {
     }
 
     /// The conversations that have messages past `retention_days`. Unless it is a dry run, those
-    /// messages are erased.
+    /// messages are erased, and so are uploads of that age.
     pub async fn prune(&self, is_dry_run: bool) -> Result<Vec<Expired>> {
         let Some(before) = self.expiry() else { return Ok(Vec::new()) };
         let expired = self.store.expired(before).await?;
-        if is_dry_run || expired.is_empty() {
+        let uploads = self.store.uploads_before(before).await?;
+        if is_dry_run || (expired.is_empty() && uploads.is_empty()) {
             return Ok(expired);
+        }
+        for upload in &uploads {
+            self.store.delete_upload(upload).await?;
         }
         for Expired { conversation, .. } in &expired {
             let outcome = self.store.expire(conversation, before).await;

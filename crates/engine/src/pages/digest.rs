@@ -58,10 +58,8 @@ impl Digest {
             for (_, usage) in &read {
                 digest.calls += 1;
                 digest.tokens += u64::from(usage.total_tokens);
-                digest.cost_usd = target
-                    .profile
-                    .prices
-                    .map(|prices| prices.cost(*usage) + digest.cost_usd.unwrap_or(0.0));
+                let cost = usage.cost_usd(target.profile.prices);
+                digest.cost_usd = cost.map(|cost| cost + digest.cost_usd.unwrap_or(0.0));
             }
             stretches = read.into_iter().map(|(notes, _)| notes).collect();
             digest.notes =

@@ -57,6 +57,7 @@ pub(super) fn of_part(part: &Part) -> Option<Content> {
         Part::ToolResult { call_id, text, is_error } => {
             Content::ToolResult { call_id, text, is_error }
         }
+        Part::Reasoning { text } => Content::Reasoning(text),
         Part::Opaque { provider, data } => Content::Opaque { model: provider, data },
         _ => return None,
     })

@@ -49,6 +49,7 @@ async fn build(
     let profile = ModelProfile {
         name: "test/model".into(),
         context_tokens: 1000,
+        is_window_guessed: false,
         image_tokens: 100,
         accepts: Accepts::default(),
         prices: None,

@@ -47,6 +47,7 @@ impl ToolLoops {
                 // The reply holds a second copy.
                 Content::ToolCall { arguments, .. } => 2 * arguments.len(),
                 Content::Opaque { data, .. } => 2 * data.to_string().len(),
+                Content::Reasoning(text) => 2 * text.len(),
                 Content::Aside(_) => 0,
             });
             u32::try_from(bytes.sum::<usize>() + frozen.request.system.len() + 2048)

@@ -25,6 +25,11 @@ pub fn describe(report: &Report) -> String {
             evidence.text.as_ref()?
         ))
     }));
+    lines.extend(report.citations.iter().map(|citation| {
+        let names: Vec<_> =
+            citation.title.iter().chain(&citation.url).map(String::as_str).collect();
+        format!("The model cites: {}", names.join(", "))
+    }));
     if !report.facts.is_empty() {
         lines.push(format!("Profile: {}", report.facts.join(", ")));
     }

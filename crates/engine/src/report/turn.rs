@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Instant;
 
+use damda_core::Citation;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
@@ -19,6 +20,10 @@ pub struct Report {
     pub attachments: Vec<AttachmentReport>,
     /// Where each value of a schema is printed, or each fact that was looked up for the answer.
     pub evidence: Vec<damda_extract::Evidence>,
+    /// The sources that the model gave: each has `url`, `title`, `start_index` and `end_index`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(value_type = Vec<Object>)]
+    pub citations: Vec<Citation>,
     /// Earlier messages that recall put in the prompt.
     pub recalled: Vec<Recalled>,
     /// The ids of the profile's facts in the prompt.
@@ -37,6 +42,9 @@ pub struct Report {
     /// Why the answer ended before the model was done.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cut_short: Option<CutShort>,
+    /// Why the turn failed, if it did.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
     /// What inspecting the turn needs; it is stored, and never shown.
     #[serde(skip)]
     pub trail: Trail,

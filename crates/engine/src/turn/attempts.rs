@@ -16,7 +16,7 @@ use crate::error::{Result, TurnError};
 use crate::extract::{Extractor, TurnFiles};
 use crate::listener::Listener;
 use crate::prompt::Newest;
-use crate::report::Tokens;
+use crate::report::{Report, Tokens};
 use crate::request::{InputMessage, Task, TurnMode};
 use crate::target::Target;
 use crate::usage::check_storage_quota;
@@ -49,7 +49,7 @@ impl<'a> Attempts<'a> {
     pub(super) async fn admit(&mut self, sent: &[InputMessage]) -> Result<FirstAttempt> {
         let began = Instant::now();
         let models = &self.turn.request.models;
-        let target = Target::discover(models, &models.chat).await;
+        let target = self.turn.target(&models.chat).await;
         let ModelCaller { report, listener, retry_notes, .. } = &mut self.caller;
         self.admitted =
             self.turn.fitter(&target).admit(sent, &target.profile, report, *listener).await?;
@@ -72,15 +72,15 @@ impl<'a> Attempts<'a> {
     /// Gives the messages as they are to be stored.
     pub(super) async fn store_originals(&mut self, first: &FirstAttempt) -> Result<Vec<Message>> {
         let TurnContext { runner, owner, .. } = self.turn;
-        check_storage_quota(&runner.store, owner, runner.max_owner_bytes, &self.admitted.messages)
-            .await?;
+        let new: Vec<_> = self.admitted.messages.iter().map(|message| &message.parts[..]).collect();
+        check_storage_quota(&runner.store, owner, runner.max_owner_bytes, new).await?;
         self.turn.fitter(&first.target).store_originals(&mut self.admitted).await?;
         Ok(self.admitted.messages.clone())
     }
 
     /// The answer, not yet stored, and the chat model as the turn found it to be.
     pub(super) async fn run(
-        mut self,
+        &mut self,
         conversation: Conversation,
         rewind: Option<&Rewind>,
         first: FirstAttempt,
@@ -106,14 +106,37 @@ impl<'a> Attempts<'a> {
         let converted = reply::to_message(reply, &author, fitter, channel, &mut self.caller).await;
         let (mut reply, files) =
             converted.inspect_err(|_| self.turn.payer.record_discarded_later(&author, usage))?;
-        let report = self.caller.report;
-        if let Some(sent) = self.caller.request_with_tools {
+        let report = std::mem::take(&mut self.caller.report);
+        if let Some(sent) = self.caller.request_with_tools.take() {
             let stored_in = (self.turn.mode == TurnMode::Stateful).then_some(&conversation.id);
+            if stored_in.is_some() && self.turn.is_as_sent() {
+                // The caller may send it all again, or only the tools' results.
+                self.turn.tool_loop(&target).freeze(
+                    None,
+                    sent.clone(),
+                    &mut reply.clone(),
+                    &report,
+                );
+            }
             self.turn.tool_loop(&target).freeze(stored_in, sent, &mut reply, &report);
         }
-        let result =
-            TurnResult { conversation, reply, files, report, is_repeat: false, maintenance: None };
+        let result = TurnResult {
+            conversation,
+            question: None,
+            reply,
+            files,
+            report,
+            is_repeat: false,
+            maintenance: None,
+        };
         Ok((result, target))
+    }
+
+    /// What is known of a turn that failed.
+    pub(super) fn into_report(self) -> Report {
+        let ModelCaller { mut report, retry_notes, .. } = self.caller;
+        report.notes.splice(..0, retry_notes);
+        report
     }
 
     async fn try_models(
@@ -134,7 +157,7 @@ impl<'a> Attempts<'a> {
                 target.profile.name,
                 next.profile().name
             ));
-            *target = Target::discover(models, next).await;
+            *target = self.turn.target(next).await;
             outcome = self.try_model(conversation, target, None).await;
         }
         self.caller.report.notes.splice(..0, self.caller.retry_notes.drain(..));
@@ -150,6 +173,7 @@ impl<'a> Attempts<'a> {
         let mut request = self.build_request(conversation, target, newest).await?;
         let mut refits = 0;
         loop {
+            let was_forced = is_forced(target, &request);
             let error = match self.ask(target, request.clone()).await {
                 Err(TurnError::Model(error)) if refits < MAX_REFITS && !self.caller.has_shown => {
                     error
@@ -167,6 +191,8 @@ impl<'a> Attempts<'a> {
                         "plainer forms of the files",
                     )
                 }
+                // The refusal has taught the model's client that the call must be asked for in words.
+                Rejected if was_forced && !is_forced(target, &request) => continue,
                 Rejected => {
                     let complaint = error.to_string();
                     let name = refused_parameter(target, &request, &complaint).ok_or(error)?;
@@ -259,10 +285,22 @@ fn another_model_may_help(error: &TurnError) -> bool {
     }
 }
 
+fn is_forced(target: &Target, request: &ChatRequest) -> bool {
+    request.tool_choice().is_some()
+        && !target.model.ignores(request).iter().any(|name| name == "tool_choice")
+}
+
 /// The parameter that the provider's complaint names. Providers have no common field for it.
 fn refused_parameter(target: &Target, request: &ChatRequest, complaint: &str) -> Option<String> {
     let words: Vec<&str> = complaint.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
     let ignored = target.model.ignores(request);
     let mut sent = request.parameters.keys().filter(|name| !ignored.contains(name));
-    sent.find(|name| words.contains(&name.as_str())).cloned()
+    // Each protocol has its own words for the effort.
+    let names_effort =
+        ["effort", "thinking", "Thinking", "thinking_level"].iter().any(|it| words.contains(it));
+    let is_named = |name: &str| match name {
+        "reasoning_effort" if names_effort => true,
+        name => words.contains(&name.rsplit('.').next().unwrap_or(name)),
+    };
+    sent.find(|name| is_named(name)).cloned()
 }

@@ -1,6 +1,8 @@
 //! Reads what a turn's prompt needs from memory and the database, and hands it to `prompt`.
 
-use damda_core::{ChatRequest, Conversation, Message, OwnerId, Part, Role, Status};
+use std::sync::Arc;
+
+use damda_core::{ChatModel, ChatRequest, Conversation, Message, OwnerId, Part, Role, Status};
 use damda_media::Media;
 use damda_store::{Page, Rewind};
 
@@ -10,7 +12,7 @@ use crate::attachments::{Admitted, FileHolds, Fitter};
 use crate::error::{Result, TurnError};
 use crate::prompt::{Newest, Past, PromptBuilder, ToolLoop};
 use crate::report::Report;
-use crate::request::{Task, TurnMode, TurnRequest};
+use crate::request::{Continuation, Task, TurnMode, TurnRequest};
 use crate::target::Target;
 use crate::usage::Payer;
 
@@ -51,6 +53,20 @@ impl<'a> TurnContext<'a> {
         Self { runner, request, owner, payer, mode: TurnMode::Stateless, media, holds: None }
     }
 
+    /// Whether the prompt is the caller's messages, and nothing of memory's.
+    pub(super) fn is_as_sent(self) -> bool {
+        self.mode == TurnMode::Stateless || self.request.continuation == Continuation::MatchedAsSent
+    }
+
+    /// A window that is only guessed makes room for what was sent, and the provider has the last word.
+    pub(super) async fn target(self, model: &Arc<dyn ChatModel>) -> Target {
+        let mut target = Target::discover(&self.request.models, model).await;
+        if target.profile.is_window_guessed {
+            target.widen_for(self.request.text_tokens());
+        }
+        target
+    }
+
     pub(super) fn fitter(self, target: &'a Target) -> Fitter<'a> {
         Fitter {
             attachments: &self.runner.attachments,
@@ -87,7 +103,7 @@ impl<'a> TurnContext<'a> {
     ) -> Result<Newest> {
         let fitter = self.fitter(target);
         let builder = self.builder(target, &fitter);
-        let is_stateful = self.mode == TurnMode::Stateful;
+        let is_stateful = !self.is_as_sent();
         let today = is_stateful.then(|| self.runner.today());
         let newest = builder.newest(admitted, today, report).await?;
         report.trail.describer = target.describer().map(|model| model.name().to_owned());
@@ -109,14 +125,14 @@ impl<'a> TurnContext<'a> {
     ) -> Result<ChatRequest> {
         let fitter = self.fitter(target);
         let builder = self.builder(target, &fitter);
-        if self.mode == TurnMode::Stateless {
+        if self.is_as_sent() {
             let mut request = builder.stateless(admitted, newest, report).await?;
             let asked = admitted.messages.iter().rfind(|message| message.role == Role::User);
             let question = &asked.map(Message::text).unwrap_or_default();
             let long_files = LongFiles {
                 runner: self.runner,
                 fitter,
-                mode: self.mode,
+                mode: TurnMode::Stateless,
                 target,
                 conversation,
                 admitted,

@@ -9,7 +9,7 @@ use super::runner::TurnRunner;
 use crate::error::Result;
 use crate::listener::Listener;
 use crate::report::Report;
-use crate::request::{TurnMode, TurnRequest};
+use crate::request::{Continuation, TurnMode, TurnRequest};
 use crate::target::Target;
 
 impl TurnRunner {
@@ -23,13 +23,18 @@ impl TurnRunner {
         let known = self.find_conversation(&owner, request.conversation.as_deref()).await?;
         let conversation = known.unwrap_or_else(|| Conversation::new(owner.clone(), None));
         let mut target = Target::discover(&request.models, &request.models.chat).await;
+        // A prompt that would be too long can still be counted.
+        if target.profile.is_window_guessed || request.continuation == Continuation::MatchedAsSent {
+            target.widen_for(request.text_tokens());
+        }
         // The chat model is not asked for a description either.
         target.vision = target.vision.filter(|vision| vision.name() != target.profile.name);
+        let payer = self.accounting.payer(&owner, request.limit.clone());
         let turn = TurnContext {
             runner: self,
             request,
             owner: &owner,
-            payer: &self.accounting.payer(&owner, None),
+            payer: &payer,
             mode: TurnMode::Stateful,
             media: &self.attachments.dry_run_media(),
             holds: None,

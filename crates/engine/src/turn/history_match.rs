@@ -136,9 +136,6 @@ pub(super) async fn find_new<'a>(
     conversation: Option<&Conversation>,
     sent: &'a [InputMessage],
 ) -> Result<NewMessages<'a>> {
-    if sent.last().is_some_and(|last| last.role == Role::Assistant) {
-        return Err(TurnError::EndsWithReply);
-    }
     let new = |follows_seq, from: usize| NewMessages {
         messages: &sent[from..],
         follows_seq,

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use damda_core::{ContentHash, Conversation, OwnerId};
+use damda_core::{ContentHash, Conversation, ConversationId, OwnerId};
 use damda_store::{RetryKey, Store, StoreError};
 use moka::policy::EvictionPolicy;
 use moka::sync::Cache;
@@ -29,13 +29,14 @@ pub(super) async fn stored_result(
         return Ok(None);
     };
     let mut poller = Poller::new();
-    let (reply, report) = loop {
+    let (question, (reply, report)) = loop {
         match store.earlier_turn(&conversation.id, &retry.key).await? {
             Some(earlier) if earlier.fingerprint != retry.fingerprint => {
                 return Err(TurnError::RetryKeyReused);
             }
             Some(earlier) if earlier.is_alive => poller.pause().await?,
-            earlier => match earlier.and_then(|earlier| earlier.outcome) {
+            earlier => match earlier.and_then(|earlier| Some((earlier.question, earlier.outcome?)))
+            {
                 Some(outcome) => break outcome,
                 None => return Ok(None),
             },
@@ -50,10 +51,18 @@ pub(super) async fn stored_result(
     }
     let report = Report::from_stored(&report).map_err(StoreError::from)?;
     let conversation = conversation.clone();
-    Ok(Some(TurnResult { conversation, reply, files, report, is_repeat: true, maintenance: None }))
+    Ok(Some(TurnResult {
+        conversation,
+        question: Some(question),
+        reply,
+        files,
+        report,
+        is_repeat: true,
+        maintenance: None,
+    }))
 }
 
-/// The answers of stateless turns, which have no row on disk.
+/// The answers of turns that name no conversation to look for their key in.
 pub(crate) struct StatelessAnswers {
     order: ArrivalOrder,
     answers: Cache<(OwnerId, String), (ContentHash, TurnResult)>,
@@ -74,6 +83,13 @@ impl StatelessAnswers {
         Self { order: ArrivalOrder::default(), answers: answers.build() }
     }
 
+    /// Drops the answers that were stored in a conversation.
+    pub(crate) fn forget(&self, conversation: &ConversationId) {
+        let its =
+            self.answers.iter().filter(|(_, (_, answer))| answer.conversation.id == *conversation);
+        its.for_each(|(key, _)| self.answers.invalidate(&*key));
+    }
+
     pub(super) async fn once(
         &self,
         owner: &OwnerId,
@@ -85,7 +101,7 @@ impl StatelessAnswers {
         let name = (owner.clone(), key.clone());
         match self.answers.get(&name) {
             Some((first, _)) if first != *fingerprint => Err(TurnError::RetryKeyReused),
-            Some((_, answer)) => Ok(TurnResult { is_repeat: true, ..answer }),
+            Some((_, answer)) => Ok(TurnResult { is_repeat: true, maintenance: None, ..answer }),
             None => turn
                 .await
                 .inspect(|answer| self.answers.insert(name, (*fingerprint, answer.clone()))),

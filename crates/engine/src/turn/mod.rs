@@ -2,6 +2,7 @@
 
 mod attempts;
 mod context;
+mod continuation;
 mod dry_run;
 mod history_match;
 mod idempotency;

@@ -5,6 +5,7 @@ use damda_store::Interruption;
 
 use crate::error::TurnError;
 use crate::listener::Listener;
+use crate::report::Report;
 
 /// Passes a turn on to its listener, and keeps the text that was shown.
 pub(super) struct Recorder<'a> {
@@ -17,13 +18,14 @@ impl<'a> Recorder<'a> {
         Self { listener, shown: String::new() }
     }
 
-    pub(super) fn interrupted_by(self, error: &TurnError) -> Interruption {
+    pub(super) fn interrupted_by(self, error: &TurnError, report: &Report) -> Interruption {
         if error.is_refusal() {
             self.listener.notice("the message was refused, so it stays out of later prompts");
         }
         let shown = Some(self.shown).filter(|shown| !shown.trim().is_empty());
         Interruption {
             reason: error.to_string(),
+            report: Some(report.to_stored()),
             is_refused: error.is_refusal(),
             is_stopped: matches!(error, TurnError::Cancelled),
             partial_reply: shown.map(|text| Message::new(Role::Assistant, vec![Part::text(text)])),
@@ -39,6 +41,10 @@ impl Listener for Recorder<'_> {
     fn text(&mut self, piece: &str) {
         self.shown.push_str(piece);
         self.listener.text(piece);
+    }
+
+    fn reasoning(&mut self, piece: &str) {
+        self.listener.reasoning(piece);
     }
 
     fn notice(&mut self, notice: &str) {

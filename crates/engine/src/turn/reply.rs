@@ -22,6 +22,9 @@ pub(super) async fn to_message(
     let mut parts = Vec::new();
     let mut files = Vec::new();
     let mut notes = reply.notes;
+    caller.report.citations = reply.citations;
+    // Signed reasoning is needed only while a tool loop goes on.
+    let calls_tool = reply.content.iter().any(|content| content.call_id().is_some());
     for content in reply.content {
         parts.push(match content {
             Content::Text(text) | Content::Aside(text) => Part::Text { text },
@@ -29,6 +32,8 @@ pub(super) async fn to_message(
             Content::ToolResult { call_id, text, is_error } => {
                 Part::ToolResult { call_id, text, is_error }
             }
+            Content::Reasoning(text) => Part::Reasoning { text },
+            Content::Opaque { .. } if !calls_tool => continue,
             Content::Opaque { model, data } => Part::Opaque { provider: model, data },
             Content::Image { data, .. } | Content::File { data, .. } => {
                 fitter.hold(ContentHash::of(&data)).await?;
@@ -50,7 +55,7 @@ pub(super) async fn to_message(
             }
         });
     }
-    let is_unusable = |part: &Part| matches!(part, Part::Refused { .. } | Part::Opaque { .. });
+    let is_unusable = |part: &Part| matches!(part, Part::Refused { .. } | Part::Reasoning { .. });
     if let Some(Part::Refused { reason, .. }) = parts.first()
         && parts.iter().all(is_unusable)
     {

@@ -1,6 +1,6 @@
 //! What comes out of a turn.
 
-use damda_core::{Conversation, MediaRef, Message};
+use damda_core::{Conversation, MediaRef, Message, MessageId};
 use damda_media::{Fitted, FittedPart, Input, MediaError, Source};
 
 use crate::maintenance::Job;
@@ -11,6 +11,8 @@ use crate::report::Report;
 pub struct TurnResult {
     /// Where it is stored. That of a stateless turn only names the owner.
     pub conversation: Conversation,
+    /// The id of the question, if it is stored.
+    pub question: Option<MessageId>,
     /// The model's message.
     pub reply: Message,
     /// The message's files.

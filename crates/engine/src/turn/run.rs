@@ -11,12 +11,12 @@ use super::context::TurnContext;
 use super::recorder::Recorder;
 use super::result::TurnResult;
 use super::runner::TurnRunner;
-use super::{history_match, idempotency, lease};
+use super::{idempotency, lease};
 use crate::error::{Result, TurnError, unless_cancelled};
 use crate::listener::Listener;
 use crate::maintenance::{ErasureMark, Job, News};
 use crate::polling::LEASE_TTL;
-use crate::request::{Task, TurnRequest};
+use crate::request::{Continuation, Task, TurnRequest};
 use crate::target::Target;
 
 impl TurnRunner {
@@ -53,7 +53,19 @@ impl TurnRunner {
                 outcome => outcome,
             }
         });
-        let outcome = payer.paying_for(self.maintenance.while_holding(&holds, running)).await;
+        let running = payer.paying_for(self.maintenance.while_holding(&holds, running));
+        let retry =
+            request.retry_key.as_ref().filter(|_| request.continuation != Continuation::Named);
+        let outcome = self.stateless_answers.once(&owner, retry, running).await;
+        if let Ok(TurnResult { conversation, question: Some(question), is_repeat: true, .. }) =
+            &outcome
+        {
+            if self.store.message(&conversation.id, question).await?.is_none() {
+                self.stateless_answers.forget(&conversation.id);
+                return Err(StoreError::LeaseLost.into());
+            }
+            request.stored_as.get_or_init(|| (conversation.id.clone(), question.clone()));
+        }
         // It may have made a copy of an earlier file that was deleted meanwhile.
         if !outcome.as_ref().is_ok_and(|result| result.report.trail.earlier_files.is_empty()) {
             let _ = self.maintenance.follow_erasures(mark).await;
@@ -70,7 +82,6 @@ impl TurnRunner {
     ) -> Result<TurnResult> {
         let began = Instant::now();
         let TurnContext { request, owner, .. } = turn;
-        let label = request.conversation.as_deref();
 
         // Find what is new.
         let repeating =
@@ -78,26 +89,29 @@ impl TurnRunner {
         if let Some(result) = unless_cancelled(cancel, repeating).await? {
             return Ok(result);
         }
-        let new = history_match::find_new(&self.store, known.as_ref(), &request.messages).await?;
+        let place = Box::pin(turn.find_place(known)).await?;
 
         // Take the files in, and store the question before a model sees it.
         let mut recorder = Recorder::new(listener);
         let mut attempts = Attempts::new(turn, &mut recorder);
-        let first = unless_cancelled(cancel, attempts.admit(new.messages)).await?;
+        let first = unless_cancelled(cancel, attempts.admit(&place.messages)).await?;
         let mut messages = attempts.store_originals(&first).await?;
-        messages[0].is_interrupted = new.begins_with_partial_reply;
-        let conversation = match known {
+        messages.drain(..place.stored);
+        messages[0].is_interrupted = place.begins_with_partial_reply;
+        let conversation = match place.conversation {
             Some(conversation) => conversation,
-            None => self.store.ensure_conversation(owner, label).await?,
+            None => self.store.ensure_conversation(owner, place.label).await?,
         };
         let news = News::in_messages(&messages);
+        let question = messages.last().ok_or(TurnError::Empty)?.id.clone();
         let new_turn = NewTurn {
             messages,
-            follows_seq: request.replaces_seq.map(|seq| seq - 1).or(new.follows_seq),
+            follows_seq: request.replaces_seq.map(|seq| seq - 1).or(place.follows_seq),
             is_edit: request.replaces_seq.is_some(),
             retry_key: request.retry_key.clone(),
         };
         let accepted = self.store.accept_turn(&conversation.id, new_turn, LEASE_TTL).await?;
+        request.stored_as.get_or_init(|| (conversation.id.clone(), question.clone()));
 
         // Wait for earlier turns, ask, and store the reply.
         let answering = async {
@@ -106,14 +120,24 @@ impl TurnRunner {
             let asking = attempts.run(conversation, lease.rewind.as_ref(), first);
             let asking = lease::while_held(&self.store, &lease, asking);
             let (mut result, target) = unless_cancelled(cancel, asking).await?;
+            result.question = Some(question);
             result.report.time("total", began);
             self.finish(turn, &lease, result, target, news).await
         };
         let outcome = answering.await;
         if let Err(error) = &outcome {
+            let report = attempts.into_report();
             // If this fails too, the lease lapses and the next turn does it.
-            let _ = self.store.fail_turn(&accepted.turn, recorder.interrupted_by(error)).await;
+            let _ =
+                self.store.fail_turn(&accepted.turn, recorder.interrupted_by(error, &report)).await;
             self.accounting.flush().await;
+        }
+        if let (Ok(TurnResult { conversation, reply, .. }), Some(hash)) = (&outcome, place.hash) {
+            // If this fails, the next turn starts a new conversation from the history that it sends.
+            let _ = self
+                .store
+                .set_history_hash(&conversation.id, &reply.id, hash.with_reply(reply).0)
+                .await;
         }
         outcome
     }
@@ -137,6 +161,10 @@ impl TurnRunner {
             for file in &result.files {
                 self.memory.set_attachment_text(turn.owner, file.media.hash, words).await?;
             }
+        }
+        // No summary is paid for while the caller sends all of the history.
+        if turn.request.continuation == Continuation::MatchedAsSent {
+            return Ok(result);
         }
         result.maintenance = Some(Job {
             conversation: result.conversation.clone(),

@@ -15,7 +15,7 @@ pub(crate) fn estimate_tokens(contents: &[Content], profile: &ModelProfile) -> u
         }
         Content::Image { .. } => profile.image_tokens,
         Content::File { tokens, .. } => *tokens,
-        Content::Opaque { .. } => 0,
+        Content::Reasoning(_) | Content::Opaque { .. } => 0,
     });
     each.fold(TOKENS_PER_MESSAGE, u32::saturating_add)
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use damda_store::{KeyLimits, OwnerName, QuotaLimits, Spender, Store, StoreError};
+use damda_store::{KeySettings, OwnerName, QuotaLimits, Spender, Store, StoreError};
 use moka::sync::Cache;
 
 use crate::error::Exceeded;
@@ -41,7 +41,7 @@ impl Allowance {
 pub(super) struct Limits {
     store: Arc<Store>,
     configured: QuotaLimits,
-    by_key: Cache<String, KeyLimits>,
+    by_key: Cache<String, KeySettings>,
 }
 
 impl Limits {
@@ -50,16 +50,16 @@ impl Limits {
         Self { store, configured, by_key }
     }
 
-    pub(super) fn update(&self, key: &str, limits: KeyLimits) {
+    pub(super) fn update(&self, key: &str, limits: KeySettings) {
         self.by_key.insert(key.to_owned(), limits);
     }
 
-    async fn of_key(&self, key: Option<&str>) -> Result<KeyLimits, StoreError> {
-        let Some(key) = key else { return Ok(KeyLimits::default()) };
+    async fn of_key(&self, key: Option<&str>) -> Result<KeySettings, StoreError> {
+        let Some(key) = key else { return Ok(KeySettings::default()) };
         if let Some(limits) = self.by_key.get(key) {
             return Ok(limits);
         }
-        let limits = self.store.key_limits(key).await?.unwrap_or_default();
+        let limits = self.store.key_settings(key).await?.unwrap_or_default();
         self.update(key, limits);
         Ok(limits)
     }

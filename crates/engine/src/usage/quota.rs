@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use damda_core::{ContentHash, Prices, TurnId, Usage};
 use damda_store::{
-    Amount, KeyLimits, OwnerName, QuotaLimits, Reservation, Room, SharedCache, Spender, Store,
+    Amount, KeySettings, OwnerName, QuotaLimits, Reservation, Room, SharedCache, Spender, Store,
     StoreError,
 };
 use governor::clock::Clock;
@@ -101,7 +101,7 @@ impl Quotas {
     }
 
     /// Takes a key's limits as they have just been read.
-    pub fn update_limits(&self, key: &str, limits: KeyLimits) {
+    pub fn update_limits(&self, key: &str, limits: KeySettings) {
         self.limits.update(key, limits);
     }
 
@@ -197,7 +197,10 @@ fn used_up(allowance: &Allowance, used: Amount) -> Exceeded {
 }
 
 fn amount(usage: Usage, prices: Prices) -> Amount {
-    Amount { tokens: usage.total_tokens.into(), cost_usd: prices.cost(usage) }
+    Amount {
+        tokens: usage.total_tokens.into(),
+        cost_usd: usage.cost_usd(Some(prices)).unwrap_or(0.0),
+    }
 }
 
 impl DailyLimit {

@@ -59,15 +59,16 @@ pub async fn spending(
         let model = calls.model;
         let usage = calls.usage;
         let (row, prices) = rows.entry((day, person.clone(), model.clone())).or_insert_with(|| {
-            let prices = prices(&model);
-            (Spent { day, person, model, ..Spent::default() }, prices)
+            // A call with a long prompt has its cost recorded, and these tokens are many calls'.
+            let prices = prices(&model).map(|prices| prices.for_prompt(0));
+            (Spent { day, person, model, cost_usd: Some(0.0), ..Spent::default() }, prices)
         });
         row.calls += calls.count;
         row.prompt_tokens += u64::from(usage.prompt_tokens);
         row.cached_tokens += u64::from(usage.cached_tokens);
         row.completion_tokens += u64::from(usage.completion_tokens);
         row.total_tokens = row.prompt_tokens + row.completion_tokens;
-        row.cost_usd = prices.map(|prices| row.cost_usd.unwrap_or(0.0) + prices.cost(usage));
+        row.cost_usd = row.cost_usd.zip(usage.cost_usd(*prices)).map(|(sum, cost)| sum + cost);
     }
     Ok(rows.into_values().map(|(row, _)| row).collect())
 }

@@ -110,6 +110,7 @@ impl Model {
             input = self.llama.tokens.row(token as usize);
         }
         Ok(Reply {
+            citations: Vec::new(),
             content: vec![Content::Text(text)],
             usage: Some(Usage::new(prompt_tokens as u32, tokens.len() as u32, 0)),
             finish,

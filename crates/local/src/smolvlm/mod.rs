@@ -9,7 +9,7 @@ mod vision;
 
 use async_trait::async_trait;
 use damda_core::{
-    Accepts, ChatModel, ChatRequest, ModelError, ModelProfile, Prices, Reply, TextSink,
+    Accepts, ChatModel, ChatRequest, ModelError, ModelProfile, Piece, Prices, Reply, TextSink,
 };
 
 use crate::Hub;
@@ -34,6 +34,7 @@ impl LocalChat {
             accepts.image = None;
         }
         let profile = ModelProfile {
+            is_window_guessed: false,
             name: format!("local/{repo}"),
             context_tokens: 8192,
             image_tokens: 67,
@@ -85,7 +86,7 @@ impl ChatModel for LocalChat {
         let forwarding = async {
             while let Some(piece) = written.recv().await {
                 if let Some(on_text) = &mut on_text {
-                    on_text(&piece);
+                    on_text(Piece::Text(&piece));
                 }
             }
         };

@@ -67,7 +67,10 @@ pub(super) fn render(request: &ChatRequest, format: Format) -> Vec<Span> {
                 | Content::ToolCall { arguments: text, .. } => {
                     texts.push(text.as_str());
                 }
-                Content::Aside(_) | Content::File { .. } | Content::Opaque { .. } => {}
+                Content::Aside(_)
+                | Content::Reasoning(_)
+                | Content::File { .. }
+                | Content::Opaque { .. } => {}
             }
         }
         let speaker = if message.speaker == Speaker::User { "User" } else { "Assistant" };

@@ -99,7 +99,11 @@ async fn smolvlm_matches_transformers_with_and_without_a_picture() {
             ..ChatRequest::default()
         };
         let mut streamed = String::new();
-        let mut show = |piece: &str| streamed.push_str(piece);
+        let mut show = |piece: damda_core::Piece<'_>| {
+            if let damda_core::Piece::Text(text) = piece {
+                streamed.push_str(text)
+            }
+        };
         let reply = model.complete(request, Some(&mut show)).await.unwrap();
         assert_eq!(reply.usage.unwrap().prompt_tokens, case["prompt_tokens"]);
         assert_eq!(reply.text(), case["text"]);

@@ -5,9 +5,12 @@ use damda_core::{Accepts, Kind, Limits, ModelProfile};
 use super::table;
 use super::types::{Abilities, Modality};
 use crate::kind::ProviderKind;
+use crate::preset::Preset;
 
 /// The window that is assumed for a model which no source describes.
 const DEFAULT_CONTEXT_TOKENS: u32 = 32_000;
+/// Ollama reserves memory for the whole window, so a larger one has to be chosen by the user.
+const MAX_UNCHOSEN_TOKENS: u32 = 32_768;
 /// A picture of 1568 pixels typically costs this much.
 const DEFAULT_IMAGE_TOKENS: u32 = 1600;
 /// The formats that are assumed for a modality when the provider's limits name none.
@@ -27,6 +30,10 @@ pub struct ModelSpec {
     pub model: String,
     /// The provider's kind, or `None` for an embedded model.
     pub kind: Option<ProviderKind>,
+    /// The provider's service, if it is a known one.
+    pub preset: Option<&'static Preset>,
+    /// The window that the user has chosen for all of the server's models.
+    pub server_context_tokens: Option<u32>,
     /// What the configuration says.
     pub configured: Abilities,
     /// The provider's limits on files.
@@ -48,14 +55,26 @@ impl ModelSpec {
     }
 
     pub(crate) fn resolve(&self, discovered: &Abilities) -> ResolvedModel {
-        let built_in = self.kind.map(|kind| table::look_up(kind, &self.model)).unwrap_or_default();
-        let mut abilities = self.configured.clone().or(discovered).or(&built_in);
+        let service = self.preset.map(|preset| preset.name.as_str());
+        let service = service.or(self.kind.map(ProviderKind::name)).unwrap_or_default();
+        let mut abilities =
+            self.configured.clone().or(discovered).or(&table::listed(service, &self.model));
+        let chosen = match abilities.largest_context_tokens {
+            Some(most) => Some(most.min(self.server_context_tokens.unwrap_or(MAX_UNCHOSEN_TOKENS))),
+            None => self.server_context_tokens,
+        };
+        abilities.context_tokens = abilities.context_tokens.or(chosen);
+        // Ollama is told the window, so there a guess comes true.
+        let is_window_guessed = abilities.context_tokens.is_none()
+            && self.kind.is_some_and(|kind| kind != ProviderKind::Ollama);
+        let mut abilities = abilities.or(&table::usual(service, &self.model));
         let context_tokens = *abilities.context_tokens.get_or_insert(DEFAULT_CONTEXT_TOKENS);
         // The cap stops a guessed cost from keeping every picture out of a small window.
         let guessed_image_tokens = DEFAULT_IMAGE_TOKENS.min(context_tokens / 3);
         let profile = ModelProfile {
             name: self.name.clone(),
             context_tokens,
+            is_window_guessed,
             image_tokens: abilities.image_tokens.unwrap_or(guessed_image_tokens),
             accepts: self.accepts(abilities.input.as_deref(), context_tokens),
             prices: abilities.prices,
@@ -92,6 +111,8 @@ mod tests {
             name: "anthropic/claude-sonnet-5-5".into(),
             model: "claude-sonnet-5-5".into(),
             kind: Some(ProviderKind::Anthropic),
+            preset: None,
+            server_context_tokens: None,
             configured: Abilities { context_tokens: Some(9000), ..Abilities::default() },
             limits: Accepts::default(),
             changes: Accepts::default(),

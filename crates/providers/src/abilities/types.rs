@@ -16,6 +16,7 @@ pub enum Modality {
     /// Video.
     Video,
     /// PDF files.
+    #[serde(alias = "file")]
     Pdf,
 }
 
@@ -25,6 +26,8 @@ pub enum Modality {
 pub struct Abilities {
     /// The size of the context window.
     pub context_tokens: Option<u32>,
+    /// The largest window, on a server that lets each request choose one.
+    pub largest_context_tokens: Option<u32>,
     /// The length of the longest reply.
     pub max_output_tokens: Option<u32>,
     /// The kinds of input that the model accepts.
@@ -42,6 +45,7 @@ impl Abilities {
     pub(super) fn or(self, next: &Self) -> Self {
         Self {
             context_tokens: self.context_tokens.or(next.context_tokens),
+            largest_context_tokens: self.largest_context_tokens.or(next.largest_context_tokens),
             max_output_tokens: self.max_output_tokens.or(next.max_output_tokens),
             input: self.input.or_else(|| next.input.clone()),
             image_tokens: self.image_tokens.or(next.image_tokens),

@@ -64,7 +64,34 @@ const SCHEMA: &[&str] = &[
 ];
 const FILES: &[&str] =
     &["image", "multimodal", "vision", "audio", "video", "pdf", "document", "content[]"];
+/// A model that takes no pictures at all is refused in these words.
+const TEXT_ONLY: &[&str] = &[
+    "content must be a string",
+    "unknown variant `image_url`",
+    "support image input",
+    "support images",
+    "support vision",
+    "support multimodal",
+    "image input is not",
+    "image inputs are not",
+    "image_url is only supported",
+    "not a multimodal model",
+];
+const RATE_LIMIT: &[&str] = &[
+    "rate_limit",
+    "rate limit",
+    "rate-limit",
+    "throttl",
+    "too many requests",
+    "resource_exhausted",
+];
 const PERMANENT: &[&str] = &["invalid", "validation", "policy"];
+
+/// Whether a refusal of files says that the model takes no pictures, and not that one was faulty.
+pub(crate) fn says_text_only(error: &ModelError) -> bool {
+    let message = error.to_string().to_lowercase();
+    TEXT_ONLY.iter().any(|phrase| message.contains(phrase))
+}
 
 /// What a request held, which narrows down what its rejection can mean.
 #[derive(Clone, Copy)]
@@ -97,7 +124,7 @@ pub(super) fn classify_response(
     let reported = ReportedError {
         status: status.as_u16(),
         happened: &happened,
-        detail: parsed.message(),
+        detail: &parsed.message(),
         full_text: format!("{} {body}", aws_error_type.unwrap_or_default()).to_lowercase(),
     };
     let retry_after = retry_after(headers, &parsed);
@@ -115,12 +142,15 @@ pub(crate) fn classify_error_event(
     facts: RequestFacts<'_>,
 ) -> ModelError {
     let full_text = event.to_string().to_lowercase();
-    let is_permanent = PERMANENT.iter().any(|phrase| full_text.contains(phrase));
+    let inferred = [(RATE_LIMIT, 429), (PERMANENT, 400)]
+        .into_iter()
+        .find(|(phrases, _)| phrases.iter().any(|phrase| full_text.contains(phrase)))
+        .map_or(503, |(_, status)| status);
     let parsed = ErrorBody::parse(event);
     let reported = ReportedError {
-        status: parsed.status().unwrap_or(if is_permanent { 400 } else { 503 }),
+        status: parsed.status().unwrap_or(inferred),
         happened: "broke off its answer",
-        detail: parsed.message(),
+        detail: &parsed.message(),
         full_text,
     };
     classify(messages, reported, facts)
@@ -146,6 +176,7 @@ fn classify(
     }
     let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| full_text.contains(phrase));
     let model_table = format!("[models.\"{}\"]", messages.settings.qualified_name(facts.model));
+    let name_inputs = || format!("say what the model takes with `input` in {model_table}");
     // Some servers answer 500 or 501 to input that they cannot take.
     let may_be_invalid = matches!(status, 400 | 415 | 422 | 500 | 501);
     let (kind, remedy) = match status {
@@ -160,6 +191,8 @@ fn classify(
             return messages.error(ContextOverflow, "found the prompt too long", detail, &remedy);
         }
         ..500 if mentions(POLICY) => return messages.content_policy(detail),
+        // OpenRouter answers 404 when none of a model's hosts takes pictures.
+        _ if facts.has_files && mentions(TEXT_ONLY) => (FilesRefused, name_inputs()),
         403 => (Rejected, "check that the credentials for {table} may use this model".into()),
         404 if messages.settings.kind == ProviderKind::Ollama => {
             (Rejected, format!("run `ollama pull {}`", facts.model))
@@ -170,9 +203,7 @@ fn classify(
         _ if may_be_invalid && facts.has_schema && mentions(SCHEMA) => {
             (SchemaRefused, "name a model that takes a schema".into())
         }
-        _ if may_be_invalid && facts.has_files && mentions(FILES) => {
-            (FilesRefused, format!("say what the model takes with `input` in {model_table}"))
-        }
+        _ if may_be_invalid && facts.has_files && mentions(FILES) => (FilesRefused, name_inputs()),
         500 | 502.. => (Unavailable, "try again later".into()),
         _ => (Rejected, "check the model's name and its settings".into()),
     };
@@ -221,6 +252,17 @@ mod tests {
             (OpenAiCompatible, 500, nested("server_error", "image input is not supported")),
             (OpenAiCompatible, 404, json!({"detail": "Not Found"})),
             (OpenAiCompatible, 422, json!({"detail": [{"msg": "extra"}], "message": "Invalid"})),
+            (
+                OpenAiCompatible,
+                422,
+                json!({"message": {"detail": [{"loc": ["body", "seed"], "msg": "Extra"}]}}),
+            ),
+            (
+                OpenAiCompatible,
+                400,
+                json!({"error": {"message": "Provider returned error", "metadata": {"raw": nested("invalid", "No such tool").to_string()}}}),
+            ),
+            (OpenAiCompatible, 400, nested("invalid", "messages[0].content must be a string")),
             (OpenAiCompatible, 502, Value::Null),
             (Deepgram, 402, json!({"err_code": "ASR_PAYMENT_REQUIRED", "err_msg": "No credit"})),
         ];
@@ -239,6 +281,10 @@ mod tests {
         let cases = [
             (Anthropic, json!({"error": {"type": "overloaded_error", "message": "Overloaded"}})),
             (OpenAi, json!({"type": "error", "code": "invalid_prompt", "message": "Bad prompt"})),
+            (
+                OpenAi,
+                json!({"error": {"code": "rate_limit_exceeded", "type": "invalid_request_error"}}),
+            ),
             (Gemini, json!({"error": {"code": 429, "message": "Slow down"}})),
             (
                 Bedrock,

@@ -12,11 +12,11 @@ use tokio::sync::OnceCell;
 use tokio::time::{Instant, timeout_at};
 use url::{Host, Url};
 
-use super::aws::Signer;
 use super::classify::{RequestFacts, classify_response};
+use super::cloud::Signer;
 use super::failure::{Failure, cause_without_url};
 use super::messages::ErrorMessages;
-use super::request::{Body, Request};
+use super::request::{Body, Request, percent_encode};
 use super::retry::with_retries;
 use super::settings::ProviderSettings;
 use crate::kind::ProviderKind;
@@ -89,9 +89,9 @@ impl Endpoint {
         let mut request = self.build(connection, request).map_err(unreachable)?;
         if let Some(signer) = &connection.signer {
             signer.sign(&mut request).await.map_err(|detail| {
-                let remedy = "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, AWS_PROFILE, or \
-                              AWS_BEARER_TOKEN_BEDROCK";
-                messages.error(Unauthorized, "has no usable AWS credentials", &detail, remedy)
+                let cloud = if self.kind() == ProviderKind::Vertex { "Google" } else { "AWS" };
+                let happened = format!("has no usable {cloud} credentials");
+                messages.error(Unauthorized, &happened, &detail, signer.remedy())
             })?;
         }
         let response = connection.client.execute(request).await.map_err(unreachable)?;
@@ -141,14 +141,28 @@ impl Endpoint {
         let mut signer = None;
         let must_sign = settings.api_key().is_none();
         if settings.kind == ProviderKind::Bedrock && (settings.base_url.is_none() || must_sign) {
-            let region = settings.aws.region().await.map_err(|detail| {
+            let region = settings.cloud.aws_region().await.map_err(|detail| {
                 let remedy = "set AWS_REGION, or region in {table}";
                 messages.error(Rejected, "has no usable region", &detail, remedy)
             })?;
             default_url = Some(format!("https://bedrock-runtime.{region}.amazonaws.com"));
-            signer = must_sign.then(|| Signer::new(&settings.aws, &region));
+            signer = must_sign.then(|| Signer::for_bedrock(&settings.cloud, &region));
         }
-        let base_url = settings.base_url.clone().or_else(|| Url::parse(&default_url?).ok());
+        let mut base_url = settings.base_url.clone().or_else(|| Url::parse(&default_url?).ok());
+        if settings.kind == ProviderKind::Vertex {
+            base_url = self.vertex_url(base_url).await?;
+            if must_sign {
+                signer = Some(Signer::for_vertex(&settings.cloud).await.map_err(|detail| {
+                    let remedy = "check the file that GOOGLE_APPLICATION_CREDENTIALS names";
+                    messages.error(
+                        Unauthorized,
+                        "has no usable Google credentials",
+                        &detail,
+                        remedy,
+                    )
+                })?);
+            }
+        }
         let base_url =
             base_url.ok_or_else(|| messages.unsupported("be found", "set base_url in {table}"))?;
         let client = build_client(&base_url, settings.silence).map_err(|error| {
@@ -157,6 +171,33 @@ impl Endpoint {
             messages.error(Rejected, "cannot be reached over HTTPS", &detail, remedy)
         })?;
         Ok(Connection { client, base_url, signer })
+    }
+
+    /// The address below which the publishers' models are. An API key needs no project.
+    async fn vertex_url(&self, origin: Option<Url>) -> Result<Option<Url>, ModelError> {
+        let cloud = &self.settings.cloud;
+        let lacks = |what: &str, remedy| {
+            self.messages().error(Rejected, &format!("has no usable {what}"), "", remedy)
+        };
+        let location = cloud.google_location().ok_or_else(|| {
+            lacks("region", "correct GOOGLE_CLOUD_LOCATION, or region in {table}")
+        })?;
+        let place = match cloud.google_project().await {
+            Some(project) => format!("/projects/{}/locations/{location}", percent_encode(&project)),
+            None if self.settings.api_key().is_some() => String::new(),
+            None => {
+                return Err(lacks("project", "set GOOGLE_CLOUD_PROJECT, or project in {table}"));
+            }
+        };
+        let host = match location {
+            "global" => "aiplatform".into(),
+            "us" | "eu" => format!("aiplatform.{location}.rep"),
+            region => format!("{region}-aiplatform"),
+        };
+        let origin = origin.or_else(|| Url::parse(&format!("https://{host}.googleapis.com")).ok());
+        Ok(origin.map(|origin| {
+            join_url(&origin, ProviderKind::Vertex, &format!("v1{place}/publishers"))
+        }))
     }
 
     fn build(
@@ -184,7 +225,7 @@ impl Endpoint {
         for &(name, value) in &request.headers {
             builder = builder.header(name, value);
         }
-        builder.build()
+        builder.headers(self.settings.headers.0.clone()).build()
     }
 }
 
@@ -204,6 +245,11 @@ fn join_url(base_url: &Url, kind: ProviderKind, path: &str) -> Url {
     if !matches!(kind, ProviderKind::OpenAi | ProviderKind::OpenAiCompatible) {
         base = base.trim_end_matches("/v1").trim_end_matches("/v1beta");
     }
+    // Vertex AI has the Gemini API's routes under Google's name as a publisher.
+    let path = match path.strip_prefix("v1beta/").filter(|_| kind == ProviderKind::Vertex) {
+        Some(route) => &format!("google/{route}"),
+        None => path,
+    };
     let mut url = base_url.clone();
     url.set_path(&format!("{base}/{path}"));
     if !query.is_empty() {

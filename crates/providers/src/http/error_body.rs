@@ -13,13 +13,13 @@ pub(crate) struct ErrorBody {
     #[serde(deserialize_with = "if_readable")]
     error: Option<ErrorField>,
     #[serde(deserialize_with = "if_readable")]
-    message: Option<String>,
+    message: Option<Explanation>,
     /// Some AWS services capitalize the name.
     #[serde(rename = "Message", deserialize_with = "if_readable")]
     aws_message: Option<String>,
     /// Servers that are built on FastAPI use this name.
     #[serde(deserialize_with = "if_readable")]
-    detail: Option<String>,
+    detail: Option<Explanation>,
     /// Deepgram uses this name.
     #[serde(deserialize_with = "if_readable")]
     err_msg: Option<String>,
@@ -32,6 +32,42 @@ enum ErrorField {
     Object(ErrorObject),
 }
 
+/// A sentence, or the list of faults that Pydantic found, which Mistral wraps in an object.
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Explanation {
+    Text(String),
+    Faults(Vec<Fault>),
+    Wrapped { detail: Vec<Fault> },
+}
+
+#[derive(Deserialize)]
+struct Fault {
+    #[serde(default)]
+    loc: Vec<Value>,
+    msg: String,
+}
+
+impl Explanation {
+    fn text(&self) -> String {
+        let faults = match self {
+            Self::Text(text) => return text.clone(),
+            Self::Faults(faults) | Self::Wrapped { detail: faults } => faults,
+        };
+        let each = faults.iter().map(|Fault { loc, msg }| {
+            let place: Vec<_> = loc.iter().map(|step| step.to_string().replace('"', "")).collect();
+            if place.is_empty() { msg.clone() } else { format!("{}: {msg}", place.join(".")) }
+        });
+        each.collect::<Vec<_>>().join("; ")
+    }
+}
+
+/// OpenRouter's own message says only that the model's host failed.
+#[derive(Deserialize)]
+struct Upstream {
+    raw: Value,
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct ErrorObject {
@@ -42,6 +78,8 @@ struct ErrorObject {
     code: Option<u16>,
     #[serde(deserialize_with = "if_readable")]
     details: Option<Vec<GoogleDetail>>,
+    #[serde(deserialize_with = "if_readable")]
+    metadata: Option<Upstream>,
 }
 
 #[derive(Deserialize)]
@@ -52,18 +90,27 @@ struct GoogleDetail {
 
 impl ErrorBody {
     pub(crate) fn parse(body: &Value) -> Self {
-        json::parse(body).unwrap_or_default()
+        // Google wraps the error of a streaming route in a list.
+        json::parse(body.get(0).unwrap_or(body)).unwrap_or_default()
     }
 
     /// Returns the provider's explanation, which may be empty.
-    pub(crate) fn message(&self) -> &str {
+    pub(crate) fn message(&self) -> String {
         let inner = match &self.error {
-            Some(ErrorField::Text(text)) => Some(text),
-            Some(ErrorField::Object(error)) => error.message.as_ref(),
+            Some(ErrorField::Text(text)) => Some(text.clone()),
+            Some(ErrorField::Object(error)) => error.message.clone(),
             None => None,
         };
-        let outer = [&self.message, &self.aws_message, &self.detail, &self.err_msg];
-        inner.or(outer.into_iter().flatten().next()).map_or("", String::as_str)
+        let explained = self.message.as_ref().or(self.detail.as_ref()).map(Explanation::text);
+        let message = inner.or(explained).or(self.aws_message.clone()).or(self.err_msg.clone());
+        let upstream =
+            self.object().and_then(|error| error.metadata.as_ref()).map(|Upstream { raw }| {
+                let Value::String(text) = raw else { return Self::parse(raw).message() };
+                serde_json::from_str(text)
+                    .map_or_else(|_| text.clone(), |raw| Self::parse(&raw).message())
+            });
+        let parts = message.into_iter().chain(upstream).filter(|part| !part.is_empty());
+        parts.collect::<Vec<_>>().join(": ")
     }
 
     pub(super) fn status(&self) -> Option<u16> {

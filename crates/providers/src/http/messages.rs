@@ -10,8 +10,8 @@ use crate::json::Malformed;
 use crate::kind::ProviderKind;
 
 const MAX_DETAIL_CHARS: usize = 300;
-/// A longer value in the base URL's query is taken to be a key.
-const MAX_PUBLIC_QUERY_BYTES: usize = 12;
+/// A longer value in a header or in the base URL's query is taken to be a key.
+const MAX_PUBLIC_BYTES: usize = 12;
 
 #[derive(Clone, Copy)]
 pub(crate) struct ErrorMessages<'a> {
@@ -44,9 +44,12 @@ impl ErrorMessages<'_> {
         let mut secrets: Vec<String> = Vec::new();
         secrets.extend(self.settings.api_key().map(|key| key.expose().to_owned()));
         secrets.extend(url.and_then(Url::password).map(str::to_owned));
-        secrets.extend(self.settings.aws.secrets().map(str::to_owned));
+        secrets.extend(self.settings.cloud.secrets().map(str::to_owned));
+        let headers = self.settings.headers.0.values().filter_map(|value| value.to_str().ok());
+        let words = headers.flat_map(str::split_whitespace);
+        secrets.extend(words.filter(|word| word.len() > MAX_PUBLIC_BYTES).map(str::to_owned));
         let query = url.into_iter().flat_map(Url::query_pairs).map(|(_, value)| value.into_owned());
-        secrets.extend(query.filter(|value| value.len() > MAX_PUBLIC_QUERY_BYTES));
+        secrets.extend(query.filter(|value| value.len() > MAX_PUBLIC_BYTES));
 
         let mut detail = detail.split_whitespace().collect::<Vec<_>>().join(" ");
         for secret in secrets {
@@ -116,7 +119,8 @@ impl ErrorMessages<'_> {
     /// The provider's own text is left out, because it often quotes part of the key.
     pub(super) fn unauthorized(self) -> ModelError {
         let kind = self.settings.kind;
-        let variable = kind.key_variables().first();
+        let own = self.settings.preset.and_then(|preset| preset.key_variables.first());
+        let variable = own.map(String::as_str).or(kind.key_variables().first().copied());
         let variable = variable.map(|name| format!("in {name}, or ")).unwrap_or_default();
         let remedy = format!("set a valid one {variable}with api_key_env or api_key in {{table}}");
         match self.settings.api_key() {
@@ -126,6 +130,12 @@ impl ErrorMessages<'_> {
                 "did not accept the AWS credentials",
                 "",
                 "renew them, and check the region and this machine's clock",
+            ),
+            None if kind == ProviderKind::Vertex => self.error(
+                Unauthorized,
+                "did not accept the Google credentials",
+                "",
+                "renew them, and check the project and this machine's clock",
             ),
             None => self.error(Unauthorized, "needs an API key", "", &remedy),
         }
@@ -150,7 +160,7 @@ mod tests {
         settings.key = Ok(Secret::new("sk-77b1"));
         settings.base_url =
             "http://me:hunter2@localhost/v1?v=2026&token=0123456789abc".parse().ok();
-        settings.aws.variables.insert("AWS_SESSION_TOKEN".into(), "session==".into());
+        settings.cloud.variables.insert("AWS_SESSION_TOKEN".into(), "session==".into());
         let detail = "sk-77b1 hunter2\n0123456789abc  session== in 2026.";
         assert_eq!(
             ErrorMessages { settings: &settings }.sanitize(detail),

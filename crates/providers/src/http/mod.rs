@@ -1,10 +1,11 @@
 //! Sends requests to a provider. Nothing here knows what a request or a reply means.
 
-mod aws;
 mod classify;
+mod cloud;
 mod endpoint;
 mod error_body;
 mod failure;
+mod headers;
 mod messages;
 mod request;
 mod retry;
@@ -12,11 +13,12 @@ mod secret;
 mod settings;
 mod stream;
 
-pub use aws::AwsSettings;
-pub(crate) use classify::{RequestFacts, classify_error_event};
+pub(crate) use classify::{RequestFacts, classify_error_event, says_text_only};
+pub use cloud::CloudSettings;
 pub(crate) use endpoint::Endpoint;
 pub(crate) use error_body::{ErrorBody, has_error};
 pub(crate) use failure::Failure;
+pub use headers::Headers;
 pub(crate) use messages::ErrorMessages;
 pub(crate) use request::{Body, Request, percent_encode};
 pub(crate) use retry::with_retries;

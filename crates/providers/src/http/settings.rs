@@ -5,9 +5,11 @@ use std::time::Duration;
 
 use url::Url;
 
-use super::aws::AwsSettings;
+use super::cloud::CloudSettings;
+use super::headers::Headers;
 use super::secret::Secret;
 use crate::kind::ProviderKind;
+use crate::preset::Preset;
 
 /// Where a provider is, and how to authenticate with it.
 #[derive(Clone)]
@@ -21,8 +23,12 @@ pub struct ProviderSettings {
     /// Its API key. An error says why a required key is missing, and is reported when the provider
     /// is used.
     pub key: Result<Option<Secret>, String>,
-    /// The AWS settings, which only Bedrock uses.
-    pub aws: AwsSettings,
+    /// Its service, if it is a known one.
+    pub preset: Option<&'static Preset>,
+    /// The user's own headers. They take the place of Damda's.
+    pub headers: Headers,
+    /// Only Bedrock and Vertex AI use these.
+    pub cloud: CloudSettings,
     /// The longest wait for the first or the next piece of a reply.
     pub silence: Duration,
     /// How many times a request is retried after a transient failure.
@@ -39,7 +45,9 @@ impl ProviderSettings {
             kind,
             base_url: None,
             key: Ok(None),
-            aws: AwsSettings::default(),
+            preset: None,
+            headers: Headers::default(),
+            cloud: CloudSettings::default(),
             // A server on a CPU may read a long prompt for minutes before it writes a word.
             silence: Duration::from_secs(300),
             retries: 2,

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use damda_core::{
-    ChatModel, ChatRequest, Content, ModelError, ModelProfile, Reply, TextSink, Usage,
+    ChatModel, ChatRequest, Content, ModelError, ModelProfile, Piece, Reply, TextSink, Usage,
 };
 use futures_util::StreamExt;
 use reqwest::Response;
@@ -14,9 +14,11 @@ use tokio::sync::{Mutex, OnceCell};
 use tokio::time::timeout_at;
 
 use super::discovery;
-use crate::abilities::{Abilities, ModelSpec, ResolvedModel};
+use super::lessons::{Lessons, shows_text_only};
+use crate::abilities::{Abilities, Modality, ModelSpec, ResolvedModel};
 use crate::http::{Endpoint, Event, Failure, Request, RequestFacts, read_events, with_retries};
-use crate::protocols::{self, ChatApi, ReplyDecoder};
+use crate::preset::Dialect;
+use crate::protocols::{self, Addressee, ChatApi, ReplyDecoder};
 
 /// A provider that kept a turn waiting and then gave nothing is left alone for this long.
 const ASK_AGAIN_AFTER: Duration = Duration::from_secs(60);
@@ -28,7 +30,8 @@ pub(crate) struct HostedChat {
     spec: ModelSpec,
     /// What is assumed about the model until its provider has been asked.
     assumed: ResolvedModel,
-    discovered: OnceCell<ResolvedModel>,
+    discovered: OnceCell<(Abilities, ResolvedModel)>,
+    lessons: Lessons,
     /// Locked while the provider is asked. It holds the time before which it is not asked again.
     asking: Mutex<Option<Instant>>,
     has_failed: AtomicBool,
@@ -49,6 +52,7 @@ impl HostedChat {
             return Err(endpoint.messages().unsupported("chat", "name it as stt_provider instead"));
         };
         Ok(Self {
+            lessons: Lessons::new(spec.preset.map(|it| it.dialect.clone()).unwrap_or_default()),
             endpoint,
             api,
             spec,
@@ -60,7 +64,30 @@ impl HostedChat {
     }
 
     fn resolved(&self) -> &ResolvedModel {
-        self.discovered.get().unwrap_or(&self.assumed)
+        let discovered = self.discovered.get().map(|(_, resolved)| resolved);
+        self.lessons.text_only().or(discovered).unwrap_or(&self.assumed)
+    }
+
+    fn addressee<'a>(&'a self, dialect: &'a Dialect) -> Addressee<'a> {
+        let ModelSpec { name, model, .. } = &self.spec;
+        Addressee { qualified_name: name, model, abilities: &self.resolved().abilities, dialect }
+    }
+
+    /// The next command finds it in the cache too.
+    async fn learn_text_only(&self) {
+        let found = self.discovered.get().map(|(found, _)| found.clone()).unwrap_or_default();
+        let found = Abilities { input: Some(vec![Modality::Text]), ..found };
+        self.lessons.learn_text_only(|| self.spec.resolve(&found));
+        discovery::remember(&self.endpoint, &self.spec.model, found).await;
+    }
+
+    /// Records the cost where the ledger could not work it out from the built-in or configured prices.
+    fn priced(&self, usage: Usage) -> Usage {
+        let prices = self.resolved().profile.prices;
+        let reported = usage.cost_usd(None).filter(|_| self.spec.configured.prices.is_none());
+        let usual = self.assumed.profile.prices.map(|prices| prices.for_prompt(0));
+        let special = prices.filter(|prices| Some(prices.for_prompt(usage.prompt_tokens)) != usual);
+        usage.with_cost_usd(reported.or(special.map(|prices| prices.cost(usage))))
     }
 
     async fn attempt(
@@ -107,8 +134,11 @@ impl HostedChat {
             if update.is_progress {
                 deadline = self.endpoint.idle_deadline();
             }
+            if let Some(on_text) = state.on_text.as_mut().filter(|_| !update.reasoning.is_empty()) {
+                on_text(Piece::Reasoning(&update.reasoning));
+            }
             if let Some(on_text) = state.on_text.as_mut().filter(|_| !update.text.is_empty()) {
-                on_text(&update.text);
+                on_text(Piece::Text(&update.text));
                 state.has_shown_text = true;
             }
             if matches!(event, Event::Done) {
@@ -150,7 +180,7 @@ impl ChatModel for HostedChat {
             return;
         }
         match discovery::discover(&self.endpoint, &self.spec.model).await {
-            Some(found) => drop(self.discovered.set(self.spec.resolve(&found))),
+            Some(found) => drop(self.discovered.set((found.clone(), self.spec.resolve(&found)))),
             None => {
                 self.has_failed.store(true, Ordering::Relaxed);
                 *not_before = (began.elapsed() > SLOW_FAILURE).then(|| began + ASK_AGAIN_AFTER);
@@ -159,32 +189,53 @@ impl ChatModel for HostedChat {
     }
 
     fn ignores(&self, request: &ChatRequest) -> Vec<String> {
-        self.api.unsupported_options(&self.spec.model, request)
+        self.api.unsupported_options(&self.addressee(&self.lessons.dialect()), request)
     }
 
     async fn complete(
         &self,
-        request: ChatRequest,
+        mut request: ChatRequest,
         on_text: TextSink<'_>,
     ) -> Result<Reply, ModelError> {
-        let request = self.api.prepare(request, &self.spec.name);
+        let wanted = request.max_output_tokens.or(self.spec.configured.max_output_tokens);
+        let longest = self.resolved().abilities.max_output_tokens.unwrap_or(u32::MAX);
+        request.max_output_tokens = wanted.map(|tokens| tokens.min(longest));
+        let mut dialect = self.lessons.dialect();
+        let request = self.api.prepare(request, &self.addressee(&dialect));
         let facts = RequestFacts {
             model: &self.spec.model,
             has_files: request.contents().any(Content::is_file),
             has_schema: request.schema.is_some(),
         };
-        let encoded = self.api.encode(&self.spec.model, &self.resolved().abilities, &request);
-        // The request may hold large files, which need not stay in memory during the call.
-        drop(request);
-
         // The attempts run one after another. The lock only lets each of them borrow the state.
         let state =
             Mutex::new(CallState { on_text, has_shown_text: false, broken_calls: Vec::new() });
-        let attempt = || async { self.attempt(&encoded, facts, &mut *state.lock().await).await };
-        let outcome = with_retries(self.endpoint.settings().retries, attempt).await;
+        let outcome = loop {
+            let encoded = self.api.encode(&self.addressee(&dialect), &request);
+            let attempt =
+                || async { self.attempt(&encoded, facts, &mut *state.lock().await).await };
+            let error = match with_retries(self.endpoint.settings().retries, attempt).await {
+                Ok(reply) => break Ok(reply),
+                Err(error) => error,
+            };
+            if shows_text_only(&request, &error) {
+                self.learn_text_only().await;
+            }
+            let learned = self.lessons.learn_dialect(&error);
+            // Another spelling is the same request. Doing without a forced tool is the engine's choice.
+            let is_respelled =
+                learned != dialect && learned.refuses_forced_tools == dialect.refuses_forced_tools;
+            if !is_respelled || state.lock().await.has_shown_text {
+                break Err(error);
+            }
+            dialect = learned;
+        };
         let broken_calls = state.into_inner().broken_calls;
+        let broken_calls = broken_calls.into_iter().map(|usage| self.priced(usage)).collect();
         match outcome {
-            Ok(reply) => Ok(Reply { broken_calls, ..reply }),
+            Ok(reply) => {
+                Ok(Reply { broken_calls, usage: reply.usage.map(|it| self.priced(it)), ..reply })
+            }
             Err(error) => Err(error.after_broken_calls(broken_calls)),
         }
     }

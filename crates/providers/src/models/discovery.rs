@@ -16,7 +16,7 @@ use crate::protocols::{self, ModelInfoApi, ModelList};
 /// This is short because a turn is waiting, and it can go on without the answer.
 const DISCOVERY_TIMEOUT: Duration = Duration::from_secs(3);
 const LISTING_TIMEOUT: Duration = Duration::from_secs(15);
-const CACHE_LIFETIME: Duration = Duration::from_secs(3600);
+pub(super) const CACHE_LIFETIME: Duration = Duration::from_secs(3600);
 /// A smaller window is taken to be a placeholder, and is ignored.
 const MIN_CONTEXT_TOKENS: u32 = 512;
 
@@ -27,8 +27,7 @@ pub(crate) async fn list_models(endpoint: &Endpoint) -> Result<ModelList, ModelE
 
 /// Returns `None` if the provider could not be asked.
 pub(crate) async fn discover(endpoint: &Endpoint, model: &str) -> Option<Abilities> {
-    let file = cache_file(endpoint.settings(), model);
-    if let Some(file) = file.clone()
+    if let Some(file) = cache_file(endpoint.settings(), model)
         && let Ok(Some(cached)) = spawn_blocking(move || read_cache(&file)).await
     {
         return Some(cached);
@@ -36,12 +35,15 @@ pub(crate) async fn discover(endpoint: &Endpoint, model: &str) -> Option<Abiliti
     let mut found = timeout(DISCOVERY_TIMEOUT, fetch_abilities(endpoint, model)).await.ok()??;
     found.context_tokens = found.context_tokens.filter(|&tokens| tokens >= MIN_CONTEXT_TOKENS);
     found.max_output_tokens = found.max_output_tokens.filter(|&tokens| tokens > 0);
-    if let Some(file) = file {
-        let found = found.clone();
-        // If the file cannot be written, the only cost is that the provider is asked again.
-        let _ = spawn_blocking(move || write_cache(&file, &found)).await;
-    }
+    remember(endpoint, model, found.clone()).await;
     Some(found)
+}
+
+pub(super) async fn remember(endpoint: &Endpoint, model: &str, abilities: Abilities) {
+    if let Some(file) = cache_file(endpoint.settings(), model) {
+        // If the file cannot be written, the only cost is that the provider is asked again.
+        let _ = spawn_blocking(move || write_cache(&file, &abilities)).await;
+    }
 }
 
 async fn fetch_list(endpoint: &Endpoint) -> Result<ModelList, ModelError> {

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use bytes::Bytes;
 use damda_core::{
-    ChatModel, ChatRequest, Content, Finish, ModelError, ModelErrorKind, ModelProfile, Reply,
-    TextSink,
+    ChatModel, ChatRequest, Content, Finish, ModelError, ModelErrorKind, ModelProfile, Piece,
+    Reply, TextSink,
 };
 
 use crate::abilities::{Abilities, ModelSpec};
@@ -76,7 +76,7 @@ impl HostedGenerator {
             Ok(()) => {}
             // A file that came before the error is still usable.
             Err(ReplyError::Reported(error)) => {
-                reported = ErrorBody::parse(&error).message().to_owned();
+                reported = ErrorBody::parse(&error).message();
                 builder.note_unknown_finish(&reported);
             }
             Err(error) => return Err(describe(error)),
@@ -143,7 +143,7 @@ impl ChatModel for HostedGenerator {
         let body = self.endpoint.fetch(&(self.api.encode)(&call), &self.model).await?;
         let reply = self.decode(body)?;
         if let Some(on_text) = on_text {
-            on_text(&reply.text());
+            on_text(Piece::Text(&reply.text()));
         }
         Ok(reply)
     }

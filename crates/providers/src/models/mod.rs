@@ -4,6 +4,7 @@ mod chat;
 pub(crate) mod discovery;
 mod embedding;
 mod generation;
+mod lessons;
 mod transcription;
 
 pub(crate) use chat::HostedChat;

@@ -9,9 +9,10 @@ mod openai;
 mod openai_compatible;
 mod registry;
 mod shared;
+mod vertex;
 
 pub(crate) use registry::for_kind;
 pub(crate) use shared::{
-    ChatApi, EmbeddingApi, GenerationApi, GenerationCall, ModelInfoApi, ModelList, ReplyBuilder,
-    ReplyDecoder, ReplyError, TranscriptionApi,
+    Addressee, ChatApi, EmbeddingApi, GenerationApi, GenerationCall, ModelInfoApi, ModelList,
+    ReplyBuilder, ReplyDecoder, ReplyError, TranscriptionApi,
 };

@@ -1,7 +1,7 @@
 //! Maps each kind of provider to its protocol.
 
 use super::shared::Protocol;
-use super::{anthropic, bedrock, deepgram, gemini, ollama, openai, openai_compatible};
+use super::{anthropic, bedrock, deepgram, gemini, ollama, openai, openai_compatible, vertex};
 use crate::kind::ProviderKind;
 
 pub(crate) fn for_kind(kind: ProviderKind) -> &'static dyn Protocol {
@@ -10,6 +10,7 @@ pub(crate) fn for_kind(kind: ProviderKind) -> &'static dyn Protocol {
         ProviderKind::Anthropic => &anthropic::Anthropic,
         ProviderKind::OpenAi => &openai::OpenAi,
         ProviderKind::Gemini => &gemini::Gemini,
+        ProviderKind::Vertex => &vertex::Vertex,
         ProviderKind::Ollama => &ollama::Ollama,
         ProviderKind::Bedrock => &bedrock::Bedrock,
         ProviderKind::Deepgram => &deepgram::Deepgram,

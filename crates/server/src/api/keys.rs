@@ -4,7 +4,7 @@ use std::num::{NonZeroU32, NonZeroU64};
 
 use axum::extract::State;
 use axum::http::StatusCode;
-use damda_store::{Key, KeyLimits, QuotaLimits};
+use damda_store::{Key, KeySettings, QuotaLimits, Remembers};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -66,7 +66,7 @@ impl LimitChanges {
         Ok(self)
     }
 
-    fn apply(self, key: &mut KeyLimits) {
+    fn apply(self, key: &mut KeySettings) {
         key.limits = self.limits.map_or(key.limits, Into::into);
         key.user_limits = self.user_limits.map_or(key.user_limits, Into::into);
     }
@@ -82,12 +82,19 @@ pub(crate) struct KeyRow {
     revoked_at: Option<String>,
     limits: Limits,
     user_limits: Limits,
+    /// `nothing`, `conversations` or `one_person`.
+    #[schema(value_type = String)]
+    remembers: Remembers,
 }
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct KeyName {
     name: String,
+    /// Whether it keeps the conversations of requests that name none.
+    remember: Option<bool>,
+    /// The same, and all its requests without an end user are one person's.
+    personal: Option<bool>,
     /// For all use of the key together.
     limits: Option<Limits>,
     /// For each of its end users.
@@ -108,9 +115,10 @@ pub(crate) async fn list_keys(
     State(app): State<App>,
     _: Administrator,
 ) -> Result<Json<List<KeyRow>>> {
-    let row = |Key { name, created_at, revoked_at, limits }| KeyRow {
-        limits: limits.limits.into(),
-        user_limits: limits.user_limits.into(),
+    let row = |Key { name, created_at, revoked_at, settings }| KeyRow {
+        limits: settings.limits.into(),
+        user_limits: settings.user_limits.into(),
+        remembers: settings.remembers,
         name,
         created_at: created_at.to_string(),
         revoked_at: revoked_at.map(|time| time.to_string()),
@@ -125,7 +133,9 @@ pub(crate) async fn list_keys(
 pub(crate) async fn create_key(
     State(app): State<App>,
     _: Administrator,
-    Received { value: KeyName { name, limits, user_limits }, .. }: Received<KeyName>,
+    Received { value: KeyName { name, remember, personal, limits, user_limits }, .. }: Received<
+        KeyName,
+    >,
 ) -> Result<(StatusCode, Json<NewKey>)> {
     let name = extract::name("name", &name)?;
     let key = new_key();
@@ -135,7 +145,16 @@ pub(crate) async fn create_key(
         let message = "that name has a key; revoke it first";
         return Err(ApiError::new(StatusCode::CONFLICT, "name_taken", message));
     }
-    app.engine.keys().change_limits(&name, |limits| change.apply(limits)).await?;
+    let remembers = match (personal, remember) {
+        (Some(true), _) => Remembers::OnePerson,
+        (_, Some(true)) => Remembers::Conversations,
+        _ => Remembers::Nothing,
+    };
+    let set = |settings: &mut KeySettings| {
+        settings.remembers = remembers;
+        change.apply(settings);
+    };
+    app.engine.keys().change_settings(&name, set).await?;
     Ok((StatusCode::CREATED, Json(NewKey { key })))
 }
 
@@ -150,7 +169,7 @@ pub(crate) async fn limit_key(
     Received { value: change, .. }: Received<LimitChanges>,
 ) -> Result<StatusCode> {
     let change = change.checked()?;
-    let changed = app.engine.keys().change_limits(&name, |limits| change.apply(limits)).await?;
+    let changed = app.engine.keys().change_settings(&name, |limits| change.apply(limits)).await?;
     changed.ok_or_else(|| ApiError::not_found("key"))?;
     tokio::time::sleep(KEY_TRUSTED_FOR).await;
     Ok(StatusCode::NO_CONTENT)

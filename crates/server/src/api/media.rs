@@ -7,8 +7,9 @@ use axum::http::header::{
     CACHE_CONTROL, CONTENT_DISPOSITION, CONTENT_RANGE, CONTENT_SECURITY_POLICY, CONTENT_TYPE,
     REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS,
 };
+use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
-use damda_core::ContentHash;
+use damda_core::{ContentHash, MediaRef, OwnerId};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use tower_http::services::ServeFile;
@@ -67,10 +68,19 @@ pub(crate) async fn download(
     let missing = || ApiError::not_found("file");
     let (owner, hash) = owner.zip(hash).ok_or_else(missing)?;
     let media = app.engine.attachments().find(&owner, hash).await?.ok_or_else(missing)?;
-    let mut file = ServeFile::new(app.engine.attachments().path(&owner, hash).await?);
+    serve_original(&app, &owner, &media, parts).await
+}
+
+pub(crate) async fn serve_original(
+    app: &App,
+    owner: &OwnerId,
+    media: &MediaRef,
+    parts: Parts,
+) -> Result<Response> {
+    let mut file = ServeFile::new(app.engine.attachments().path(owner, media.hash).await?);
     let served = file.try_call(Request::from_parts(parts, Body::empty())).await?;
     match served.status() {
-        StatusCode::NOT_FOUND => return Err(missing()),
+        StatusCode::NOT_FOUND => return Err(ApiError::not_found("file")),
         status if status.is_client_error() => {
             let range =
                 served.headers().get(CONTENT_RANGE).map(|range| [(CONTENT_RANGE, range.clone())]);

@@ -36,7 +36,7 @@ pub(crate) struct Row {
     status: &'static str,
     /// Whether its turn was stopped or failed. Such a reply is only the part that was shown.
     interrupted: bool,
-    /// As in an export: text, media, refused, tool_call, tool_result or opaque.
+    /// As in an export: text, media, refused, tool_call, tool_result, reasoning or opaque.
     #[schema(value_type = Vec<Object>)]
     parts: Vec<Part>,
     media: Vec<MediaLink>,
@@ -155,5 +155,5 @@ pub(crate) async fn read_report(
 ) -> Result<Json<Report>> {
     let conversation = app.conversation(&caller, &label).await?;
     let report = app.engine.conversations().report(&conversation, Some(&message.into())).await?;
-    report.map(Json).ok_or_else(|| ApiError::not_found("answered message"))
+    report.map(Json).ok_or_else(|| ApiError::not_found("finished turn with this message"))
 }

@@ -273,6 +273,10 @@ impl Events {
 }
 
 impl Writer for Events {
+    fn reasoning(&mut self, out: &mut Vec<Event>, piece: &str) {
+        out.push(json_event(Some("reasoning"), &json!({"text": piece})));
+    }
+
     fn text(&mut self, out: &mut Vec<Event>, piece: &str) {
         let mut delta = json!({"text": piece});
         if let Some((so_far, next)) = &mut self.rendering {

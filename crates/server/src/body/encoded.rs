@@ -17,10 +17,18 @@ const BASE64: GeneralPurpose = GeneralPurpose::new(
     GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent),
 );
 const MAX_NAME_CHARS: usize = 200;
+const MAX_UNDECIDED_BYTES: usize = 256 << 10;
 const MAX_URL_BYTES: usize = 16 << 10;
 
 /// A file as base64, or as a data URL.
 pub(crate) struct Base64(Input);
+
+/// A string that a later field says the meaning of. A long one that is valid base64 is decoded at
+/// once, so that it is not held in memory.
+pub(crate) enum Base64OrText {
+    Decoded(Base64),
+    Undecided(String),
+}
 
 /// A data URL, or one to fetch.
 pub(crate) enum FileUrl {
@@ -29,7 +37,7 @@ pub(crate) enum FileUrl {
 }
 
 /// Of a sender's name for a file, only the last part of a path is kept.
-pub(super) fn attachment(name: &str, unnamed: &str, input: Input) -> Attachment {
+pub(crate) fn attachment(name: &str, unnamed: &str, input: Input) -> Attachment {
     let last = name.rsplit(['/', '\\']).next().unwrap_or_default().replace(char::is_control, "");
     // The end is kept, for its extension.
     let start = last.char_indices().rev().nth(MAX_NAME_CHARS - 1).map_or(0, |(at, _)| at);
@@ -44,6 +52,36 @@ impl Base64 {
             None => self.0,
         };
         InputItem::File(attachment(name.unwrap_or_default(), "file", input))
+    }
+}
+
+impl Base64OrText {
+    pub(crate) fn into_file(self) -> Result<Base64, String> {
+        match self {
+            Self::Decoded(file) => Ok(file),
+            Self::Undecided(text) => Base64::from_text(&text),
+        }
+    }
+
+    pub(crate) fn into_text(self) -> Result<String, String> {
+        match self {
+            Self::Decoded(_) => Err("this text reads as base64; send it as a base64 source".into()),
+            Self::Undecided(text) => Ok(text),
+        }
+    }
+}
+
+impl FromText for Base64OrText {
+    fn from_text(text: &str) -> Result<Self, String> {
+        let is_encoded = text.len() > MAX_UNDECIDED_BYTES && !text.contains(' ');
+        let decoded = is_encoded.then(|| Base64::from_text(text).ok()).flatten();
+        Ok(decoded.map_or_else(|| Self::Undecided(text.to_owned()), Self::Decoded))
+    }
+}
+
+impl<'de> Deserialize<'de> for Base64OrText {
+    fn deserialize<D: Deserializer<'de>>(value: D) -> Result<Self, D::Error> {
+        value.deserialize_str(Text(PhantomData))
     }
 }
 

@@ -9,7 +9,8 @@ const MAX_DEPTH: u32 = 64;
 /// A parsed value takes some tens of bytes, however few it took in the body.
 const MAX_VALUES: u32 = 250_000;
 /// The fields whose strings are files, and do not count as text.
-const FILE_FIELDS: [&[u8]; 4] = [b"url", b"data", b"file_data", b"base64"];
+const FILE_FIELDS: [&[u8]; 6] =
+    [b"url", b"data", b"file_data", b"base64", b"image_url", b"file_url"];
 const LONGER_THAN_THOSE: usize = 10;
 
 #[derive(Default)]

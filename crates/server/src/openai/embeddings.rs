@@ -6,7 +6,6 @@ use damda_engine::Report;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::chat::Texts;
 use super::{Parameters, left_out, parameters};
 use crate::body::{Received, base64};
 use crate::caller::{Caller, EndUser};
@@ -25,8 +24,7 @@ const BATCH: usize = 32;
 pub(crate) struct EmbeddingRequest {
     /// Left out or `default`, the one that memory uses.
     model: Option<String>,
-    /// Text, not token ids: those belong to one tokenizer.
-    input: Texts,
+    input: EmbeddingInput,
     encoding_format: Option<Encoding>,
     /// Keeps this many numbers of each vector, scaled to unit length.
     #[schema(minimum = 1)]
@@ -35,6 +33,36 @@ pub(crate) struct EmbeddingRequest {
     #[serde(flatten)]
     #[schema(ignore)]
     others: Parameters,
+}
+
+/// Tokens are those of `cl100k_base`, which all of OpenAI's embedding models use.
+#[derive(Deserialize, ToSchema)]
+#[serde(untagged, expecting = "expected a text, its tokens, or a list of either")]
+enum EmbeddingInput {
+    Text(String),
+    Texts(Vec<String>),
+    Tokens(Vec<u32>),
+    TokenLists(Vec<Vec<u32>>),
+}
+
+impl EmbeddingInput {
+    async fn into_texts(self) -> Result<Vec<String>> {
+        let lists = match self {
+            Self::Text(text) => return Ok(vec![text]),
+            Self::Texts(texts) => return Ok(texts),
+            Self::Tokens(tokens) => vec![tokens],
+            Self::TokenLists(lists) => lists,
+        };
+        let decode = |tokens: &Vec<u32>| {
+            let bytes = tiktoken_rs::cl100k_base_singleton().decode_bytes(tokens);
+            let bytes = bytes
+                .map_err(|_| ApiError::invalid("input", "it has a token that cl100k_base lacks"))?;
+            // A client that splits a long text by tokens may cut a character in two.
+            Ok(String::from_utf8_lossy(&bytes).into_owned())
+        };
+        let decoding = tokio::task::spawn_blocking(move || lists.iter().map(decode).collect());
+        decoding.await.map_err(ApiError::internal)?
+    }
 }
 
 #[derive(Clone, Copy, Deserialize, ToSchema)]
@@ -85,7 +113,7 @@ pub(crate) async fn embed(
     Received { value: request, permit: _permit, .. }: Received<EmbeddingRequest>,
 ) -> Result<Json<EmbeddingList>> {
     caller.name_user(request.user.as_deref().filter(|user| !user.is_empty()))?;
-    let texts = Vec::from(request.input);
+    let texts = request.input.into_texts().await?;
     let others = parameters(request.others)?;
     let prompt_tokens: u64 = texts.iter().map(|text| u64::from(tokens::estimate(text))).sum();
     if !(1..=MAX_TEXTS).contains(&texts.len())

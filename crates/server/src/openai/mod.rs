@@ -4,11 +4,11 @@ pub(crate) mod chat;
 pub(crate) mod embeddings;
 pub(crate) mod images;
 pub(crate) mod models;
+pub(crate) mod responses;
 pub(crate) mod speech;
 mod subtitles;
 pub(crate) mod transcriptions;
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use damda_core::{ChatModel, Usage};
@@ -16,35 +16,26 @@ use damda_engine::{Charge, InputMessage, Models, Report, TurnRequest};
 use serde_json::{Value, json};
 
 use crate::caller::Caller;
-use crate::error::{ApiError, Result};
+use crate::error::Result;
+use crate::question::{Parameters, parameters};
 use crate::run::program_accepts;
 use crate::state::Server;
 
-type Parameters = BTreeMap<String, Value>;
-
-const MAX_PARAMETERS: usize = 64;
-
-/// A request's other fields, without those that ask for what happens anyway.
-fn parameters(mut fields: Parameters) -> Result<Parameters> {
-    fields.retain(|name, value| match name.as_str() {
-        _ if value.is_null() => false,
-        "n" | "speed" => value.as_f64() != Some(1.0),
-        "presence_penalty" | "frequency_penalty" => value.as_f64() != Some(0.0),
-        "logprobs" | "store" | "stream" => *value != false,
-        "parallel_tool_calls" => *value != true,
-        "modalities" => *value != json!(["text"]),
-        _ => true,
-    });
-    if fields.len() > MAX_PARAMETERS || fields.keys().any(|name| damda_core::name(name).is_err()) {
-        let message =
-            format!("a request may have {MAX_PARAMETERS} further fields, each with a short name");
-        return Err(ApiError::bad_request("invalid_value", message));
-    }
-    Ok(fields)
-}
-
 fn left_out(name: &str) -> String {
     format!("`{name}` was left out: Damda does not take it here")
+}
+
+/// A source for which the provider names no stretch of the text stands for all of it.
+fn url_citations(report: &Report, text: &str) -> impl Iterator<Item = Value> {
+    report.citations.iter().filter_map(|citation| {
+        let url = citation.url.as_ref()?;
+        Some(json!({
+            "url": url,
+            "title": citation.title.as_ref().unwrap_or(url),
+            "start_index": citation.start_index.unwrap_or(0),
+            "end_index": citation.end_index.unwrap_or_else(|| text.chars().count() as u32),
+        }))
+    })
 }
 
 /// A turn in which `maker` makes a file from `words`.

@@ -30,12 +30,19 @@ pub(crate) struct SpeechRequest {
     #[schema(max_length = 4096)]
     input: String,
     /// Left out, the configured `speech_voice`.
-    voice: Option<String>,
+    voice: Option<Voice>,
     response_format: Option<SoundForm>,
     user: Option<String>,
     #[serde(flatten)]
     #[schema(ignore)]
     others: Parameters,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(untagged, expecting = "expected a voice's name, or an object with its `id`")]
+enum Voice {
+    Name(String),
+    Custom { id: String },
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -76,7 +83,7 @@ pub(crate) async fn speak(
     };
     let mut others = parameters(request.others)?;
     others.insert("response_format".into(), json!(asked));
-    others.extend(request.voice.map(|voice| ("voice".into(), voice.into())));
+    others.extend(request.voice.map(|voice| ("voice".into(), json!(voice))));
     let speaker =
         app.catalog.speaker(catalog::named(&request.model)).map_err(ApiError::no_model)?;
     let stand_in = catalog::stand_in(&request.model, &speaker.profile().name);

@@ -11,6 +11,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../../migrations/postgres/0003_durable_work.sql"),
     include_str!("../../migrations/postgres/0004_profile.sql"),
     include_str!("../../migrations/postgres/0005_limits.sql"),
+    include_str!("../../migrations/postgres/0006_continuing.sql"),
 ];
 /// "damda" in ASCII.
 const LOCK: i64 = 0x64_616d_6461;

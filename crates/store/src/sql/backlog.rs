@@ -34,7 +34,9 @@ impl Store {
                         (SELECT count(*) FROM {below}) + (SELECT count(*) FROM {above}) AS messages,
                         EXISTS (SELECT 1 FROM {below} AND {is_attached})
                             OR EXISTS (SELECT 1 FROM {above} AND {is_attached}) AS has_attachments,
-                        (SELECT count(*) FROM media WHERE owner_id = o.id AND text IS NULL) AS unread
+                        (SELECT count(*) FROM media WHERE owner_id = o.id AND text IS NULL AND EXISTS
+                            (SELECT 1 FROM attachments a WHERE a.owner_id = o.id AND a.hash = media.hash)
+                        ) AS unread
                  FROM owners o
              ) AS counted WHERE messages > 0 OR unread > 0"
         );

@@ -235,6 +235,8 @@ pub(super) fn require_scrub(db: &Db<'_>) -> Result<()> {
 pub(super) fn release_unused(db: &Db<'_>, owner: &OwnerId) -> Result<Vec<ContentHash>> {
     let sql = "DELETE FROM media WHERE owner_id = ?1 AND NOT EXISTS
                            (SELECT 1 FROM attachments a WHERE a.owner_id = ?1 AND a.hash = media.hash)
+                       AND NOT EXISTS
+                           (SELECT 1 FROM uploads u WHERE u.owner_id = ?1 AND u.hash = media.hash)
                        RETURNING hash";
     let unused = db.all(sql, [owner.as_str()], |row| rows::named(row.get(0)?))?;
     release(db, owner, &unused)?;

@@ -22,14 +22,29 @@ pub struct QuotaLimits {
     pub daily_cost_usd: Option<f64>,
 }
 
-/// The limits that are set on one key.
+/// Whether a key keeps the conversations of requests that name none.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Remembers {
+    /// It keeps none.
+    #[default]
+    Nothing,
+    /// It keeps them, and recalls across those of one end user.
+    Conversations,
+    /// The same, and all requests without an end user are one person's.
+    OnePerson,
+}
+
+/// What is set on one key.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct KeyLimits {
+pub struct KeySettings {
     /// For all its use together. Each that is set takes the place of the configuration's.
     pub limits: QuotaLimits,
     /// For each of its end users.
     pub user_limits: QuotaLimits,
+    /// What it keeps unasked.
+    pub remembers: Remembers,
 }
 
 /// What is known of an API key. The key itself is never stored.
@@ -41,9 +56,9 @@ pub struct Key {
     pub created_at: Timestamp,
     /// When it stopped working.
     pub revoked_at: Option<Timestamp>,
-    /// Its limits, which a later key of its name keeps.
+    /// What is set on it. A later key of its name keeps the limits.
     #[serde(flatten)]
-    pub limits: KeyLimits,
+    pub settings: KeySettings,
 }
 
 impl Store {
@@ -72,15 +87,15 @@ impl Store {
                     name: row.get(0)?,
                     created_at: rows::time(row.get(1)?)?,
                     revoked_at: row.get::<Option<i64>>(2)?.map(rows::time).transpose()?,
-                    limits: rows::json(row, 3)?,
+                    settings: rows::json(row, 3)?,
                 })
             })
         })
         .await
     }
 
-    /// The name and the limits of the working key with this hash.
-    pub async fn working_key(&self, hash: ContentHash) -> Result<Option<(String, KeyLimits)>> {
+    /// The name and the settings of the working key with this hash.
+    pub async fn working_key(&self, hash: ContentHash) -> Result<Option<(String, KeySettings)>> {
         let sql = "SELECT name, limits FROM keys WHERE hash = ? AND revoked_at IS NULL";
         self.read(move |db| {
             db.first(sql, [hash.to_string()], |row| Ok((row.get(0)?, rows::json(row, 1)?)))
@@ -89,14 +104,14 @@ impl Store {
     }
 
     /// `None` if the name never had a key.
-    pub async fn key_limits(&self, name: &str) -> Result<Option<KeyLimits>> {
+    pub async fn key_settings(&self, name: &str) -> Result<Option<KeySettings>> {
         let name = name.to_owned();
         let sql = "SELECT limits FROM keys WHERE name = ?";
         self.read(|db| db.first(sql, [name], |row| rows::json(row, 0))).await
     }
 
-    /// Replaces a key's limits.
-    pub async fn set_key_limits(&self, name: &str, limits: KeyLimits) -> Result<()> {
+    /// Replaces a key's settings.
+    pub async fn set_key_settings(&self, name: &str, limits: KeySettings) -> Result<()> {
         let values = [serde_json::to_string(&limits)?, name.to_owned()];
         self.write(|db| db.queue("UPDATE keys SET limits = ? WHERE name = ?", values)).await
     }

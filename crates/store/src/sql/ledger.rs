@@ -34,7 +34,7 @@ pub enum Spender {
 }
 
 /// The calls that one owner made to one model, for one purpose, in one quarter of an hour.
-/// Every time zone's day is a whole number of those.
+/// Every time zone's day is a whole number of those. Calls with a recorded cost are summed apart.
 #[derive(Debug, Clone)]
 pub struct Calls {
     /// When that quarter began.
@@ -79,11 +79,11 @@ impl Store {
         let sql = "SELECT c.created_at / 900000000 * 900000000, key_name, end_user, purpose, model,
                           count(*), CAST(sum(prompt_tokens) AS BIGINT),
                           CAST(sum(completion_tokens) AS BIGINT), CAST(sum(cached_tokens) AS BIGINT),
-                          CAST(sum(cache_write_tokens) AS BIGINT)
+                          CAST(sum(cache_write_tokens) AS BIGINT), CAST(sum(cost_nanos) AS BIGINT)
                    FROM calls c JOIN owners o ON o.id = c.owner_id
                    WHERE c.created_at >= ?1
                      AND (key_name = ?2 OR ?2 IS NULL) AND (end_user = ?3 OR ?3 IS NULL)
-                   GROUP BY 1, 2, 3, 4, 5 ORDER BY 1";
+                   GROUP BY 1, 2, 3, 4, 5, cost_nanos IS NULL ORDER BY 1";
         self.read(move |db| {
             let (key, user) = match &spender {
                 Spender::Everyone => (None, None),
@@ -94,13 +94,16 @@ impl Store {
                 let total = |column: usize| {
                     row.get::<i64>(column).map(|total| total.try_into().unwrap_or(u32::MAX))
                 };
+                let mut usage =
+                    Usage::new(total(6)?, total(7)?, total(8)?).with_cache_writes(total(9)?);
+                usage.cost_nanos = row.get::<Option<i64>>(10)?.map(i64::cast_unsigned);
                 Ok(Calls {
                     time: rows::time(row.get(0)?)?,
                     owner: rows::owner_name(row, 1)?,
                     purpose: row.get(3)?,
                     model: row.get(4)?,
                     count: row.get::<i64>(5)? as u64,
-                    usage: Usage::new(total(6)?, total(7)?, total(8)?).with_cache_writes(total(9)?),
+                    usage,
                 })
             })
         })
@@ -123,7 +126,8 @@ pub(super) fn record(
         usage.completion_tokens,
         usage.cached_tokens,
         usage.cache_write_tokens,
-        rows::now()
+        rows::now(),
+        usage.cost_nanos.map(u64::cast_signed)
     ];
-    db.queue("INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?)", values)
+    db.queue("INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
 }

@@ -4,6 +4,7 @@
 pub(crate) mod backlog;
 pub(crate) mod budgets;
 mod cluster;
+pub(crate) mod continuing;
 pub(crate) mod conversations;
 mod deleting;
 pub(crate) mod erasing;
@@ -21,4 +22,5 @@ pub(crate) mod rewind;
 pub(crate) mod rows;
 pub(crate) mod search;
 pub(crate) mod turns;
+pub(crate) mod uploads;
 pub(crate) mod vectors;

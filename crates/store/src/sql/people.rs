@@ -158,6 +158,7 @@ impl Store {
                 // Of a file that both have, the text stays that the staying entries were made from.
                 "DELETE FROM media WHERE owner_id = ?1 AND hash IN (SELECT hash FROM media WHERE owner_id = ?2)",
                 "UPDATE media SET owner_id = ?2 WHERE owner_id = ?1",
+                "UPDATE uploads SET owner_id = ?2 WHERE owner_id = ?1",
                 "UPDATE calls SET owner_id = ?2 WHERE owner_id = ?1",
             ];
             moves

@@ -145,9 +145,16 @@ pub(crate) fn append(db: &Db<'_>, conversation: &ConversationId, message: &Messa
         "UPDATE conversations
          SET updated_at = CASE WHEN updated_at < ?2 THEN ?2 ELSE updated_at END,
              title = CASE WHEN title = '' THEN ?3 ELSE title END,
-             text_bytes = text_bytes + ?4
+             text_bytes = text_bytes + ?4,
+             history_hash = CASE WHEN ?5 = 'summary' THEN history_hash END
          WHERE id = ?1",
-        params![id, message.created_at.as_microsecond(), title_of(message), parts.len() as i64],
+        params![
+            id,
+            message.created_at.as_microsecond(),
+            title_of(message),
+            parts.len() as i64,
+            message.role.as_str()
+        ],
     )
 }
 

@@ -14,9 +14,11 @@ const PROMPT_RETRIES: i64 = 2;
 const MINUTE_MICROS: i64 = 60_000_000;
 const DAY_MINUTES: i64 = 24 * 60;
 const SERIAL: usize = rows::MESSAGE_COLUMNS + rows::CONVERSATION_COLUMNS;
-/// The attachments of the owner `?1` that are due to be read at the time `?2`.
+/// The attachments of the owner `?1` that are due to be read at the time `?2`. An upload is
+/// not read until a message has it.
 const UNREAD: &str = "SELECT reference, hash, rowid AS place FROM media
-                      WHERE owner_id = ?1 AND text IS NULL AND retry_at IS NULL
+                      WHERE owner_id = ?1 AND text IS NULL AND retry_at IS NULL AND EXISTS
+                          (SELECT 1 FROM attachments a WHERE a.owner_id = ?1 AND a.hash = media.hash)
                       UNION ALL SELECT reference, hash, rowid FROM media INDEXED BY media_to_retry
                       WHERE retry_at <= ?2 AND owner_id = ?1";
 

@@ -63,6 +63,8 @@ pub struct RetryKey {
 pub struct Earlier {
     /// The turn.
     pub turn: TurnId,
+    /// Its question.
+    pub question: MessageId,
     /// The hash of its request.
     pub fingerprint: ContentHash,
     /// Whether a process is still working on it.
@@ -93,6 +95,8 @@ pub struct Interruption {
     pub is_stopped: bool,
     /// As much of the reply as was shown.
     pub partial_reply: Option<Message>,
+    /// The turn's report so far.
+    pub report: Option<serde_json::Value>,
 }
 
 impl From<&str> for Interruption {
@@ -195,8 +199,8 @@ impl Store {
         let id = conversation.clone();
         let key = key.to_owned();
         let sql = format!(
-            "SELECT fingerprint, {OPEN} AND lease_until > now_micros(), reply_id, report, id FROM turns
-             WHERE conversation_id = ? AND idempotency_key = ?"
+            "SELECT fingerprint, {OPEN} AND lease_until > now_micros(), reply_id, report, id, question_id
+             FROM turns WHERE conversation_id = ? AND idempotency_key = ?"
         );
         self.read(move |db| {
             db.first(&sql, [id.as_str(), &key], |row| {
@@ -206,6 +210,7 @@ impl Store {
                 };
                 Ok(Earlier {
                     turn: row.get::<String>(4)?.into(),
+                    question: row.get::<String>(5)?.into(),
                     fingerprint: rows::named(row.get(0)?)?,
                     is_alive: row.get(1)?,
                     outcome,
@@ -216,17 +221,26 @@ impl Store {
     }
 
     /// The report of the turn with this question or reply; with `None`, of the last finished one.
+    /// That of a failed turn has its `error`.
     pub async fn report(
         &self,
         conversation: &ConversationId,
         message: Option<&MessageId>,
     ) -> Result<Option<serde_json::Value>> {
         let values = (conversation.to_string(), message.map(MessageId::to_string));
-        let sql = "SELECT report FROM turns
-                   WHERE conversation_id = ?1 AND state = 'done'
-                     AND (question_id = ?2 OR reply_id = ?2 OR ?2 IS NULL)
+        let sql = "SELECT coalesce(report, '{}'), state = 'failed', error FROM turns
+                   WHERE conversation_id = ?1
+                     AND ((state IN ('done', 'failed') AND (question_id = ?2 OR reply_id = ?2))
+                          OR (state = 'done' AND ?2 IS NULL))
                    ORDER BY position DESC LIMIT 1";
-        self.read(|db| db.first(sql, values, |row| rows::json(row, 0))).await
+        let report = |row: &Row<'_>| {
+            let mut report: serde_json::Value = rows::json(row, 0)?;
+            if let (Some(fields), true) = (report.as_object_mut(), row.get::<bool>(1)?) {
+                fields.insert("error".into(), row.get::<Option<String>>(2)?.into());
+            }
+            Ok(report)
+        };
+        self.read(move |db| db.first(sql, values, report)).await
     }
 
     /// The `tokens` in the reports of the last `limit` finished turns, newest first, but for those
@@ -446,13 +460,16 @@ fn replaced_by(db: &Db<'_>, turn: &str) -> Result<Vec<i64>> {
 }
 
 fn fail(db: &Db<'_>, turn: &str, interruption: Interruption) -> Result<()> {
-    let Interruption { reason, is_refused, is_stopped, partial_reply } = interruption;
+    let Interruption { reason, is_refused, is_stopped, partial_reply, report } = interruption;
     lock_conversation_of(db, turn)?;
     let sql = format!(
-        "UPDATE turns SET state = 'failed', error = ? WHERE id = ? AND {OPEN}
+        "UPDATE turns SET state = 'failed', error = ?, report = ? WHERE id = ? AND {OPEN}
          RETURNING conversation_id"
     );
-    let open = db.first(&sql, [&reason, turn], |row| Ok(row.get::<String>(0)?.into()))?;
+    let open =
+        db.first(&sql, params![reason, report.map(|report| report.to_string()), turn], |row| {
+            Ok(row.get::<String>(0)?.into())
+        })?;
     let Some(conversation): Option<ConversationId> = open else { return Ok(()) };
     place_waiting(db, &conversation, turn)?;
     let sql = "SELECT coalesce(t.first_seq, q.seq), q.seq FROM turns t

@@ -17,6 +17,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../../migrations/sqlite/0007_durable_work.sql"),
     include_str!("../../migrations/sqlite/0008_profile.sql"),
     include_str!("../../migrations/sqlite/0009_limits.sql"),
+    include_str!("../../migrations/sqlite/0010_continuing.sql"),
 ];
 
 pub(super) fn run(connection: &mut Connection) -> Result<()> {

@@ -15,7 +15,7 @@ use crate::store::Backend;
 use crate::{Embedded, MediaFiles, Result, Store, StoreError, Totals};
 
 /// Each comes after those that it refers to.
-const TABLES: [&str; 20] = [
+const TABLES: [&str; 21] = [
     "owners",
     "conversations",
     "messages",
@@ -24,6 +24,7 @@ const TABLES: [&str; 20] = [
     "facts",
     "attachments",
     "media",
+    "uploads",
     "token_ratios",
     "calls",
     "keys",

@@ -8,4 +8,4 @@ mod response;
 mod tests;
 mod version;
 
-pub(super) use protocol::Anthropic;
+pub(super) use protocol::{Anthropic, VERTEX_CHAT};

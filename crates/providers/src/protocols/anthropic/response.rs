@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use damda_core::{Finish, Usage};
+use damda_core::{Citation, Finish, Usage};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -60,6 +60,18 @@ struct ThinkingDelta {
 #[derive(Deserialize)]
 struct SignatureDelta {
     signature: String,
+}
+
+#[derive(Deserialize)]
+struct CitationsDelta {
+    citation: CitedSource,
+}
+
+#[derive(Deserialize)]
+struct CitedSource {
+    url: Option<String>,
+    #[serde(alias = "document_title")]
+    title: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -125,6 +137,7 @@ impl StreamState {
             // These blocks are kept as they came, because they must be sent back unchanged.
             "thinking" | "redacted_thinking" => {
                 let BlockIndex { index } = json::parse(event)?;
+                reply.push_reasoning(block["thinking"].as_str().unwrap_or_default());
                 reply.push_opaque(Some(index), block);
             }
             other => reply.note_unknown_part(other),
@@ -150,7 +163,12 @@ impl StreamState {
             }
             "thinking_delta" => {
                 let ThinkingDelta { thinking } = json::parse(&delta)?;
+                reply.push_reasoning(&thinking);
                 reply.extend_opaque(index, "thinking", &thinking);
+            }
+            "citations_delta" => {
+                let CitedSource { url, title } = json::parse::<CitationsDelta>(&delta)?.citation;
+                reply.push_citation(Citation { url, title, ..Citation::default() });
             }
             "signature_delta" => {
                 let SignatureDelta { signature } = json::parse(&delta)?;

@@ -171,6 +171,7 @@ fn extend_block(event: BlockDelta, reply: &mut ReplyBuilder) {
     }
     if let Some(reasoning) = delta.reasoning_content {
         note_unknown(&reasoning.unknown, reply);
+        reply.push_reasoning(reasoning.text.as_deref().unwrap_or_default());
         let pieces = [
             ("text", reasoning.text),
             ("signature", reasoning.signature),

@@ -9,4 +9,4 @@ mod response;
 #[cfg(test)]
 mod tests;
 
-pub(super) use protocol::Gemini;
+pub(super) use protocol::{CHAT, Gemini};

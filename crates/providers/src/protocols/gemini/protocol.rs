@@ -5,14 +5,16 @@ use damda_core::ModelProfile;
 use super::{embeddings, generation, models, request, response};
 use crate::http::Framing;
 use crate::protocols::shared::{
-    ChatApi, EmbeddingApi, GenerationApi, ModelInfoApi, ModelListApi, Protocol, SchemaSubset,
+    CallIdForm, ChatApi, EmbeddingApi, GenerationApi, ModelInfoApi, ModelListApi, Protocol,
+    SchemaSubset,
 };
 
-pub(super) const CHAT: ChatApi = ChatApi {
+pub(crate) const CHAT: ChatApi = ChatApi {
     framing: Framing::ServerSentEvents,
     schema_subset: SchemaSubset::SomeOptional,
-    parameters: |_, _| request::PARAMETERS.to_vec(),
+    parameters: request::parameters,
     supports_tool_choice: |_| true,
+    call_ids: |_| CallIdForm::Plain,
     encode_call: request::encode,
     event_decoder: || Box::new(response::decode),
 };

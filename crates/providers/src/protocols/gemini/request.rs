@@ -2,17 +2,18 @@
 
 use std::collections::HashMap;
 
-use damda_core::{Content, PromptMessage, Speaker, ToolChoice};
+use damda_core::{ChatRequest, Content, PromptMessage, Speaker, ToolChoice};
 use serde_json::{Value, json};
 
 use super::models;
 use crate::http::Request;
-use crate::protocols::shared::ChatCall;
 use crate::protocols::shared::encoding::{
     arguments_object, base64, tool_names, without_empty_fields,
 };
+use crate::protocols::shared::parameters::{Effort, ParameterPaths, TRANSLATED};
+use crate::protocols::shared::{Addressee, ChatCall};
 
-pub(super) const PARAMETERS: [(&str, &str); 5] = [
+const PARAMETERS: [(&str, &str); 5] = [
     ("stop", "generationConfig.stopSequences"),
     ("seed", "generationConfig.seed"),
     ("temperature", "generationConfig.temperature"),
@@ -22,6 +23,36 @@ pub(super) const PARAMETERS: [(&str, &str); 5] = [
 
 /// Gemini accepts this in place of the signature of a call that another model made.
 const PLACEHOLDER_SIGNATURE: &str = "skip_thought_signature_validator";
+
+pub(super) fn parameters(to: &Addressee<'_>, request: &ChatRequest) -> ParameterPaths {
+    let mut paths = PARAMETERS.to_vec();
+    if to.model.contains("transcribe") {
+        paths.push(("languages", "generationConfig.audioTranscriptionConfig.languageCodes"));
+    } else if to.model.contains("gemini-") {
+        paths.push(("reasoning.summary", TRANSLATED));
+        paths.extend(Effort::of(request).map(|_| ("reasoning_effort", TRANSLATED)));
+    }
+    paths
+}
+
+fn thinking_config(call: &ChatCall<'_>) -> Value {
+    let effort = call.effort();
+    let is_shown =
+        effort.map_or(call.parameter("reasoning.summary").is_some(), |it| it > Effort::None);
+    let mut config = without_empty_fields(json!({"includeThoughts": is_shown.then_some(true)}));
+    match effort {
+        None => {}
+        Some(effort) if call.model.contains("gemini-2") => {
+            config["thinkingBudget"] = effort.budget().into()
+        }
+        // Only these three levels are common to the later models.
+        Some(effort) => {
+            let level = json!(effort.clamp(Effort::Low, Effort::High));
+            config["thinkingLevel"] = level.as_str().map(str::to_uppercase).into();
+        }
+    }
+    config
+}
 
 pub(super) fn encode(call: &ChatCall<'_>) -> Request {
     let request = call.request;
@@ -34,7 +65,7 @@ pub(super) fn encode(call: &ChatCall<'_>) -> Request {
             "parametersJsonSchema": tool.parameters,
         })
     });
-    let tool_choice = request.tool_choice().map(|choice| match choice {
+    let tool_choice = call.tool_choice().map(|choice| match choice {
         ToolChoice::None => json!({"mode": "NONE"}),
         ToolChoice::Any => json!({"mode": "ANY"}),
         ToolChoice::Named(name) => json!({"mode": "ANY", "allowedFunctionNames": [name]}),
@@ -49,7 +80,8 @@ pub(super) fn encode(call: &ChatCall<'_>) -> Request {
         ])),
         "toolConfig": tool_choice.map(|choice| json!({"functionCallingConfig": choice})),
         "generationConfig": without_empty_fields(json!({
-            "maxOutputTokens": request.max_output_tokens.and(call.max_tokens()),
+            "maxOutputTokens": request.max_output_tokens,
+    "thinkingConfig": thinking_config(call),
             "responseMimeType": request.schema.as_ref().map(|_| "application/json"),
             "responseJsonSchema": request.schema,
         })),
@@ -84,6 +116,7 @@ fn encode_message(message: &PromptMessage, tool_names: &HashMap<&str, &str>) -> 
                     },
                 }));
             }
+            Content::Reasoning(_) => {}
             // A signature is stored right after the part that it came with.
             Content::Opaque { data, .. } => {
                 if let Some(part) = parts.last_mut() {

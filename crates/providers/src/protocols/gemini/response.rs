@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use damda_core::{Finish, Usage};
+use damda_core::{Citation, Finish, Usage};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
-use crate::json;
+use crate::json::{self, if_readable};
 use crate::protocols::shared::{ReplyBuilder, ReplyError, ToolArguments, ToolCallDelta};
 
 /// A finish reason that contains one of these words comes from the content policy.
@@ -28,6 +28,40 @@ struct Response {
 struct Candidate {
     content: Option<CandidateContent>,
     finish_reason: Option<String>,
+    #[serde(default, deserialize_with = "if_readable")]
+    citation_metadata: Option<CitationMetadata>,
+    #[serde(default, deserialize_with = "if_readable")]
+    grounding_metadata: Option<GroundingMetadata>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct CitationMetadata {
+    /// Vertex AI has the other name.
+    #[serde(alias = "citations")]
+    citation_sources: Vec<Source>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct GroundingMetadata {
+    grounding_chunks: Vec<GroundingChunk>,
+}
+
+#[derive(Deserialize)]
+struct GroundingChunk {
+    web: Option<Source>,
+}
+
+#[derive(Deserialize)]
+struct Source {
+    uri: Option<String>,
+    title: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Transcription {
+    text: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -41,6 +75,7 @@ struct Part {
     text: Option<String>,
     function_call: Option<FunctionCall>,
     inline_data: Option<Blob>,
+    audio_transcription: Option<Transcription>,
     thought: Option<bool>,
     thought_signature: Option<String>,
     #[serde(flatten)]
@@ -82,6 +117,11 @@ pub(super) fn decode(event: &Value, reply: &mut ReplyBuilder) -> Result<(), Repl
     for part in candidate.content.and_then(|content| content.parts).unwrap_or_default() {
         decode_part(part, reply);
     }
+    let cited = candidate.citation_metadata.into_iter().flat_map(|it| it.citation_sources);
+    let found = candidate.grounding_metadata.into_iter().flat_map(|it| it.grounding_chunks);
+    for Source { uri, title } in cited.chain(found.filter_map(|chunk| chunk.web)) {
+        reply.push_citation(Citation { url: uri, title, ..Citation::default() });
+    }
     if let Some(counts) = reply.parse_usage::<TokenCounts>(response.usage_metadata)
         && let Some(prompt) = counts.prompt_token_count
     {
@@ -107,7 +147,15 @@ pub(super) fn decode(event: &Value, reply: &mut ReplyBuilder) -> Result<(), Repl
 
 fn decode_part(part: Part, reply: &mut ReplyBuilder) {
     if part.thought == Some(true) {
+        reply.push_reasoning(&part.text.unwrap_or_default());
         return reply.mark_progress();
+    }
+    // A transcription model gives one part for each segment.
+    if let Some(Transcription { text: Some(text) }) = part.audio_transcription
+        && part.text.as_deref().is_none_or(str::is_empty)
+    {
+        reply.push_text(if reply.has_text() { " " } else { "" });
+        return reply.push_text(text.trim());
     }
     // A part holds one kind of content. Beside a known kind, any other field is only metadata.
     if part.text.is_none() && part.function_call.is_none() && part.inline_data.is_none() {

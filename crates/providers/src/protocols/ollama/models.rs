@@ -8,14 +8,11 @@ use crate::http::Request;
 use crate::json::{self, Malformed};
 use crate::protocols::shared::{ModelInfoApi, ModelListApi};
 
-/// Ollama reserves memory for the whole window, so a larger one has to be configured.
-const MAX_DISCOVERED_TOKENS: u32 = 32_768;
-
 pub(super) const LIST: ModelListApi = ModelListApi {
     encode: || Request::get("api/tags"),
     decode: |body| {
         let tags: Tags = json::parse_body(body)?;
-        let entry = |tag: Tag| (tag.name, abilities(tag.capabilities, None));
+        let entry = |tag: Tag| (tag.name, abilities(tag.capabilities));
         Ok(tags.models.into_iter().flatten().map(entry).collect())
     },
 };
@@ -42,6 +39,8 @@ struct Tag {
 struct ShowResponse {
     capabilities: Option<Vec<String>>,
     model_info: Option<ModelInfo>,
+    /// The Modelfile's parameters, one a line.
+    parameters: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -58,11 +57,17 @@ pub(super) fn decode_info(body: &[u8]) -> Result<Abilities, Malformed> {
     let context_length = response
         .model_info
         .and_then(|mut info| info.others.remove(&format!("{}.context_length", info.architecture?)));
-    let context_tokens = json::parse(&context_length.unwrap_or_default())?;
-    Ok(abilities(response.capabilities, context_tokens))
+    let lines = response.parameters.iter().flat_map(|text| text.lines());
+    let mut windows =
+        lines.filter_map(|line| line.trim().strip_prefix("num_ctx")?.trim().parse().ok());
+    Ok(Abilities {
+        context_tokens: windows.next(),
+        largest_context_tokens: json::parse(&context_length.unwrap_or_default())?,
+        ..abilities(response.capabilities)
+    })
 }
 
-fn abilities(capabilities: Option<Vec<String>>, context_tokens: Option<u32>) -> Abilities {
+fn abilities(capabilities: Option<Vec<String>>) -> Abilities {
     let input = capabilities.map(|capabilities| {
         let has = |name: &str| capabilities.iter().any(|listed| listed == name);
         let mut input = vec![Modality::Text];
@@ -70,6 +75,5 @@ fn abilities(capabilities: Option<Vec<String>>, context_tokens: Option<u32>) -> 
         input.extend(has("audio").then_some(Modality::Audio));
         input
     });
-    let context_tokens = context_tokens.map(|tokens| tokens.min(MAX_DISCOVERED_TOKENS));
-    Abilities { context_tokens, input, ..Abilities::default() }
+    Abilities { input, ..Abilities::default() }
 }

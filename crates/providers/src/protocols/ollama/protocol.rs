@@ -5,15 +5,16 @@ use damda_core::{ModelProfile, ToolChoice};
 use super::{embeddings, models, request, response};
 use crate::http::Framing;
 use crate::protocols::shared::{
-    ChatApi, EmbeddingApi, ModelInfoApi, ModelListApi, Protocol, SchemaSubset,
+    CallIdForm, ChatApi, EmbeddingApi, ModelInfoApi, ModelListApi, Protocol, SchemaSubset,
 };
 
 pub(super) const CHAT: ChatApi = ChatApi {
     framing: Framing::JsonLines,
     schema_subset: SchemaSubset::SomeOptional,
-    parameters: |_, _| request::PARAMETERS.to_vec(),
+    parameters: request::parameters,
     // Ollama cannot force a call. Tools are forbidden by leaving them out of the request.
     supports_tool_choice: |choice| *choice == ToolChoice::None,
+    call_ids: |_| CallIdForm::Plain,
     encode_call: request::encode,
     event_decoder: || Box::new(response::decode),
 };

@@ -2,19 +2,20 @@
 
 use std::collections::HashMap;
 
-use damda_core::{Content, PromptMessage, ToolChoice};
+use damda_core::{ChatRequest, Content, PromptMessage, ToolChoice};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::http::Request;
 use crate::json;
 use crate::protocols::openai_compatible::encode_tools;
-use crate::protocols::shared::ChatCall;
 use crate::protocols::shared::encoding::{
     arguments_object, base64, role, tool_names, without_empty_fields,
 };
+use crate::protocols::shared::parameters::{Effort, ParameterPaths, TRANSLATED};
+use crate::protocols::shared::{Addressee, ChatCall};
 
-pub(super) const PARAMETERS: [(&str, &str); 8] = [
+const PARAMETERS: [(&str, &str); 8] = [
     ("stop", "options.stop"),
     ("temperature", "options.temperature"),
     ("top_p", "options.top_p"),
@@ -29,6 +30,19 @@ pub(super) const PARAMETERS: [(&str, &str); 8] = [
 #[derive(Deserialize)]
 struct StoredReasoning {
     thinking: String,
+}
+
+pub(super) fn parameters(_: &Addressee<'_>, request: &ChatRequest) -> ParameterPaths {
+    let effort = Effort::of(request).map(|_| ("reasoning_effort", TRANSLATED));
+    PARAMETERS.into_iter().chain(effort).collect()
+}
+
+/// GPT-OSS takes a level, and other models only think or do not.
+fn think(model: &str, effort: Effort) -> Value {
+    match model.contains("gpt-oss") {
+        true => json!(effort.clamp(Effort::Low, Effort::High)),
+        false => json!(effort > Effort::None),
+    }
 }
 
 pub(super) fn encode(call: &ChatCall<'_>) -> Request {
@@ -54,6 +68,7 @@ pub(super) fn encode(call: &ChatCall<'_>) -> Request {
         })),
         "tools": (request.tool_choice() != Some(&ToolChoice::None)).then(|| encode_tools(request)),
         "format": request.schema,
+        "think": call.effort().map(|effort| think(call.model, effort)),
     }));
     Request::post_json("api/chat", &body)
 }
@@ -83,6 +98,7 @@ fn push_message(
                 "tool_call_id": call_id,
                 "tool_name": tool_names.get(call_id.as_str()),
             })),
+            Content::Reasoning(_) => {}
             Content::Opaque { data, .. } => reasoning = json::parse(data).ok(),
         }
     }

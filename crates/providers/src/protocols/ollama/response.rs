@@ -62,6 +62,7 @@ pub(super) fn decode(event: &Value, reply: &mut ReplyBuilder) -> Result<(), Repl
 
 fn decode_message(message: Message, reply: &mut ReplyBuilder) {
     if let Some(thinking) = message.thinking.filter(|thinking| !thinking.is_empty()) {
+        reply.push_reasoning(&thinking);
         reply.extend_opaque(0, "thinking", &thinking);
     }
     reply.push_text(&message.content.unwrap_or_default());

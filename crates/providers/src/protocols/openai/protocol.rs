@@ -6,7 +6,8 @@ use super::{audio_chat, request, response};
 use crate::http::Framing;
 use crate::protocols::openai_compatible::{embeddings, images, models, speech, transcription};
 use crate::protocols::shared::{
-    ChatApi, EmbeddingApi, GenerationApi, ModelListApi, Protocol, SchemaSubset, TranscriptionApi,
+    CallIdForm, ChatApi, EmbeddingApi, GenerationApi, ModelListApi, Protocol, SchemaSubset,
+    TranscriptionApi,
 };
 
 pub(super) const CHAT: ChatApi = ChatApi {
@@ -14,6 +15,7 @@ pub(super) const CHAT: ChatApi = ChatApi {
     schema_subset: SchemaSubset::AllRequired,
     parameters: request::parameters,
     supports_tool_choice: |_| true,
+    call_ids: |_| CallIdForm::Plain,
     encode_call: request::encode,
     event_decoder: || {
         let mut state = response::StreamState::default();

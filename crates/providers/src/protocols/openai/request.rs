@@ -5,19 +5,20 @@ use serde_json::{Value, json};
 
 use crate::http::Request;
 use crate::protocols::openai_compatible::pdf_name;
-use crate::protocols::shared::ChatCall;
 use crate::protocols::shared::encoding::data_url;
 use crate::protocols::shared::parameters::{ParameterPaths, top_level};
+use crate::protocols::shared::{Addressee, ChatCall};
 
 /// OpenAI refuses a lower limit on the reply.
 const MIN_OUTPUT_TOKENS: u32 = 16;
 
-pub(super) fn parameters(model: &str, request: &ChatRequest) -> ParameterPaths {
-    if model.starts_with("gpt-4") || model.starts_with("gpt-audio") {
+pub(super) fn parameters(to: &Addressee<'_>, request: &ChatRequest) -> ParameterPaths {
+    if to.model.starts_with("gpt-4") || to.model.starts_with("gpt-audio") {
         return top_level(&["temperature", "top_p", "parallel_tool_calls"]);
     }
     let mut paths = vec![
         ("reasoning_effort", "reasoning.effort"),
+        ("reasoning.summary", "reasoning.summary"),
         ("verbosity", "text.verbosity"),
         ("parallel_tool_calls", "parallel_tool_calls"),
     ];
@@ -46,7 +47,7 @@ pub(super) fn encode(call: &ChatCall<'_>) -> Request {
             "strict": false,
         })
     });
-    let tool_choice = request.tool_choice().map(|choice| match choice {
+    let tool_choice = call.tool_choice().map(|choice| match choice {
         ToolChoice::None => json!("none"),
         ToolChoice::Any => json!("required"),
         ToolChoice::Named(name) => json!({"type": "function", "name": name}),
@@ -107,6 +108,7 @@ fn push_message(input: &mut Vec<Value>, message: &PromptMessage, is_marked: bool
                 "call_id": call_id,
                 "output": text,
             })),
+            Content::Reasoning(_) => {}
             Content::Opaque { data, .. } => input.push(data.clone()),
         }
     }

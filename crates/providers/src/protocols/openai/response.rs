@@ -2,11 +2,11 @@
 
 use std::collections::HashSet;
 
-use damda_core::{Finish, Usage};
+use damda_core::{Citation, Finish, Usage};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::json::{self, Malformed};
+use crate::json::{self, Malformed, if_readable};
 use crate::protocols::shared::{ReplyBuilder, ReplyError, ToolArguments, ToolCallDelta};
 
 const PARAGRAPH_BREAK: &str = "\n\n";
@@ -35,6 +35,12 @@ struct OutputText {
 }
 
 #[derive(Deserialize)]
+struct Annotated {
+    #[serde(default, deserialize_with = "if_readable")]
+    annotations: Option<Vec<Citation>>,
+}
+
+#[derive(Deserialize)]
 struct Refusal {
     refusal: String,
 }
@@ -49,6 +55,8 @@ struct FunctionCall {
 #[derive(Deserialize)]
 struct Reasoning {
     encrypted_content: Option<String>,
+    #[serde(default, deserialize_with = "if_readable")]
+    summary: Option<Vec<OutputText>>,
 }
 
 #[derive(Deserialize)]
@@ -114,6 +122,12 @@ impl StreamState {
                 let TextDelta { output_index, delta } = json::parse(event)?;
                 self.push_text(output_index.unwrap_or(0), &delta, reply);
             }
+            "response.reasoning_summary_part.added" if reply.has_reasoning() => {
+                reply.push_reasoning(PARAGRAPH_BREAK);
+            }
+            "response.reasoning_summary_text.delta" | "response.reasoning_text.delta" => {
+                reply.push_reasoning(&json::parse::<TextDelta>(event)?.delta);
+            }
             "response.refusal.delta" => {
                 push_refusal(&json::parse::<TextDelta>(event)?.delta, reply)
             }
@@ -176,6 +190,9 @@ impl StreamState {
         let was_streamed = self.started_messages.contains(&index);
         self.is_in_commentary = message.is_commentary();
         for part in message.content.unwrap_or_default() {
+            for citation in json::parse::<Annotated>(&part)?.annotations.unwrap_or_default() {
+                reply.push_citation(citation);
+            }
             match json::type_of(&part)?.as_str() {
                 "output_text" if !was_streamed => {
                     self.push_text(index, &json::parse::<OutputText>(&part)?.text, reply);
@@ -235,8 +252,13 @@ fn push_refusal(piece: &str, reply: &mut ReplyBuilder) {
 
 /// Keeps a reasoning item so that it can be sent back during a tool loop.
 fn push_reasoning(mut item: Value, reply: &mut ReplyBuilder) -> Result<(), Malformed> {
+    let Reasoning { encrypted_content, summary } = json::parse(&item)?;
+    if !reply.has_reasoning() {
+        let texts: Vec<_> = summary.into_iter().flatten().map(|part| part.text).collect();
+        reply.push_reasoning(&texts.join(PARAGRAPH_BREAK));
+    }
     // Without its encrypted content, the item only refers to a copy that OpenAI did not store.
-    if json::parse::<Reasoning>(&item)?.encrypted_content.is_none() {
+    if encrypted_content.is_none() {
         return Ok(());
     }
     // The status describes the stream and not the reasoning, and a request has no use for nulls.

@@ -4,6 +4,7 @@ pub(super) mod embeddings;
 pub(super) mod images;
 pub(super) mod models;
 mod protocol;
+mod reasoning;
 mod request;
 mod response;
 pub(super) mod speech;

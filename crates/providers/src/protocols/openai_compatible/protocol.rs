@@ -4,7 +4,6 @@ use damda_core::ModelProfile;
 
 use super::{embeddings, images, models, request, response, speech, transcription};
 use crate::http::Framing;
-use crate::protocols::shared::parameters::top_level;
 use crate::protocols::shared::{
     ChatApi, EmbeddingApi, GenerationApi, ModelInfoApi, ModelListApi, Protocol, SchemaSubset,
     TranscriptionApi,
@@ -13,8 +12,9 @@ use crate::protocols::shared::{
 pub(crate) const CHAT: ChatApi = ChatApi {
     framing: Framing::ServerSentEvents,
     schema_subset: SchemaSubset::AllRequired,
-    parameters: |_, _| top_level(&request::PARAMETERS),
+    parameters: request::parameters,
     supports_tool_choice: |_| true,
+    call_ids: request::call_ids,
     encode_call: request::encode,
     event_decoder: || Box::new(response::decode),
 };

@@ -2,17 +2,34 @@
 //!
 //! Servers differ in which fields they leave out or set to null, so nearly all are optional.
 
-use damda_core::{Finish, Usage};
+use damda_core::{Citation, Finish, Usage};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::json::{self, Malformed};
+use super::reasoning::Reasoning;
+use crate::json::{self, Malformed, if_readable};
 use crate::protocols::shared::{ReplyBuilder, ReplyError, ToolArguments, ToolCallDelta};
 
 #[derive(Deserialize)]
 struct Chunk {
     choices: Option<Vec<Choice>>,
     usage: Option<Value>,
+    /// Groq gives a stream's usage here.
+    #[serde(default, deserialize_with = "if_readable")]
+    x_groq: Option<Extension>,
+    /// Perplexity and xAI list their sources' addresses.
+    #[serde(default, deserialize_with = "if_readable")]
+    citations: Option<Vec<String>>,
+}
+
+#[derive(Deserialize)]
+struct Extension {
+    usage: Option<Value>,
+}
+
+#[derive(Deserialize)]
+struct Annotation {
+    url_citation: Option<Citation>,
 }
 
 #[derive(Deserialize)]
@@ -28,10 +45,10 @@ struct Message {
     /// This is a string or a list of typed parts.
     content: Option<Value>,
     refusal: Option<String>,
-    /// Reasoning under this name is sent back during a tool loop.
-    reasoning_content: Option<String>,
-    /// Reasoning under this name only shows that the model is working.
-    reasoning: Option<Value>,
+    #[serde(flatten)]
+    reasoning: Reasoning,
+    #[serde(default, deserialize_with = "if_readable")]
+    annotations: Option<Vec<Annotation>>,
     tool_calls: Option<Vec<ToolCall>>,
     /// This is the deprecated form of a tool call, which Damda never asks for.
     function_call: Option<Value>,
@@ -80,6 +97,19 @@ struct TokenCounts {
     prompt_tokens: Option<u32>,
     completion_tokens: Option<u32>,
     prompt_tokens_details: Option<CacheCounts>,
+    /// What OpenRouter charged, in US dollars.
+    #[serde(default, deserialize_with = "if_readable")]
+    cost: Option<f64>,
+    /// With the user's own key for the model's host, that host charges too.
+    #[serde(default, deserialize_with = "if_readable")]
+    is_byok: Option<bool>,
+    #[serde(default, deserialize_with = "if_readable")]
+    cost_details: Option<CostDetails>,
+}
+
+#[derive(Deserialize)]
+struct CostDetails {
+    upstream_inference_cost: f64,
 }
 
 #[derive(Default, Deserialize)]
@@ -92,7 +122,10 @@ pub(super) fn decode(event: &Value, reply: &mut ReplyBuilder) -> Result<(), Repl
     // Some servers give no finish reason, and end the answer with `[DONE]` alone.
     reply.is_ended_by_done = true;
     let chunk: Chunk = json::parse(event)?;
-    decode_usage(chunk.usage, reply);
+    decode_usage(chunk.usage.or(chunk.x_groq.and_then(|extension| extension.usage)), reply);
+    for url in chunk.citations.into_iter().flatten() {
+        reply.push_citation(Citation { url: Some(url), ..Citation::default() });
+    }
     let Some(choice) = chunk.choices.into_iter().flatten().next() else { return Ok(()) };
     if let Some(mut delta) = choice.delta {
         // Streamed audio comes as raw samples, which Damda never asks for.
@@ -120,11 +153,9 @@ pub(super) fn decode(event: &Value, reply: &mut ReplyBuilder) -> Result<(), Repl
 }
 
 fn decode_message(message: Message, reply: &mut ReplyBuilder) -> Result<(), Malformed> {
-    if let Some(reasoning) = message.reasoning_content.filter(|text| !text.is_empty()) {
-        reply.extend_opaque(0, "reasoning_content", &reasoning);
-    }
-    if message.reasoning.is_some_and(|reasoning| reasoning != "") {
-        reply.mark_progress();
+    message.reasoning.decode(reply);
+    for citation in message.annotations.into_iter().flatten().filter_map(|it| it.url_citation) {
+        reply.push_citation(citation);
     }
     match message.content {
         None => {}
@@ -165,7 +196,13 @@ fn decode_part(part: &Value, reply: &mut ReplyBuilder) -> Result<(), Malformed> 
     }
     match json::type_of(part)?.as_str() {
         "text" => reply.push_text(&json::parse::<TextPart>(part)?.text),
-        "thinking" => reply.mark_progress(),
+        "thinking" => {
+            let pieces = part["thinking"].as_array().into_iter().flatten();
+            pieces
+                .filter_map(|piece| piece["text"].as_str())
+                .for_each(|text| reply.push_reasoning(text));
+            reply.mark_progress();
+        }
         "image_url" => decode_image(json::parse(part)?, reply),
         other => reply.note_unknown_part(other),
     }
@@ -190,6 +227,11 @@ fn decode_usage(usage: Option<Value>, reply: &mut ReplyBuilder) {
     {
         let cache = counts.prompt_tokens_details.unwrap_or_default();
         let usage = Usage::new(prompt, completion, cache.cached_tokens.unwrap_or(0));
-        reply.usage = Some(usage.with_cache_writes(cache.cache_write_tokens.unwrap_or(0)));
+        let upstream = counts.cost_details.filter(|_| counts.is_byok == Some(true));
+        let cost =
+            counts.cost.map(|own| own + upstream.map_or(0.0, |it| it.upstream_inference_cost));
+        reply.usage = Some(
+            usage.with_cache_writes(cache.cache_write_tokens.unwrap_or(0)).with_cost_usd(cost),
+        );
     }
 }

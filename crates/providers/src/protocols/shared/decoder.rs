@@ -19,6 +19,7 @@ pub(crate) struct ReplyDecoder {
 /// What one event added to the reply.
 pub(crate) struct Update {
     pub(crate) text: String,
+    pub(crate) reasoning: String,
     /// Whether the event shows that the model is working. A keep-alive does not.
     pub(crate) is_progress: bool,
 }
@@ -36,7 +37,11 @@ impl ReplyDecoder {
             Event::Json(event) if event.as_object().is_some_and(Map::is_empty) => {}
             Event::Json(event) => self.decode_json(event)?,
         }
-        Ok(Update { text: self.reply.take_new_text(), is_progress: self.reply.take_progress() })
+        Ok(Update {
+            text: self.reply.take_new_text(),
+            reasoning: self.reply.take_new_reasoning(),
+            is_progress: self.reply.take_progress(),
+        })
     }
 
     fn decode_json(&mut self, event: &Value) -> Result<(), ReplyError> {

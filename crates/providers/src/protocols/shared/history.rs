@@ -12,8 +12,25 @@ const MAX_ID_CHARS: usize = 40;
 const ASK_FOR_JSON: &str =
     "Answer with one JSON value, and nothing else, that satisfies this JSON Schema:";
 
+/// The ids of tool calls that a model needs.
+#[derive(Clone, Copy, Default)]
+pub(crate) enum CallIdForm {
+    /// Letters, digits, `_` and `-`.
+    #[default]
+    Plain,
+    /// Nine letters and digits, as Mistral's tokenizer requires.
+    Short,
+    /// `functions.NAME:NUMBER`. Kimi reads a call's name from its id, and copies the ids that it sees.
+    Numbered,
+}
+
 /// `model` is the `provider/model` that the request is for.
-pub(super) fn prepare(mut request: ChatRequest, model: &str, subset: SchemaSubset) -> ChatRequest {
+pub(super) fn prepare(
+    mut request: ChatRequest,
+    model: &str,
+    subset: SchemaSubset,
+    form: CallIdForm,
+) -> ChatRequest {
     // The current tool loop, if there is one, follows the user's last question.
     let last_question = request
         .messages
@@ -21,7 +38,7 @@ pub(super) fn prepare(mut request: ChatRequest, model: &str, subset: SchemaSubse
         .rposition(|message| message.speaker == Speaker::User && !message.holds_results())
         .unwrap_or(0);
     let has_tools = !request.tools.is_empty();
-    let mut ids = CallIds::default();
+    let mut ids = CallIds { form, ..CallIds::default() };
     for (index, message) in request.messages.iter_mut().enumerate() {
         // A signature covers everything before its block, and that changes between turns. So
         // opaque blocks go back only within the current tool loop, to the model that wrote them.
@@ -31,13 +48,16 @@ pub(super) fn prepare(mut request: ChatRequest, model: &str, subset: SchemaSubse
             .filter(|content| match content {
                 Content::Text(text) | Content::Aside(text) => !text.trim().is_empty(),
                 Content::Opaque { model: author, .. } => is_in_loop && author == model,
+                Content::Reasoning(_) => has_tools && message.speaker == Speaker::Assistant,
                 _ => true,
             })
             .map(|content| make_portable(content, has_tools, &mut ids))
             .collect();
         // Providers want tool results first, and refuse a message that has nothing to read.
         message.content.sort_by_key(|content| !matches!(content, Content::ToolResult { .. }));
-        if message.content.iter().all(|content| matches!(content, Content::Opaque { .. })) {
+        let is_thought =
+            |content: &Content| matches!(content, Content::Opaque { .. } | Content::Reasoning(_));
+        if message.content.iter().all(is_thought) {
             message.content = vec![Content::Text("[empty]".into())];
         }
     }
@@ -63,7 +83,7 @@ fn make_portable(content: Content, has_tools: bool, ids: &mut CallIds) -> Conten
             Content::Text(quoted("tool_result", None, &text))
         }
         Content::ToolCall { id, name, arguments } => {
-            Content::ToolCall { id: ids.for_call(id), name, arguments }
+            Content::ToolCall { id: ids.for_call(id, &name), name, arguments }
         }
         Content::ToolResult { call_id, text, is_error } => Content::ToolResult {
             call_id: ids.for_result(call_id),
@@ -77,20 +97,25 @@ fn make_portable(content: Content, has_tools: bool, ids: &mut CallIds) -> Conten
 /// Gives every call an id that is unique and that all providers accept.
 #[derive(Default)]
 struct CallIds {
+    form: CallIdForm,
     used: HashSet<String>,
     /// Maps an original id to the id that its latest call was given.
     latest: HashMap<String, String>,
 }
 
 impl CallIds {
-    fn for_call(&mut self, id: String) -> String {
+    fn for_call(&mut self, id: String, name: &str) -> String {
+        let is_new = !self.used.contains(&id);
+        let is_short = id.len() == 9 && id.bytes().all(|byte| byte.is_ascii_alphanumeric());
         let is_plain = (1..=MAX_ID_CHARS).contains(&id.len())
             && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
-        let portable = if is_plain && !self.used.contains(&id) {
-            id.clone()
-        } else {
-            let hash = ContentHash::of(format!("{} {id}", self.used.len()));
-            format!("call_{:.24}", hash.to_string())
+        let hash = || ContentHash::of(format!("{} {id}", self.used.len())).to_string();
+        let portable = match self.form {
+            CallIdForm::Plain if is_new && is_plain => id.clone(),
+            CallIdForm::Plain => format!("call_{:.24}", hash()),
+            CallIdForm::Short if is_new && is_short => id.clone(),
+            CallIdForm::Short => format!("{:.9}", hash()),
+            CallIdForm::Numbered => format!("functions.{name}:{}", self.used.len()),
         };
         self.used.insert(portable.clone());
         self.latest.insert(id, portable.clone());
@@ -131,7 +156,12 @@ mod tests {
     #[test]
     fn reasoning_goes_back_only_to_its_author_and_only_in_the_current_loop() {
         let messages_with_reasoning = |model| -> Vec<usize> {
-            let request = prepare(two_tool_loops("call_a"), model, SchemaSubset::AllRequired);
+            let request = prepare(
+                two_tool_loops("call_a"),
+                model,
+                SchemaSubset::AllRequired,
+                CallIdForm::Plain,
+            );
             let has_reasoning = |&index: &usize| {
                 matches!(request.messages[index].content[0], Content::Opaque { .. })
             };
@@ -144,7 +174,12 @@ mod tests {
     #[test]
     fn call_ids_become_unique_and_plain_and_stay_paired() {
         for id in ["call_0", "functions.now:0"] {
-            let request = prepare(two_tool_loops(id), "a/model", SchemaSubset::AllRequired);
+            let request = prepare(
+                two_tool_loops(id),
+                "a/model",
+                SchemaSubset::AllRequired,
+                CallIdForm::Plain,
+            );
             let calls: Vec<&str> = request.contents().filter_map(Content::call_id).collect();
             let results = request.contents().filter_map(|content| match content {
                 Content::ToolResult { call_id, .. } => Some(call_id.as_str()),
@@ -159,7 +194,7 @@ mod tests {
     #[test]
     fn calls_and_results_become_text_when_no_tools_are_declared() {
         let request = ChatRequest { tools: Vec::new(), ..two_tool_loops("call_a") };
-        let request = prepare(request, "a/model", SchemaSubset::AllRequired);
+        let request = prepare(request, "a/model", SchemaSubset::AllRequired, CallIdForm::Plain);
         assert!(request.contents().all(|content| matches!(content, Content::Text(_))));
         assert_eq!(
             request.messages[2].content,

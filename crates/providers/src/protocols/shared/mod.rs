@@ -1,6 +1,7 @@
 //! The trait that every protocol implements, and the code that protocols share.
 
 mod chat;
+pub(super) mod claude;
 mod decoder;
 pub(super) mod encoding;
 mod error;
@@ -12,9 +13,10 @@ mod schema;
 #[cfg(test)]
 pub(super) mod testing;
 
-pub(crate) use chat::{ChatApi, ChatCall};
+pub(crate) use chat::{Addressee, ChatApi, ChatCall};
 pub(crate) use decoder::ReplyDecoder;
 pub(crate) use error::ReplyError;
+pub(crate) use history::CallIdForm;
 pub(crate) use protocol::{
     EmbeddingApi, GenerationApi, GenerationCall, ModelInfoApi, ModelList, ModelListApi, Protocol,
     TranscriptionApi,

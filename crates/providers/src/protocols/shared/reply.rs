@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
-use damda_core::{Content, Finish, MessageId, Reply, Usage, tokens, wav};
+use damda_core::{Citation, Content, Finish, MessageId, Reply, Usage, tokens, wav};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
@@ -13,6 +13,7 @@ use super::error::ReplyError;
 use crate::json;
 
 const MAX_NOTES: usize = 8;
+const MAX_CITATIONS: usize = 200;
 const DEFAULT_PCM_RATE: u32 = 24_000;
 
 #[derive(Default)]
@@ -33,6 +34,10 @@ pub(crate) struct ReplyBuilder {
     tool_call_positions: HashMap<i64, usize>,
     opaque_positions: HashMap<i64, usize>,
     new_text: String,
+    reasoning: String,
+    /// How many bytes of `reasoning` have been given out.
+    reasoning_taken: usize,
+    citations: Vec<Citation>,
     has_progress: bool,
     notes: Vec<String>,
 }
@@ -69,6 +74,24 @@ impl ReplyBuilder {
         match self.content.last_mut() {
             Some(Content::Text(text)) => text.push_str(piece),
             _ => self.content.push(Content::Text(piece.to_owned())),
+        }
+    }
+
+    /// Adds reasoning that a person can read.
+    pub(crate) fn push_reasoning(&mut self, piece: &str) {
+        self.has_progress |= !piece.is_empty();
+        self.reasoning.push_str(piece);
+    }
+
+    pub(crate) fn has_reasoning(&self) -> bool {
+        !self.reasoning.is_empty()
+    }
+
+    /// Some servers repeat all of them in every event.
+    pub(crate) fn push_citation(&mut self, citation: Citation) {
+        let is_named = citation.url.is_some() || citation.title.is_some();
+        if is_named && self.citations.len() < MAX_CITATIONS && !self.citations.contains(&citation) {
+            self.citations.push(citation);
         }
     }
 
@@ -114,13 +137,19 @@ impl ReplyBuilder {
 
     /// Appends to one text field of such a block, and begins the block if it is new.
     pub(crate) fn extend_opaque(&mut self, index: i64, field: &str, piece: &str) {
-        if let Content::Opaque { data: Value::Object(fields), .. } =
-            self.opaque_at(Some(index), Map::new().into())
-        {
+        if let Some(fields) = self.opaque_fields(index) {
             match fields.entry(field).or_insert(Value::Null) {
                 Value::String(text) => text.push_str(piece),
                 unset => *unset = piece.into(),
             }
+        }
+    }
+
+    /// The fields of such a block, which is begun if it is new.
+    pub(crate) fn opaque_fields(&mut self, index: i64) -> Option<&mut Map<String, Value>> {
+        match self.opaque_at(Some(index), Map::new().into()) {
+            Content::Opaque { data, .. } => data.as_object_mut(),
+            _ => None,
         }
     }
 
@@ -197,6 +226,11 @@ impl ReplyBuilder {
         std::mem::take(&mut self.new_text)
     }
 
+    pub(super) fn take_new_reasoning(&mut self) -> String {
+        let start = std::mem::replace(&mut self.reasoning_taken, self.reasoning.len());
+        self.reasoning[start..].to_owned()
+    }
+
     pub(super) fn take_progress(&mut self) -> bool {
         std::mem::take(&mut self.has_progress)
     }
@@ -242,7 +276,11 @@ impl ReplyBuilder {
             }
             content.push(part);
         }
+        if !self.reasoning.trim().is_empty() {
+            content.push(Content::Reasoning(self.reasoning));
+        }
         let reply = Reply {
+            citations: self.citations,
             content,
             usage: self.usage,
             finish,

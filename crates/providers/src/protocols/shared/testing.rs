@@ -4,12 +4,13 @@ use bytes::Bytes;
 use damda_core::{ChatRequest, Content, Finish, PromptMessage, Reply, Speaker, Tool, ToolChoice};
 use serde_json::{Value, json};
 
-use super::chat::ChatApi;
+use super::chat::{Addressee, ChatApi};
 use super::error::ReplyError;
 use super::protocol::{GenerationApi, GenerationCall};
 use super::reply::ReplyBuilder;
 use crate::abilities::Abilities;
 use crate::http::{Body, Event, Request};
+use crate::preset::Dialect;
 
 const MODEL: &str = "test/model";
 
@@ -67,8 +68,10 @@ pub(crate) fn encode(api: &ChatApi, model: &str, request: ChatRequest) -> String
         cache_marks: Some(true),
         ..Abilities::default()
     };
-    let unsupported = api.unsupported_options(model, &request);
-    let encoded = api.encode(model, &abilities, &api.prepare(request, MODEL));
+    let dialect = &Dialect::default();
+    let to = Addressee { qualified_name: MODEL, model, abilities: &abilities, dialect };
+    let unsupported = api.unsupported_options(&to, &request);
+    let encoded = api.encode(&to, &api.prepare(request, &to));
     format!("{}not sent: {unsupported:?}\n", show_request(&encoded))
 }
 
@@ -142,11 +145,13 @@ fn show_reply(reply: &Reply) -> String {
     let show = |content: &Content| match content {
         Content::Text(text) => format!("text {text:?}"),
         Content::ToolCall { id, name, arguments } => format!("call {id} {name} {arguments}"),
+        Content::Reasoning(text) => format!("reasoning {text:?}"),
         Content::Opaque { data, .. } => format!("opaque {data}"),
         Content::File { mime, data, .. } => format!("file {mime}, {} bytes", data.len()),
         other => panic!("a reply cannot hold {other:?}"),
     };
     let mut lines: Vec<String> = reply.content.iter().map(show).collect();
+    lines.extend(reply.citations.iter().map(|citation| format!("{citation:?}")));
     lines.extend(reply.notes.iter().map(|note| format!("note: {note}")));
     lines.extend(reply.usage.map(|usage| {
         format!(

@@ -1,25 +1,23 @@
 //! One message of a chat request.
 
-use std::fmt;
-
 use damda_core::{Part, Role};
 use damda_engine::{InputItem, InputMessage};
-use serde::de::value::SeqAccessDeserializer;
-use serde::de::{Error, SeqAccess, Visitor};
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::body::{Base64, FileUrl};
-use crate::openai::Parameters;
+use crate::body::{Base64, FileUrl, TextOrList};
+use crate::question::{Parameters, custom_tools, take_texts, uploads};
 
 #[derive(Deserialize, ToSchema)]
 pub(super) struct ChatMessage {
     role: ChatRole,
-    #[serde(default, deserialize_with = "content")]
-    content: Option<Content>,
+    #[schema(inline)]
+    content: Option<TextOrList<ContentPart>>,
     name: Option<String>,
     tool_calls: Option<Vec<ToolCall>>,
     tool_call_id: Option<String>,
+    /// An assistant's reasoning, which some models need back.
+    reasoning_content: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize, ToSchema)]
@@ -30,13 +28,6 @@ enum ChatRole {
     User,
     Assistant,
     Tool,
-}
-
-#[derive(Deserialize, ToSchema)]
-#[serde(untagged)]
-enum Content {
-    Text(String),
-    Parts(Vec<ContentPart>),
 }
 
 /// It holds the field that its `type` names.
@@ -80,9 +71,10 @@ struct AudioPart {
 
 #[derive(Deserialize, ToSchema)]
 struct FilePart {
-    /// A data URL or base64, of a file of any kind. There are no file ids.
+    /// A data URL or base64, of a file of any kind.
     #[schema(value_type = Option<String>)]
     file_data: Option<Base64>,
+    file_id: Option<String>,
     filename: Option<String>,
 }
 
@@ -90,44 +82,51 @@ struct FilePart {
 pub(super) struct ToolCall {
     /// Its place among the calls, in a stream.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) index: Option<usize>,
-    pub(super) id: String,
-    pub(super) r#type: Option<String>,
-    pub(super) function: FunctionCall,
+    index: Option<usize>,
+    id: String,
+    r#type: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    function: Option<FunctionCall>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    custom: Option<CustomCall>,
+}
+
+impl ToolCall {
+    pub(super) fn new(id: &str, name: &str, arguments: &str) -> Self {
+        let custom =
+            custom_tools::input_of(arguments).map(|input| CustomCall { name: name.into(), input });
+        let function = custom
+            .is_none()
+            .then(|| FunctionCall { name: name.into(), arguments: arguments.into() });
+        let kind = if custom.is_some() { "custom" } else { "function" };
+        Self { index: None, id: id.into(), r#type: Some(kind.into()), function, custom }
+    }
+
+    pub(super) fn at(self, index: usize) -> Self {
+        Self { index: Some(index), ..self }
+    }
+
+    fn into_item(self) -> Result<InputItem, &'static str> {
+        let (name, arguments) = match (self.function, self.custom) {
+            (Some(FunctionCall { name, arguments }), _) => (name, arguments),
+            (None, Some(CustomCall { name, input })) => (name, custom_tools::arguments_of(&input)),
+            (None, None) => return Err("a tool call needs `function` or `custom`"),
+        };
+        Ok(InputItem::Part(Part::ToolCall { id: self.id, name, arguments }))
+    }
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
-pub(super) struct FunctionCall {
-    pub(super) name: String,
-    /// JSON, as text.
-    pub(super) arguments: String,
+struct CustomCall {
+    name: String,
+    input: String,
 }
 
-/// The derived reader would copy every file first, and lose the place of an error.
-fn content<'de, D: Deserializer<'de>>(value: D) -> Result<Option<Content>, D::Error> {
-    struct Either;
-
-    impl<'de> Visitor<'de> for Either {
-        type Value = Option<Content>;
-
-        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-            f.write_str("a string or a list of parts")
-        }
-
-        fn visit_unit<E: Error>(self) -> Result<Self::Value, E> {
-            Ok(None)
-        }
-
-        fn visit_str<E: Error>(self, text: &str) -> Result<Self::Value, E> {
-            Ok(Some(Content::Text(text.to_owned())))
-        }
-
-        fn visit_seq<A: SeqAccess<'de>>(self, parts: A) -> Result<Self::Value, A::Error> {
-            Ok(Some(Content::Parts(Vec::deserialize(SeqAccessDeserializer::new(parts))?)))
-        }
-    }
-
-    value.deserialize_any(Either)
+#[derive(Serialize, Deserialize, ToSchema)]
+struct FunctionCall {
+    name: String,
+    /// JSON, as text.
+    arguments: String,
 }
 
 impl ContentPart {
@@ -145,24 +144,15 @@ impl ContentPart {
                 self.input_audio.map(|audio| audio.data.item(Some("audio"), None))
             }
             PartType::File => match self.file {
-                Some(FilePart { file_data: Some(data), filename }) => {
+                Some(FilePart { file_data: Some(data), filename, .. }) => {
                     Some(data.item(filename.as_deref(), None))
                 }
-                _ => return Err("a file part needs `file.file_data`; Damda has no file ids"),
+                Some(FilePart { file_id: Some(id), .. }) => Some(uploads::item(&id)),
+                _ => return Err("a file part needs `file.file_data` or `file.file_id`"),
             },
         };
         item.ok_or("a part lacks the field that its `type` names")
     }
-}
-
-/// Takes the words out, and leaves the files.
-fn take_texts(items: &mut Vec<InputItem>) -> Vec<String> {
-    let texts = items.extract_if(.., |item| matches!(item, InputItem::Part(_)));
-    texts
-        .filter_map(
-            |item| if let InputItem::Part(Part::Text { text }) = item { Some(text) } else { None },
-        )
-        .collect()
 }
 
 impl ChatMessage {
@@ -173,8 +163,8 @@ impl ChatMessage {
         parameters: &mut Parameters,
     ) -> Result<Option<InputMessage>, String> {
         let mut items = match self.content {
-            Some(Content::Text(text)) => vec![InputItem::Part(Part::text(text))],
-            Some(Content::Parts(parts)) => parts
+            Some(TextOrList::Text(text)) => vec![InputItem::Part(Part::text(text))],
+            Some(TextOrList::List(parts)) => parts
                 .into_iter()
                 .map(|part| part.into_item(parameters))
                 .collect::<Result<_, _>>()?,
@@ -192,15 +182,11 @@ impl ChatMessage {
             }
             ChatRole::User => Role::User,
             ChatRole::Assistant => {
-                items.extend(self.tool_calls.into_iter().flatten().map(
-                    |ToolCall { id, function, .. }| {
-                        InputItem::Part(Part::ToolCall {
-                            id,
-                            name: function.name,
-                            arguments: function.arguments,
-                        })
-                    },
-                ));
+                for call in self.tool_calls.into_iter().flatten() {
+                    items.push(call.into_item()?);
+                }
+                let reasoning = self.reasoning_content.filter(|text| !text.is_empty());
+                items.extend(reasoning.map(|text| InputItem::Part(Part::Reasoning { text })));
                 Role::Assistant
             }
             ChatRole::Tool => {

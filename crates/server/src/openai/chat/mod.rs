@@ -8,7 +8,6 @@ use axum::extract::State;
 use axum::http::HeaderMap;
 use axum::response::{IntoResponse, Response};
 use damda_engine::TurnRequest;
-use damda_memory::Reach;
 
 use crate::body::Received;
 use crate::caller::{Caller, EndUser};
@@ -16,11 +15,12 @@ use crate::catalog;
 use crate::error::{ApiError, Result};
 use crate::extract;
 use crate::json::Json;
-use crate::run::{Mode, Running, program_accepts};
+use crate::question::{name_end_user, place, reach};
+use crate::run::{Running, program_accepts};
 use crate::state::App;
 use reply::{ChatCompletion, Chunks};
 use request::ChatRequest;
-pub(crate) use request::Texts;
+pub(crate) use request::ChoiceMode;
 
 /// Answer a chat, with any provider and any file
 #[utoipa::path(post, path = "/v1/chat/completions", tag = "OpenAI", request_body = ChatRequest,
@@ -45,11 +45,8 @@ pub(crate) async fn complete(
     Received { value: request, retry_key, permit }: Received<ChatRequest>,
 ) -> Result<Response> {
     let conversation = extract::name_in(&headers, "X-Conversation-Id")?;
-    let mode = if conversation.is_some() { Mode::Stateful } else { Mode::Stateless };
-    // Clients fill in a blank `user`, which can mix nothing up where nothing is kept.
-    caller.name_user(
-        request.user.as_deref().filter(|user| mode == Mode::Stateful || !user.is_empty()),
-    )?;
+    let named = [request.user.as_deref(), request.safety_identifier()];
+    name_end_user(&mut caller, &headers, named, conversation.is_some())?;
     let models = app.catalog.chat(catalog::named(&request.model)).map_err(ApiError::no_model)?;
     let chunks =
         request.streams().map(|with_usage| Chunks::new(&models.chat.profile().name, with_usage));
@@ -57,14 +54,9 @@ pub(crate) async fn complete(
     let mut question = TurnRequest::new(caller.owner.clone(), models, program_accepts());
     question.conversation = conversation;
     question.retry_key = retry_key;
-    question.reach = match extract::name_in(&headers, "X-Damda-Recall")?.as_deref() {
-        Some("all") => Reach::Owner,
-        Some(_) => return Err(ApiError::invalid("X-Damda-Recall", "its one value is `all`")),
-        // An application may have been given the administrator's key, and serve many people with it.
-        None if question.owner.user.is_none() => Reach::Conversation,
-        None => Reach::Owner,
-    };
+    question.reach = reach(&caller, &headers, &question)?;
     request.fill(&mut question).await?;
+    let mode = place(&caller, &mut question);
     let running = Running::start(&app, &caller, question, mode, chunks.is_some(), permit).await?;
     match chunks {
         Some(chunks) => running.stream(chunks).await,

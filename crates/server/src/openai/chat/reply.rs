@@ -8,10 +8,11 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use utoipa::ToSchema;
 
-use super::message::{FunctionCall, ToolCall};
+use super::message::ToolCall;
 use crate::body::{base64, data_url};
 use crate::error::{ApiError, Result};
-use crate::run::{Writer, json_event, text_of};
+use crate::openai::url_citations;
+use crate::run::{Writer, json_event, reasoning_in, text_of};
 
 #[derive(Serialize, ToSchema)]
 pub(crate) struct ChatCompletion<'a> {
@@ -38,6 +39,12 @@ struct CompletionChoice {
 struct AssistantMessage {
     role: &'static str,
     content: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reasoning_content: Option<String>,
+    /// The sources that the model gave, as `url_citation`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(value_type = Vec<Object>)]
+    annotations: Vec<Value>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     tool_calls: Vec<ToolCall>,
     /// Pictures that the model made, as `image_url` parts with data URLs.
@@ -67,15 +74,13 @@ impl CompletionChoice {
     fn of(answer: &TurnResult) -> Result<Self> {
         let mut message = AssistantMessage { role: "assistant", ..Default::default() };
         let text = text_of(answer);
+        message.reasoning_content = reasoning_in(&answer.reply).map(str::to_owned);
+        let citations = url_citations(&answer.report, &text);
+        message.annotations =
+            citations.map(|it| json!({"type": "url_citation", "url_citation": it})).collect();
         for part in &answer.reply.parts {
             if let Part::ToolCall { id, name, arguments } = part {
-                let function = FunctionCall { name: name.clone(), arguments: arguments.clone() };
-                message.tool_calls.push(ToolCall {
-                    index: None,
-                    id: id.clone(),
-                    r#type: Some("function".into()),
-                    function,
-                });
+                message.tool_calls.push(ToolCall::new(id, name, arguments));
             }
         }
         for made in &answer.files {
@@ -162,6 +167,10 @@ impl Chunks {
 }
 
 impl Writer for Chunks {
+    fn reasoning(&mut self, out: &mut Vec<Event>, piece: &str) {
+        out.push(json_event(None, &self.delta(json!({"reasoning_content": piece}), None)));
+    }
+
     fn text(&mut self, out: &mut Vec<Event>, piece: &str) {
         out.push(json_event(None, &self.delta(json!({"content": piece}), None)));
     }
@@ -174,10 +183,15 @@ impl Writer for Chunks {
         };
         self.model = answer.reply.model.clone().unwrap_or_default();
         let calls = message.tool_calls.into_iter().enumerate();
-        let calls = calls
-            .map(|(index, call)| json!({"tool_calls": [ToolCall { index: Some(index), ..call }]}));
+        let calls = calls.map(|(index, call)| json!({"tool_calls": [call.at(index)]}));
         let images = (!message.images.is_empty()).then(|| json!({"images": message.images}));
-        for delta in calls.chain(images).chain(message.audio.map(|audio| json!({"audio": audio}))) {
+        let sources =
+            (!message.annotations.is_empty()).then(|| json!({"annotations": message.annotations}));
+        for delta in calls
+            .chain(sources)
+            .chain(images)
+            .chain(message.audio.map(|audio| json!({"audio": audio})))
+        {
             out.push(json_event(None, &self.delta(delta, None)));
         }
         let mut last = self.delta(json!({}), Some(finish_reason));

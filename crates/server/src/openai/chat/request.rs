@@ -2,19 +2,18 @@
 
 use std::num::NonZeroU32;
 
-use damda_core::{Tool, ToolChoice};
-use damda_engine::{InputItem, InputMessage, TurnRequest};
-use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use damda_core::ToolChoice;
+use damda_engine::TurnRequest;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
 use super::message::ChatMessage;
-use crate::body::MAX_FILES;
 use crate::error::{ApiError, Result};
-use crate::openai::{Parameters, parameters};
-
-const MAX_STOPS: usize = 16;
-const MAX_STOP_BYTES: usize = 1000;
+use crate::question::{
+    Parameters, check_messages, choose_tool, custom_tools, function_tool, json_task, parameters,
+    set_sampling,
+};
 
 /// Any other field is passed on if the model takes it, and else named in the report.
 #[derive(Deserialize, ToSchema)]
@@ -34,7 +33,7 @@ pub(crate) struct ChatRequest {
     temperature: Option<f64>,
     top_p: Option<f64>,
     stop: Option<Texts>,
-    tools: Option<Vec<Wrapped<Function>>>,
+    tools: Option<Vec<ChatTool>>,
     tool_choice: Option<Choice>,
     response_format: Option<ResponseFormat>,
     #[serde(flatten)]
@@ -49,7 +48,7 @@ struct StreamOptions {
 
 #[derive(Deserialize, ToSchema)]
 #[serde(untagged, expecting = "expected a string or a list of strings")]
-pub(crate) enum Texts {
+enum Texts {
     One(String),
     Many(Vec<String>),
 }
@@ -63,10 +62,21 @@ impl From<Texts> for Vec<String> {
     }
 }
 
-/// Only tools of the type `function` are taken.
+/// It holds the field that its `type` names.
 #[derive(Deserialize, ToSchema)]
-struct Wrapped<T> {
-    function: T,
+struct ChatTool {
+    /// `function` or `custom`.
+    r#type: Option<String>,
+    function: Option<Function>,
+    custom: Option<CustomTool>,
+}
+
+#[derive(Deserialize, ToSchema)]
+struct CustomTool {
+    name: String,
+    description: Option<String>,
+    #[schema(value_type = Option<Object>)]
+    format: Option<Map<String, Value>>,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -83,14 +93,25 @@ struct Function {
 enum Choice {
     Mode(ChoiceMode),
     Named { function: Function },
+    Custom { custom: CustomTool },
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
-enum ChoiceMode {
+pub(crate) enum ChoiceMode {
     None,
     Auto,
     Required,
+}
+
+impl From<ChoiceMode> for Option<ToolChoice> {
+    fn from(mode: ChoiceMode) -> Self {
+        match mode {
+            ChoiceMode::None => Some(ToolChoice::None),
+            ChoiceMode::Auto => None,
+            ChoiceMode::Required => Some(ToolChoice::Any),
+        }
+    }
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -115,6 +136,11 @@ impl ChatRequest {
         (self.stream == Some(true)).then_some(with_usage == Some(true))
     }
 
+    /// OpenAI's newer field for an end user.
+    pub(super) fn safety_identifier(&self) -> Option<&str> {
+        self.others.get("safety_identifier")?.as_str()
+    }
+
     pub(super) async fn fill(self, question: &mut TurnRequest) -> Result<()> {
         let options = &mut question.options;
         let mut system = Vec::new();
@@ -126,68 +152,43 @@ impl ChatRequest {
             );
         }
         options.system = system.join("\n\n");
-        let items = question.messages.iter().flat_map(|message| &message.items);
-        if items.filter(|item| !matches!(item, InputItem::Part(_))).count() > MAX_FILES {
-            return Err(ApiError::invalid(
-                "messages",
-                format!("they have more than {MAX_FILES} files"),
-            ));
-        }
-        if question.messages.is_empty() {
-            if options.system.trim().is_empty() || question.conversation.is_some() {
-                return Err(ApiError::invalid("messages", "there is no message to answer"));
-            }
-            // Most providers answer only a person.
-            question
-                .messages
-                .push(InputMessage::by_user(&std::mem::take(&mut options.system), Vec::new()));
-        }
+        check_messages(question, "messages")?;
 
+        let options = &mut question.options;
         options.max_output_tokens =
             self.max_completion_tokens.or(self.max_tokens).map(NonZeroU32::get);
-        let mut stops = self.stop.map(Vec::from).unwrap_or_default();
-        stops.retain(|stop| !stop.is_empty());
-        if stops.len() > MAX_STOPS || stops.iter().any(|stop| stop.len() > MAX_STOP_BYTES) {
-            return Err(ApiError::invalid(
-                "stop",
-                format!("give at most {MAX_STOPS}, of {MAX_STOP_BYTES} bytes each"),
-            ));
-        }
-        let typed = [
-            ("temperature", self.temperature.map(Value::from)),
-            ("top_p", self.top_p.map(Value::from)),
-            ("stop", (!stops.is_empty()).then(|| stops.into())),
-        ];
-        options
-            .parameters
-            .extend(typed.into_iter().filter_map(|(name, value)| Some((name.into(), value?))));
-
-        for Wrapped { function } in self.tools.unwrap_or_default() {
+        let stops = self.stop.map(Vec::from).unwrap_or_default();
+        set_sampling(options, self.temperature, self.top_p, ("stop", stops))?;
+        for (at, tool) in self.tools.into_iter().flatten().enumerate() {
+            let function = match tool {
+                ChatTool { function: Some(function), .. } => function,
+                ChatTool { custom: Some(CustomTool { name, description, format }), .. } => {
+                    custom_tools::declare(options, name, description, format.as_ref());
+                    continue;
+                }
+                ChatTool { r#type, .. } => {
+                    let kind = r#type.unwrap_or_default();
+                    let problem = format!(
+                        "a tool needs `function` or `custom`; Damda has no `{kind:.40}` tool of its own"
+                    );
+                    return Err(ApiError::invalid(format!("tools[{at}]"), problem));
+                }
+            };
             if function.strict == Some(true) {
                 options.parameters.insert("tools.function.strict".into(), true.into());
             }
-            options.tools.push(Tool {
-                name: function.name,
-                description: function.description.unwrap_or_default(),
-                parameters: match function.parameters.filter(|schema| !schema.is_empty()) {
-                    Some(schema) => schema.into(),
-                    None => json!({"type": "object", "properties": {}}),
-                },
-            });
+            options.tools.push(function_tool(
+                function.name,
+                function.description,
+                function.parameters,
+            ));
         }
-        options.tool_choice = match self.tool_choice {
-            None | Some(Choice::Mode(ChoiceMode::Auto)) => None,
-            Some(Choice::Mode(ChoiceMode::None)) => Some(ToolChoice::None),
-            Some(Choice::Mode(ChoiceMode::Required)) if !options.tools.is_empty() => {
-                Some(ToolChoice::Any)
-            }
-            Some(Choice::Named { function })
-                if options.tools.iter().any(|tool| tool.name == function.name) =>
-            {
-                Some(ToolChoice::Named(function.name))
-            }
-            Some(_) => return Err(ApiError::invalid("tool_choice", "`tools` has no such tool")),
-        };
+        let choice = self.tool_choice.and_then(|choice| match choice {
+            Choice::Mode(mode) => mode.into(),
+            Choice::Named { function } => Some(ToolChoice::Named(function.name)),
+            Choice::Custom { custom } => Some(ToolChoice::Named(custom.name)),
+        });
+        choose_tool(options, choice)?;
 
         let (schema, description) = match self.response_format {
             None | Some(ResponseFormat::Text) => return Ok(()),
@@ -196,12 +197,7 @@ impl ChatRequest {
                 (json_schema.schema, json_schema.description)
             }
         };
-        let mut schema =
-            schema.unwrap_or_else(|| Map::from_iter([("type".into(), "object".into())]));
-        if let Some(description) = description {
-            schema.entry("description").or_insert(description.into());
-        }
-        question.task = crate::extract::schema("response_format", schema.into()).await?;
+        question.task = json_task("response_format", schema, description).await?;
         Ok(())
     }
 }
