@@ -10,6 +10,7 @@ from fakes import CHAT_FAKES, Deepgram
 from program import Damda, model_cache
 
 VENDORS = ("ANTHROPIC_", "OPENAI_", "GOOGLE_", "GEMINI_", "OLLAMA_", "AWS_", "DEEPGRAM_")
+VENDORS += ("AZURE_", "DEEPSEEK_", "GROQ_", "MISTRAL_", "OPENROUTER_", "LANGCHAIN_", "LANGSMITH_")
 
 
 @pytest.fixture(autouse=True)

@@ -88,6 +88,12 @@ class Bedrock(Fake):
         caches = "claude" in call.model or "nova" in call.model
         is_marked = any(part.is_marked for part in call.parts())
         require(caches or not is_marked, "This model does not support prompt caching")
+        for turn in call.turns if "nova" in call.model else []:
+            has_point = any(part.is_marked for part in turn.parts)
+            has_tool = turn.of("tool_call") or turn.of("tool_result")
+            require(not (has_point and has_tool), "extraneous key [cachePoint] is not permitted")
+        is_forced = {"any", "tool"} & set(call.body.get("toolConfig", {}).get("toolChoice", {}))
+        require(not (is_forced and call.model.endswith("-5-5")), "forced tool use is not supported")
         self.check_prompt(call)
         if "claude" in call.model:
             self.thoughts.check(call)

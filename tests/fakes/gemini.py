@@ -52,6 +52,7 @@ class Gemini(Fake):
         blind: Model("", 32_000),
         "gemini-3.1-flash-image": Model("image", 64_000, "image"),
         "gemini-3.8-flash-tts": Model("", 8192, "speech"),
+        "gemini-3.5-transcribe": Model("audio", 98_304, "transcribe"),
         "gemini-embedding-001": Model("", 2048, "embed"),
     }
     max_request_bytes = 100_000_000
@@ -100,7 +101,7 @@ class Gemini(Fake):
     def generate(self, call):
         call.streams = ":stream" in call.target
         require(not call.streams or "alt=sse" in call.target, "only alt=sse is served here")
-        call.route = self.model(call, "chat", "image", "speech").job
+        call.route = self.model(call, "chat", "image", "speech", "transcribe").job
         request = read(call)
         wanted = sorted(request.generationConfig.response_modalities or [])
         allowed = {"chat": [[], ["TEXT"]], "speech": [["AUDIO"]]}.get(call.route)
@@ -114,10 +115,13 @@ class Gemini(Fake):
         for part in call.parts("pdf"):
             require(len(part.data) <= 50e6 and files.pages(part) <= 1000, "the PDF is too large")
         answer = self.next_answer(call)
-        return self.deliver(call, answer, as_json(reply(answer)), self.stream(answer))
-
-    def stream(self, answer):
         whole = reply(answer)
+        if call.route == "transcribe":
+            segments = [{"audioTranscription": {"text": text}} for text in answer.text.split("\n")]
+            whole["candidates"][0]["content"]["parts"] = segments
+        return self.deliver(call, answer, as_json(whole), self.stream(whole))
+
+    def stream(self, whole):
         if "candidates" not in whole:
             return "text/event-stream", [], [sse(whole, newline=b"\r\n")], b""
         parts, candidate = [], whole["candidates"][0]

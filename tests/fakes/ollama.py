@@ -31,6 +31,9 @@ class Ollama(Fake):
         ("GET", "/api/tags", "models", "list_models"),
     )
 
+    # The parameters of every model's Modelfile, as `ollama show` lists them.
+    modelfile = "temperature                    1"
+
     def check_key(self, call):
         """Ollama's cloud checks a key, and a local server needs none."""
         given = call.headers.get("authorization")
@@ -51,7 +54,8 @@ class Ollama(Fake):
         able = ["embedding"] if model.job == "embed" else ["completion", "tools", "thinking"]
         able += model.takes.replace("image", "vision").split()
         facts = {"general.architecture": "llama", "llama.context_length": model.context_tokens}
-        return as_json({"capabilities": able, "model_info": facts, "details": {}})
+        shown = {"capabilities": able, "model_info": facts, "parameters": self.modelfile}
+        return as_json(shown | {"details": {}})
 
     def embed(self, call):
         texts = validate(types.EmbedRequest, call.body).input

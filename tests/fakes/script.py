@@ -32,6 +32,8 @@ class Answer:
     tool_calls: list[ToolCall] = field(default_factory=list)
     # What OpenAI's models say before the answer or a tool call, in a message of that phase.
     commentary: str = ""
+    # The addresses that it cites.
+    sources: list[str] = field(default_factory=list)
     # A picture or a sound, for the routes and models that make them.
     file: bytes | None = None
     usage: Usage = field(default_factory=Usage)
