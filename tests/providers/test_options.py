@@ -151,7 +151,7 @@ def test_a_long_prompt_has_its_own_prices_and_short_ones_never_add_up_to_it(star
 def test_geminis_transcription_model_is_heard(start, damda):
     fake = start(Gemini)
     damda.use(fake, fake.blind)
-    audio = {"stt_provider": "gemini", "stt_model": "gemini-3.5-transcribe", "language": "ko"}
+    audio = {"stt_provider": "gemini", "stt_model": "gemini-3.5-transcribe", "stt_language": "ko"}
     damda.configure(multimodal={"audio": audio})
     fake.script("Good morning.\nIs it warm?", route="transcribe")
     damda.ask("-a", samples.save(damda.folder, "voice.wav", samples.speech("wav")))

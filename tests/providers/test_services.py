@@ -133,7 +133,7 @@ def test_openrouter_gets_cache_marks_and_files_and_names_the_cost(start, damda, 
     fake = start(OpenRouter)
     fake.describe_apart()
     damda.use(fake)
-    app = serve(system_prompt="Be brief.")
+    app = serve(system_prompt="Be brief.", multimodal={"video": {"native_input": True}})
     app.chat(with_file(samples.blank_pdf(), "scan.pdf"), "trip")
     fake.script(Answer("Rain today.", sources=["https://example.com/rain"]))
     answer = app.chat("And the weather?", "trip")

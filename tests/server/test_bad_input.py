@@ -45,8 +45,8 @@ def test_a_malformed_body_names_its_fault(app, upstream):
                     {"role": "user", "content": [{"type": "file", "file": {"file_id": "f"}}]}
                 ]
             },
-            400,
-            "no file ids",
+            404,
+            "no such file",
         ),
         (
             picture("data:image/png;base64,@@@@"),

@@ -117,7 +117,7 @@ def test_embeddings_come_in_both_encodings(app):
         .embedding
     )
     assert (len(short), math.hypot(*short)) == (8, pytest.approx(1))
-    assert refusal(app.post("/v1/embeddings", {"input": [[1, 2]]}), 400)["param"] == "input"
+    assert refusal(app.post("/v1/embeddings", {"input": [[1, 10**9]]}), 400)["param"] == "input"
     assert app.get("/api/usage")["data"][0]["calls"] == 3
 
 

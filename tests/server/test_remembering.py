@@ -59,7 +59,7 @@ def test_each_end_user_is_recalled_apart(app, upstream, way):
 
 
 def test_a_personal_key_recalls_without_an_end_user(app, upstream):
-    phone = key(app, "--personal")
+    phone = key(app, "--remember", "--personal")
     phone.chat("The code of my bicycle lock is 4417.")
     until(
         lambda: (

@@ -67,4 +67,4 @@ def test_files_count_toward_the_quota_and_go_with_their_end_user(upstream, serve
     refusal(app.post("/v1/chat/completions?user=ben", next(naming(sent[0].json()["id"]))[1]), 404)
     assert app.request("DELETE", "/api/users/ana").ok
     assert b"FILE-WORD" not in stored_bytes(damda)
-    refusal(app.post("/v1/files", files={"file": ("a.bin", bytes(range(256)))}), 400)
+    refusal(app.post("/v1/files", files={"file": ("a.txt", b"")}), 400)

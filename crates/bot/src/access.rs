@@ -4,7 +4,7 @@ use damda_core::channel::Incoming;
 use damda_store::{OwnerName, Pairing, StoreError};
 use jiff::{SignedDuration, Timestamp};
 
-use crate::runner::ChannelRunner;
+use crate::runner::{ChannelRunner, label};
 
 const CODE_LASTS: SignedDuration = SignedDuration::from_hours(1);
 /// Past this, a stranger gets no answer at all.
@@ -20,6 +20,10 @@ impl ChannelRunner {
 
     pub(crate) fn is_listed(&self, id: &str) -> bool {
         self.rules.allow.iter().chain(&self.rules.admins).any(|listed| listed == id)
+    }
+
+    fn is_listed_account(&self, account: &str) -> bool {
+        account.strip_prefix(&self.account("")).is_some_and(|id| self.is_listed(id))
     }
 
     pub(crate) fn account(&self, id: &str) -> String {
@@ -43,6 +47,8 @@ impl ChannelRunner {
         let account = self.account(id);
         let person = match store.accounts(Some(&account)).await?.pop() {
             Some(known) if known.is_approved || is_listed => known.person,
+            // A group that has moved may still be listed under its old id.
+            Some(known) if known.is_group && self.is_listed_account(&known.person) => known.person,
             None if is_listed => store
                 .add_account(&account, name, message.address.is_group)
                 .await
@@ -50,6 +56,24 @@ impl ChannelRunner {
             _ => return Ok(None),
         };
         Ok(Some(OwnerName::of_person(&person)))
+    }
+
+    /// Carries a group's approval, memory and conversation over to its new id.
+    pub(crate) async fn follow_move(&self, notice: &Incoming, old: &str) -> Result<(), StoreError> {
+        let mut before = notice.clone();
+        before.address.chat = old.into();
+        let Some(owner) = self.owner(&before).await? else { return Ok(()) };
+        let store = &self.context.store;
+        store.move_account(&self.account(old), &self.account(&notice.address.chat)).await?;
+        let conversations = self.context.engine.conversations();
+        let [old, new] = [&before, notice].map(|it| label(&self.chat_key(&it.address)));
+        if let Some(mut conversation) = conversations.find(&owner, &old).await?
+            && conversations.find(&owner, &new).await?.is_none()
+        {
+            conversation.name = Some(new);
+            conversations.rename(&conversation).await?;
+        }
+        Ok(())
     }
 
     /// The code to tell a stranger, who is told once: `is_retry` says that this may not have gone out.

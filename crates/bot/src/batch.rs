@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use damda_core::channel::Incoming;
 use damda_engine::ChatCommand;
-use damda_store::Arrived;
+use damda_store::{Arrived, ID_SEPARATOR};
 use jiff::{SignedDuration, Timestamp};
 
 pub(crate) const MOST: u32 = 24;
@@ -17,7 +17,8 @@ fn needs_question(message: &Incoming) -> bool {
     let files = &message.content.files;
     let has_speech =
         files.iter().any(|file| file.mime.as_ref().is_some_and(|mime| mime.starts_with("audio/")));
-    message.content.text.trim().is_empty() && !files.is_empty() && !has_speech
+    let is_new = message.edited.is_none();
+    is_new && message.content.text.trim().is_empty() && !files.is_empty() && !has_speech
 }
 
 /// What a chat's first messages call for.
@@ -41,8 +42,8 @@ pub(crate) fn next(arrived: &[Arrived], now: Timestamp) -> Next {
         is_open &= needs_question(&last.message);
         let gap = match (is_open, &last.message.album) {
             (true, _) => QUESTION_GAP,
-            (false, Some(_)) => ALBUM_GAP,
-            (false, None) => return Next::Turn(at + 1),
+            (false, Some(_)) if last.message.edited.is_none() => ALBUM_GAP,
+            (false, _) => return Next::Turn(at + 1),
         };
         let Some(Arrived { message: next, received_at, .. }) = arrived.get(at + 1) else {
             // Another server's clock may be ahead.
@@ -57,20 +58,21 @@ pub(crate) fn next(arrived: &[Arrived], now: Timestamp) -> Next {
             && next.sender == first.message.sender
             && received_at.duration_since(last.received_at) < gap
             && ChatCommand::parse(&next.content.text).is_none();
-        if !is_same_album && !follows {
+        if next.edited.is_some() || (!is_same_album && !follows) {
             return Next::Turn(at + 1);
         }
     }
     Next::Turn(arrived.len())
 }
 
-/// One message in place of several, under the first one's id.
+/// One message in place of several, under all their ids, so that an edit of any can find it.
 pub(crate) fn merged(arrived: Vec<Arrived>) -> Incoming {
     let messages = arrived.into_iter().map(|arrived| arrived.message);
     let whole = messages.reduce(|mut whole, next| {
         whole.content.text =
             format!("{}\n{}", whole.content.text, next.content.text).trim().to_owned();
         whole.content.files.extend(next.content.files);
+        whole.id = format!("{}{ID_SEPARATOR}{}", whole.id, next.id);
         whole.is_for_bot |= next.is_for_bot;
         Incoming {
             quoted: whole.quoted.or(next.quoted),

@@ -105,7 +105,9 @@ impl ChannelRunner {
         }
         let quotable = arrived
             .iter()
-            .map(|one| (one.message.id.clone(), one.message.content.clone()))
+            .map(|Arrived { message, .. }| {
+                (message.edited.as_ref().unwrap_or(&message.id).clone(), message.content.clone())
+            })
             .collect();
         state.conversation = None;
         let attempt = arrived[0].attempts + 1;
@@ -123,7 +125,9 @@ impl ChannelRunner {
                 return Ok(());
             }
         };
-        self.keep_quotable(&state.chat, state.conversation.as_ref(), quotable).await?;
+        if self.capabilities.keeps_no_history {
+            self.keep_quotable(&state.chat, state.conversation.as_ref(), quotable).await?;
+        }
         let replies = self.addressed(state, &message.address, replies);
         store.settle_messages(&state.chat, tickets, replies).await.map(drop)
     }

@@ -24,6 +24,7 @@ impl ChannelRunner {
     ) -> Result<CommandOutcome, StoreError> {
         let engine = &self.context.engine;
         let catalog = &self.context.catalog;
+        let language = self.context.language;
         let is_admin = self.is_admin(message);
         let conversations = engine.conversations();
         let model = || {
@@ -54,7 +55,7 @@ impl ChannelRunner {
                     conversations.set_model(conversation, model).await?;
                     self.say(Phrase::TalkingTo { model })
                 }
-                Err(cause) => self.say(Phrase::Failed { cause: &cause }),
+                Err(cause) => self.say(Phrase::Failed { cause: &language.model_problem(&cause) }),
             },
             ChatCommand::Image(words) | ChatCommand::Voice(words) => {
                 let (name, setting, maker) = match command {
@@ -80,14 +81,14 @@ impl ChannelRunner {
                     DAYS_IN_A_CHAT,
                     engine.timezone(),
                 );
-                describe_spending(&rows.await?, engine.timezone(), self.context.language)
+                describe_spending(&rows.await?, engine.timezone(), language)
             }
             ChatCommand::Memory(argument) | ChatCommand::Remember(argument) => {
                 let asker = Asker {
                     conversation,
                     name: message.address.is_group.then_some(&*message.sender_name),
                     is_admin: is_admin || !message.address.is_group,
-                    language: self.context.language,
+                    language,
                     timezone: engine.timezone(),
                 };
                 let answer = match command {
@@ -96,7 +97,9 @@ impl ChannelRunner {
                 };
                 match answer {
                     Err(TurnError::Store(error)) => return Err(error),
-                    Err(error) => self.say(Phrase::Failed { cause: &error.to_string() }),
+                    Err(error) => {
+                        self.say(Phrase::Failed { cause: &language.turn_failure(&error) })
+                    }
                     Ok(answer) => answer,
                 }
             }

@@ -24,6 +24,8 @@ pub struct BotContext {
     pub language: Language,
     /// A signed link to a stored file, if the server has a public address.
     pub link: Linker,
+    /// That address, without a final slash.
+    pub public_url: Option<String>,
     /// The work that stopping waits for.
     pub tasks: TaskTracker,
     /// Cancelled when no more work is to begin.

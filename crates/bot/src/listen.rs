@@ -3,9 +3,11 @@
 use std::sync::{Arc, PoisonError};
 use std::time::{Duration, Instant};
 
+use damda_core::channel::ChannelFault;
 use jiff::{SignedDuration, Timestamp};
 
 use crate::inbox::ChannelInbox;
+use crate::menu::MENU;
 use crate::retry::{AFTER_STORE_ERROR, LONGEST_PAUSE, pause};
 use crate::runner::ChannelRunner;
 
@@ -25,7 +27,7 @@ impl ChannelRunner {
             tokio::select! {
                 biased;
                 () = self.lease.lost() => {}
-                _ = async { tokio::join!(self.clone().listen(), self.poll_mailboxes()) } => {}
+                _ = async { tokio::join!(self.clone().listen(), self.poll_mailboxes(), self.offer_menu()) } => {}
             }
         }
     }
@@ -45,6 +47,17 @@ impl ChannelRunner {
             *self.failure.lock().unwrap_or_else(PoisonError::into_inner) = Some(error.message);
             tokio::time::sleep(wait).await;
             self.failure.lock().unwrap_or_else(PoisonError::into_inner).take();
+        }
+    }
+
+    /// The commands work without the menu, so a refusal is only logged.
+    async fn offer_menu(&self) {
+        for failures in 0.. {
+            let Err(error) = self.channel.publish_commands(&MENU).await else { return };
+            if error.kind == ChannelFault::Rejected {
+                return tracing::warn!(channel = self.name, %error, "the command menu was refused");
+            }
+            tokio::time::sleep(pause(&error, failures)).await;
         }
     }
 

@@ -154,7 +154,11 @@ impl ChannelRunner {
         let (file, spans) = match &entry.reply {
             Reply::Text(spans) => (None, spans.clone()),
             Reply::File(owner, media) => {
-                (self.fitted(owner, media).await, markdown::unstyled(&self.in_words(&entry.reply)))
+                let mut file = self.fitted(owner, media).await;
+                if let Some(file) = file.as_mut().filter(|_| self.capabilities.fetches_files) {
+                    file.urls = self.publish(&entry.key, owner, media).await?;
+                }
+                (file, markdown::unstyled(&self.in_words(&entry.reply)))
             }
             Reply::Rest(_) => {
                 let file = Upload {
@@ -164,6 +168,7 @@ impl ChannelRunner {
                     data: self.in_words(&entry.reply).into(),
                     duration: None,
                     cover: None,
+                    urls: None,
                 };
                 (Some(file), markdown::unstyled(&self.say(Phrase::RestNotSent {})))
             }

@@ -4,7 +4,8 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use damda_core::channel::Address;
-use damda_engine::{Listener, TurnError, TurnRequest, TurnResult};
+use damda_engine::{Language, Listener, TurnError, TurnRequest, TurnResult};
+use damda_media::MediaError;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
@@ -19,11 +20,12 @@ const TICK: Duration = Duration::from_millis(300);
 const PREVIEW_GAP: Duration = Duration::from_secs(1);
 
 /// A file's name, and what was lost of it.
-type FileNotice = (String, String);
+pub(crate) type FileNotice = (String, String);
 
 struct ProgressListener<'a> {
     text: &'a Mutex<String>,
     streams: bool,
+    language: Language,
     notices: Vec<FileNotice>,
 }
 
@@ -40,7 +42,14 @@ impl Listener for ProgressListener<'_> {
     fn notice(&mut self, _: &str) {}
 
     fn file_notice(&mut self, name: &str, loss: &str) {
-        self.notices.push((name.to_owned(), loss.to_owned()));
+        let notice = (name.to_owned(), self.language.file_loss(loss));
+        if !self.notices.contains(&notice) {
+            self.notices.push(notice);
+        }
+    }
+
+    fn file_refused(&mut self, name: &str, error: &MediaError) {
+        self.notices.push((name.to_owned(), self.language.file_refusal(error)));
     }
 }
 
@@ -57,6 +66,7 @@ impl ChannelRunner {
         let mut listener = ProgressListener {
             text: &text,
             streams: self.capabilities.has_previews,
+            language: self.context.language,
             notices: Vec::new(),
         };
         let answering = async {
@@ -107,7 +117,7 @@ impl ChannelRunner {
                 Some(first) => {
                     shown_bytes = so_far.len();
                     state.quiet_until = now + self.gap(to);
-                    next_preview = now + PREVIEW_GAP;
+                    next_preview = now + PREVIEW_GAP.max(self.capabilities.preview_gap);
                     self.channel.preview(to, &first, &mut state.preview).await
                 }
                 None => {

@@ -19,9 +19,9 @@ impl ChannelRunner {
         attempt: u32,
     ) -> Result<bool, StoreError> {
         let Some(id) = &message.quoted_id else { return Ok(true) };
-        let found = match self.capabilities.keeps_no_history {
-            true => self.context.store.quotable(chat, id).await?,
-            false => match self.channel.read(id).await {
+        let found = match self.context.store.quotable(chat, id).await? {
+            kept if kept.is_some() || self.capabilities.keeps_no_history => kept,
+            _ => match self.channel.read(id).await {
                 Err(error) if error.kind != ChannelFault::Rejected && attempt < MAX_ATTEMPTS => {
                     return Ok(false);
                 }
@@ -39,7 +39,7 @@ impl ChannelRunner {
         conversation: Option<&ConversationId>,
         messages: Vec<(String, Written)>,
     ) -> Result<(), StoreError> {
-        match conversation.filter(|_| self.capabilities.keeps_no_history) {
+        match conversation {
             Some(id) => self.context.store.keep_quotable(chat, id, messages).await,
             None => Ok(()),
         }

@@ -31,6 +31,11 @@ pub(crate) struct ChannelRunner {
     pub(crate) failure: Mutex<Option<String>>,
 }
 
+/// The name of the conversation that a chat is in now.
+pub(crate) fn label(chat: &ChatKey) -> String {
+    format!("{}:{}", chat.channel, chat.name)
+}
+
 impl ChannelRunner {
     pub(crate) fn new(
         context: Arc<BotContext>,

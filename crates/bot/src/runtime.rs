@@ -9,6 +9,7 @@ use damda_store::StoreError;
 
 use crate::context::{BotContext, Rules};
 use crate::inbox::ChannelInbox;
+use crate::public_files::PublicFile;
 use crate::runner::ChannelRunner;
 
 /// Runs the channels.
@@ -83,6 +84,18 @@ impl BotRuntime {
     ) -> Option<Result<String, ChannelError>> {
         let runner = self.runner(name)?;
         Some(runner.channel.webhook(call, &ChannelInbox(runner.clone())).await)
+    }
+
+    /// The file that a query names, if that channel's network fetches the bot's files.
+    pub async fn public_file(
+        &self,
+        name: &str,
+        query: &str,
+    ) -> Result<Option<PublicFile>, ChannelError> {
+        match self.runner(name).filter(|runner| runner.capabilities.fetches_files) {
+            Some(runner) => runner.public_file(query).await,
+            None => Ok(None),
+        }
     }
 
     fn runner(&self, name: &str) -> Option<Arc<ChannelRunner>> {

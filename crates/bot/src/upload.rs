@@ -36,11 +36,11 @@ impl ChannelRunner {
         };
         let name = format!("{stem}.{}", format.extension());
         let mime = format.mime().into();
-        Some(Upload { kind, name, mime, data: source.bytes().ok()?, duration, cover })
+        Some(Upload { kind, name, mime, data: source.bytes().ok()?, duration, cover, urls: None })
     }
 
     /// The one keyframe that a model with room for one picture would get.
-    async fn cover(&self, video: &Input) -> Option<Bytes> {
+    pub(crate) async fn cover(&self, video: &Input) -> Option<Bytes> {
         let media = self.context.engine.attachments().media();
         let mut one_picture = Accepts::default();
         let limits: &mut Limits = one_picture.image.insert(Limits::default());

@@ -8,9 +8,11 @@
 //! This crate is internal: its API changes without notice.
 
 mod account;
+mod bookmarks;
 mod decode;
 mod error;
 mod markup;
+mod network;
 mod registry;
 #[cfg(test)]
 mod testing;
@@ -20,10 +22,14 @@ mod dingtalk;
 mod discord;
 mod email;
 mod lark;
+mod line;
 mod matrix;
 mod qq;
+mod slack;
 mod telegram;
 mod whatsapp;
 
 pub use account::Account;
-pub use registry::adapter;
+pub use email::MailLogin;
+pub use network::Network;
+pub use registry::{NETWORKS, adapter};

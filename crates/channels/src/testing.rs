@@ -1,10 +1,13 @@
 //! The sample values, inbox and loopback server that the unit tests share.
 
-use std::sync::Mutex;
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use damda_core::Kind;
-use damda_core::channel::{Address, Inbox, Incoming, Sending, Span, Style, Upload};
+use damda_core::channel::{
+    Address, Change, Inbox, Incoming, Sending, Span, Storage, Style, Upload,
+};
 use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpListener;
@@ -48,6 +51,7 @@ pub(crate) fn voice_file() -> Upload {
         data: "OggS".into(),
         duration: None,
         cover: None,
+        urls: None,
     }
 }
 
@@ -72,6 +76,7 @@ pub(crate) async fn serve(replies: Vec<(u16, Value)>) -> (Account, UnboundedRece
         app_secret: Some("app-secret".into()),
         phone_number_id: Some("555".into()),
         verify_token: Some("open sesame".into()),
+        storage: Some(Arc::new(MemoryStorage::default())),
         ..Account::default()
     };
     let (sender, requests) = unbounded_channel();
@@ -140,5 +145,33 @@ impl Inbox for RecordingInbox {
 
     async fn admits(&self, _sender: &str) -> Result<bool> {
         Ok(true)
+    }
+}
+
+#[derive(Default)]
+struct MemoryStorage(Mutex<BTreeMap<String, String>>);
+
+#[async_trait]
+impl Storage for MemoryStorage {
+    async fn get(&self, key: &str) -> Result<Option<String>> {
+        Ok(self.0.lock().unwrap().get(key).cloned())
+    }
+
+    async fn list(&self, prefix: &str) -> Result<Vec<(String, String)>> {
+        let all = self.0.lock().unwrap().clone().into_iter();
+        Ok(all.filter(|(key, _)| key.starts_with(prefix)).collect())
+    }
+
+    async fn write(&self, changes: Vec<Change>) -> Result<()> {
+        let mut values = self.0.lock().unwrap();
+        for change in changes {
+            match change {
+                Change::Put(key, value) | Change::PutBriefly(key, value) => {
+                    values.insert(key, value)
+                }
+                Change::Remove(key) => values.remove(&key),
+            };
+        }
+        Ok(())
     }
 }

@@ -24,6 +24,11 @@ pub trait Channel: Send + Sync {
     /// after `inbox` has taken it.
     async fn listen(&self, inbox: &dyn Inbox) -> Result<(), ChannelError>;
 
+    /// Offers the commands in the network's own menu, where it has one that a bot can set.
+    async fn publish_commands(&self, _menu: &[MenuCommand]) -> Result<(), ChannelError> {
+        Ok(())
+    }
+
     /// Takes a request that claims to come from the network, and gives the body of its answer. A
     /// forged one is [`ChannelFault::Unauthorized`].
     async fn webhook(
@@ -51,8 +56,8 @@ pub trait Channel: Send + Sync {
         None
     }
 
-    /// Sends one message that is within the limits. It gives the message's id where
-    /// [`Capabilities::keeps_no_history`].
+    /// Sends one message that is within the limits. It gives the message's id if the network
+    /// will not be able to give its text back, so that Damda keeps that for a quote.
     async fn send(
         &self,
         to: &Address,
@@ -98,6 +103,43 @@ pub trait Inbox: Send + Sync {
     async fn admits(&self, sender: &str) -> Result<bool, ChannelError>;
 }
 
+/// What an adapter keeps in the database, so that it moves with a backup and to another server.
+#[async_trait]
+pub trait Storage: Send + Sync {
+    /// The value under a key.
+    async fn get(&self, key: &str) -> Result<Option<String>, ChannelError>;
+
+    /// The keys that begin with `prefix`, in order, with their values.
+    async fn list(&self, prefix: &str) -> Result<Vec<(String, String)>, ChannelError>;
+
+    /// Makes all of the changes, or none.
+    async fn write(&self, changes: Vec<Change>) -> Result<(), ChannelError>;
+}
+
+/// A change to a channel's [`Storage`].
+#[derive(Debug, Clone)]
+pub enum Change {
+    /// Keeps a value under a key.
+    Put(String, String),
+    /// The same, but only for as long as the ids of messages are kept, which is eight days.
+    PutBriefly(String, String),
+    /// Removes a key.
+    Remove(String),
+}
+
+/// A command as a network's menu shows it.
+#[derive(Debug, Clone, Copy)]
+pub struct MenuCommand {
+    /// Without its slash.
+    pub name: &'static str,
+    /// What it does, in English.
+    pub english: &'static str,
+    /// The same, in Korean.
+    pub korean: &'static str,
+    /// Whether words may follow it.
+    pub takes_words: bool,
+}
+
 /// A request to a channel's public address.
 #[derive(Debug, Clone, Copy)]
 pub struct Webhook<'a> {
@@ -141,6 +183,8 @@ pub struct Capabilities {
     pub drops_repeats: bool,
     /// Whether it can show an unfinished answer.
     pub has_previews: bool,
+    /// Between two versions of an unfinished answer, if more than a second.
+    pub preview_gap: Duration,
     /// To one message, text and files together; at least 3.
     pub max_replies: Option<usize>,
     /// Whether an earlier message cannot be read again, so that Damda must keep what may be quoted.
@@ -149,6 +193,8 @@ pub struct Capabilities {
     pub needs_duration: bool,
     /// Whether video is sent with a picture of it.
     pub needs_cover: bool,
+    /// Whether the network takes no uploads, and fetches each file from Damda's public address.
+    pub fetches_files: bool,
 }
 
 /// Where a message was written, and so where its answer goes.
@@ -196,8 +242,12 @@ pub struct Incoming {
     pub album: Option<String>,
     /// Whether it names the bot, or answers it.
     pub is_for_bot: bool,
-    /// Whether it is encrypted, and so empty here.
+    /// Whether it could not be decrypted, and so is empty here.
     pub is_encrypted: bool,
+    /// The id of the message of which this is a new version, by the same writer.
+    pub edited: Option<String>,
+    /// Set on the network's notice that this group has had another id until now.
+    pub moved_from: Option<String>,
 }
 
 impl Incoming {
@@ -267,6 +317,17 @@ pub struct Upload {
     pub duration: Option<Duration>,
     /// A JPEG; see [`Capabilities::needs_cover`].
     pub cover: Option<Bytes>,
+    /// See [`Capabilities::fetches_files`].
+    pub urls: Option<FileUrls>,
+}
+
+/// Where a network can fetch a file from the bot.
+#[derive(Debug, Clone)]
+pub struct FileUrls {
+    /// The file.
+    pub file: String,
+    /// A small JPEG of it, if it is a picture or a video.
+    pub cover: String,
 }
 
 /// Text in one style.

@@ -38,7 +38,9 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
     // These must work when the configuration does not.
     match cli.command {
         Command::Decoder => damda_media::serve_decoder()?,
-        Command::Init { force } => commands::init(cli.config.as_deref(), force)?,
+        Command::Init { force, channel } => {
+            commands::init(cli.config.as_deref(), force, channel.as_deref())?
+        }
         Command::Completions { shell } => commands::manuals::completions(shell)?,
         Command::Man { folder } => commands::manuals::man_pages(&folder)?,
         _ => return run_configured(cli),

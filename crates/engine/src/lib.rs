@@ -7,6 +7,7 @@
 
 mod attachments;
 mod call;
+mod causes;
 mod chat_command;
 mod conversations;
 mod engine;

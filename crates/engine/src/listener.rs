@@ -1,5 +1,7 @@
 //! How a front end follows a running turn.
 
+use damda_media::MediaError;
+
 /// Follows a turn as it runs.
 pub trait Listener: Send {
     /// Whether it shows text as it comes. If not, a reply that breaks off can be asked for again.
@@ -21,5 +23,10 @@ pub trait Listener: Send {
     /// A notice about one attachment.
     fn file_notice(&mut self, name: &str, loss: &str) {
         self.notice(&format!("{name}: {loss}"));
+    }
+
+    /// An attachment could not be used at all.
+    fn file_refused(&mut self, name: &str, error: &MediaError) {
+        self.file_notice(name, &error.to_string());
     }
 }

@@ -91,7 +91,7 @@ Ctrl-C는 답변을 취소하거나 입력 중인 줄과 첨부를 지웁니다.
     AdminsOnly { name } "Only an administrator can do that with /{name}." "/{name} 명령어로 그렇게 하는 것은 관리자만 할 수 있습니다.";
     ConfirmForgetByCommand {} "This deletes the conversation and its files for good. Send /forget yes to go on." "이 대화와 파일이 완전히 삭제됩니다. 계속하려면 '/forget 네'라고 보내 주세요.";
     CannotRead {} "I cannot read that kind of message. Send text, a photo, a recording, a video or a file." "이런 종류의 메시지는 읽을 수 없습니다. 글, 사진, 음성, 동영상이나 파일을 보내 주세요.";
-    Encrypted {} "This room is encrypted, and I cannot read it. Write to me in a room without encryption." "이 방은 암호화되어 있어 읽을 수 없습니다. 암호화하지 않은 방에서 말을 걸어 주세요.";
+    Encrypted {} "I could not decrypt your message, because its key did not reach me. Please send it again. If that fails too, your app may share keys only with verified sessions." "메시지의 암호 키를 받지 못해 읽을 수 없습니다. 다시 보내 주세요. 그래도 안 되면 앱이 인증된 세션에만 키를 공유하도록 설정되어 있는지 확인해 주세요.";
     AboutFile { note } "About your file {note}" "보내신 파일 안내: {note}";
     CutShort {} "The answer was cut off before its end." "답변이 끝나기 전에 잘렸습니다.";
     Failed { cause } "I could not answer that: {cause}" "답변하지 못했습니다: {cause}";

@@ -42,7 +42,7 @@ pub(crate) struct ErrorDetail {
     r#type: &'static str,
     /// The field at fault.
     param: Option<String>,
-    code: &'static str,
+    pub(crate) code: &'static str,
     /// What was found, when values that a schema requires are not in the text.
     #[serde(skip_serializing_if = "Option::is_none")]
     found: Option<Extraction>,

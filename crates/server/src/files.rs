@@ -19,6 +19,8 @@ use crate::state::{App, Server};
 /// OpenAI's own limit.
 const LONGEST_PAGE: u32 = 10_000;
 
+const PURPOSES: [&str; 6] = ["assistants", "batch", "fine-tune", "vision", "user_data", "evals"];
+
 /// It has the fields of both vendors' objects.
 #[derive(Serialize, ToSchema)]
 pub(crate) struct FileObject {
@@ -82,7 +84,7 @@ pub(crate) struct DeletedFile {
 struct UploadForm {
     #[schema(format = Binary)]
     file: String,
-    /// It is given back, and changes nothing.
+    /// One of OpenAI's, such as `user_data`. It is given back, and changes nothing.
     purpose: Option<String>,
 }
 
@@ -119,7 +121,13 @@ pub(crate) async fn upload_file(
     let headers = request.headers().clone();
     let mut received = Form::receive(&app, request).await?;
     let form = &mut received.value;
-    let purpose = extract::name("purpose", &form.take("purpose").unwrap_or("user_data".into()))?;
+    let purpose = form.take("purpose").unwrap_or("user_data".into());
+    if !PURPOSES.contains(&purpose.as_str()) {
+        return Err(ApiError::invalid(
+            "purpose",
+            format!("expected one of {}", PURPOSES.join(", ")),
+        ));
+    }
     if let Some(name) = form.fields.keys().find(|name| name.starts_with("expires")) {
         return Err(ApiError::invalid(
             name,

@@ -28,6 +28,8 @@ impl Server {
                 server.settings.public_url.as_ref()?;
                 Some(server.link(&server.base_url(&Default::default()), owner, media).url)
             }),
+            public_url: (self.settings.public_url.as_ref())
+                .map(|url| url.as_str().trim_end_matches('/').to_owned()),
             tasks: self.tasks.clone(),
             closing: self.closing.clone(),
             aborting: self.aborting.clone(),

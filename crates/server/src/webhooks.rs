@@ -3,9 +3,12 @@
 use std::time::Duration;
 
 use axum::extract::{Request, State};
-use axum::http::header::X_CONTENT_TYPE_OPTIONS;
-use axum::http::{Method, StatusCode};
-use axum::response::IntoResponse;
+use axum::http::header::{
+    ACCEPT_RANGES, CONTENT_RANGE, CONTENT_TYPE, RANGE, X_CONTENT_TYPE_OPTIONS,
+};
+use axum::http::{HeaderMap, Method, StatusCode};
+use axum::response::{IntoResponse, Response};
+use damda_bot::PublicFile;
 use damda_core::channel::{ChannelFault, Webhook};
 use tokio::sync::Semaphore;
 
@@ -24,7 +27,7 @@ pub(crate) async fn receive(
     State(app): State<App>,
     Path(channel): Path<String>,
     request: Request,
-) -> Result<impl IntoResponse> {
+) -> Result<Response> {
     let (parts, body) = request.into_parts();
     let reading = async {
         let _turn = match http_body::Body::size_hint(&body).upper() {
@@ -52,6 +55,12 @@ pub(crate) async fn receive(
     };
     let missing = || ApiError::not_found("channel open on this server");
     let bot = app.bot().ok_or_else(missing)?;
+    if call.body.is_none()
+        && let Some(file) =
+            bot.public_file(&channel, call.query).await.map_err(ApiError::unavailable)?
+    {
+        return Ok(ranged(file, &parts.headers));
+    }
     let answer = bot.webhook(&channel, call).await.ok_or_else(missing)?.map_err(|error| {
         let (status, code) = match error.kind {
             ChannelFault::Unauthorized => (StatusCode::FORBIDDEN, "forged_webhook"),
@@ -61,5 +70,19 @@ pub(crate) async fn receive(
         };
         ApiError::new(status, code, error)
     })?;
-    Ok(([(X_CONTENT_TYPE_OPTIONS, "nosniff")], answer))
+    Ok(([(X_CONTENT_TYPE_OPTIONS, "nosniff")], answer).into_response())
+}
+
+/// Phones play a video only from a server that gives parts of it.
+fn ranged(PublicFile { mime, data }: PublicFile, request: &HeaderMap) -> Response {
+    let headers =
+        [(CONTENT_TYPE, &*mime), (ACCEPT_RANGES, "bytes"), (X_CONTENT_TYPE_OPTIONS, "nosniff")];
+    let asked = request.get(RANGE).and_then(|range| range.to_str().ok());
+    let ranges = asked.and_then(|asked| {
+        http_range_header::parse_range_header(asked).ok()?.validate(data.len() as u64).ok()
+    });
+    let Some([range]) = ranges.as_deref() else { return (headers, data).into_response() };
+    let (first, last) = (*range.start() as usize, *range.end() as usize);
+    let place = [(CONTENT_RANGE, format!("bytes {first}-{last}/{}", data.len()))];
+    (StatusCode::PARTIAL_CONTENT, headers, place, data.slice(first..=last)).into_response()
 }

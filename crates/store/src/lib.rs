@@ -36,6 +36,7 @@ pub use sql::backlog::Backlog;
 pub use sql::budgets::{Amount, Reservation, Room};
 pub use sql::continuing::StoredTurn;
 pub use sql::conversations::{Listed, OwnerName, Page};
+pub use sql::edits::{EditTarget, ID_SEPARATOR};
 pub use sql::erasing::{Erasures, UsedFile};
 pub use sql::facts::{NewFact, StoredFact, Unprofiled};
 pub use sql::history::{Fold, Window};

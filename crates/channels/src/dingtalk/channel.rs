@@ -21,7 +21,7 @@ struct DingTalk {
     api: Api,
 }
 
-pub(crate) fn adapter(account: Account) -> Result<Box<dyn Channel>, String> {
+pub(super) fn adapter(account: Account) -> Result<Box<dyn Channel>, String> {
     Ok(Box::new(DingTalk { api: Api::new(account)? }))
 }
 

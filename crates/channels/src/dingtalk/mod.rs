@@ -9,4 +9,10 @@ mod payloads;
 mod route;
 mod stream;
 
-pub(crate) use channel::adapter;
+use crate::network::Network;
+
+pub(crate) const KIND: Network = Network {
+    kind: "dingtalk",
+    settings: &[("app_id", "Client ID"), ("app_secret", "Client Secret")],
+    adapter: channel::adapter,
+};

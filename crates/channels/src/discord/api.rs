@@ -1,5 +1,7 @@
 //! Calls Discord's REST API.
 
+use std::time::Duration;
+
 use damda_core::channel::{Address, ChannelFault};
 use reqwest::header::AUTHORIZATION;
 use reqwest::{Method, RequestBuilder};
@@ -8,8 +10,11 @@ use serde_json::Value;
 use super::payloads::{ChannelInfo, ErrorReply, NETWORK};
 use crate::account::Account;
 use crate::decode;
-use crate::error::{ApiResult, Result};
+use crate::error::{ApiError, ApiResult, Result};
 use crate::transport::http::{ErrorDetails, HttpClient};
+
+/// A longer rate limit ends the connection, whose heartbeats would stop meanwhile.
+const LONGEST_WAIT: Duration = Duration::from_secs(10);
 
 pub(super) struct Api {
     pub(super) http: HttpClient,
@@ -33,17 +38,35 @@ impl Api {
         self.request(method, &format!("channels/{channel_id}/{path}"))
     }
 
-    /// Gives `None` if the bot may not see the channel, or if the reply cannot be read. Asking
-    /// again would not help then, and would hold up every later message.
-    pub(super) async fn channel(&self, id: &str) -> Result<Option<ChannelInfo>> {
-        match self.get(&format!("channels/{id}")).await {
-            Ok(reply) => Ok(decode::event(NETWORK, "channel", &reply)),
-            Err(error) if error.kind == ChannelFault::Rejected => Ok(None),
-            Err(error) => Err(error.into()),
+    /// Gives `None` if the bot may not see what it asks for. Asking again would not help then, and
+    /// would hold up every later message.
+    pub(super) async fn get_if_allowed(&self, path: &str) -> Result<Option<Value>> {
+        loop {
+            match self.get(path).await {
+                Err(ApiError { kind: ChannelFault::Unavailable(Some(wait)), .. })
+                    if wait < LONGEST_WAIT =>
+                {
+                    tokio::time::sleep(wait).await
+                }
+                Err(error) if error.kind == ChannelFault::Rejected => return Ok(None),
+                outcome => return Ok(Some(outcome?)),
+            }
         }
     }
 
-    fn request(&self, method: Method, path: &str) -> RequestBuilder {
+    pub(super) async fn channel(&self, id: &str) -> Result<Option<ChannelInfo>> {
+        let reply = self.get_if_allowed(&format!("channels/{id}")).await?;
+        Ok(reply.and_then(|reply| decode::event(NETWORK, "channel", &reply)))
+    }
+
+    pub(super) async fn list(&self, path: &str) -> Result<Vec<Value>> {
+        match self.get_if_allowed(path).await? {
+            Some(Value::Array(items)) => Ok(items),
+            _ => Ok(Vec::new()),
+        }
+    }
+
+    pub(super) fn request(&self, method: Method, path: &str) -> RequestBuilder {
         let request = self.http.client.request(method, format!("{}/{path}", self.http.base_url));
         request.header(AUTHORIZATION, format!("Bot {}", self.http.secret))
     }

@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use damda_core::channel::{
-    Address, Capabilities, Channel, ChannelFault, Inbox, Outgoing, RemoteFile, Sending, Span,
+    Address, Capabilities, Channel, ChannelFault, Inbox, MenuCommand, Outgoing, RemoteFile,
+    Sending, Span,
 };
 use reqwest::Method;
 use reqwest::header::CONTENT_LENGTH;
@@ -14,9 +15,10 @@ use serde_json::Value;
 
 use super::api::Api;
 use super::gateway::DiscordGateway;
-use super::outgoing;
-use super::payloads::{CurrentUser, SentMessage};
+use super::payloads::{CurrentUser, Identified};
+use super::{commands, outgoing};
 use crate::account::Account;
+use crate::bookmarks::Bookmarks;
 use crate::error::Result;
 use crate::transport::gateway;
 
@@ -25,9 +27,10 @@ struct Discord {
     gateway: DiscordGateway,
 }
 
-pub(crate) fn adapter(account: Account) -> Result<Box<dyn Channel>, String> {
+pub(super) fn adapter(account: Account) -> Result<Box<dyn Channel>, String> {
+    let bookmarks = Bookmarks(account.storage()?);
     let api = Arc::new(Api::new(account)?);
-    Ok(Box::new(Discord { gateway: DiscordGateway::new(api.clone()), api }))
+    Ok(Box::new(Discord { gateway: DiscordGateway::new(api.clone(), bookmarks), api }))
 }
 
 impl Discord {
@@ -83,6 +86,15 @@ impl Channel for Discord {
         gateway::listen(&self.gateway, inbox).await
     }
 
+    async fn publish_commands(&self, menu: &[MenuCommand]) -> Result<()> {
+        let application: Identified =
+            self.api.http.decode(&self.api.get("oauth2/applications/@me").await?)?;
+        let request =
+            self.api.request(Method::PUT, &format!("applications/{}/commands", application.id));
+        self.api.http.json(request.json(&commands::definitions(menu))).await?;
+        Ok(())
+    }
+
     /// An attachment's URL is signed, so the token is not sent with it.
     async fn download(&self, file: &RemoteFile, out: &mut (dyn Write + Send)) -> Result<()> {
         let http = &self.api.http;
@@ -121,7 +133,7 @@ impl Channel for Discord {
         if let Some(message_id) = shown {
             return self.edit(to, message_id, spans).await;
         }
-        let sent: SentMessage = self.api.http.decode(&self.create(to, spans, None).await?)?;
+        let sent: Identified = self.api.http.decode(&self.create(to, spans, None).await?)?;
         *shown = Some(sent.id);
         Ok(())
     }

@@ -1,4 +1,4 @@
-//! Translates Discord's `MESSAGE_CREATE` events into incoming messages.
+//! Translates Discord's `MESSAGE_CREATE` and `MESSAGE_UPDATE` events into incoming messages.
 
 use damda_core::channel::{Address, Incoming, RemoteFile, Written};
 use serde_json::Value;
@@ -14,13 +14,19 @@ const PRIVATE_THREAD_TYPE: u64 = 12;
 
 /// Gives `None` for anything that is not a person's message. Its chat is the channel or thread in
 /// which it was written, since the event does not say which of the two that is.
-pub(super) fn message(event: &Value, bot_id: &str) -> Option<Incoming> {
+///
+/// `bot_role` is the role that has the bot's name, which people often pick in its place.
+pub(super) fn message(event: &Value, bot_id: &str, bot_role: Option<&str>) -> Option<Incoming> {
     let message: Message = decode::event(NETWORK, MESSAGE_CREATE, event)?;
     let author = &message.author;
     if !USER_MESSAGE_TYPES.contains(&message.kind) || author.bot || author.id == bot_id {
         return None;
     }
-    let body: MessageBody = decode::event(NETWORK, MESSAGE_CREATE, event).unwrap_or_default();
+    let mut body: MessageBody = decode::event(NETWORK, MESSAGE_CREATE, event).unwrap_or_default();
+    let role = bot_role.filter(|role| message.mention_roles.iter().any(|id| id == role));
+    if let Some(role) = role {
+        body.content = body.content.replace(&format!("<@&{role}>"), &format!("<@{bot_id}>"));
+    }
     let replied_to = message.referenced_message.as_ref();
     let forwarded = message.message_snapshots.first().map(|snapshot| &snapshot.message);
     let replied_to_author = replied_to.and_then(|earlier| earlier.author.as_ref());
@@ -37,8 +43,20 @@ pub(super) fn message(event: &Value, bot_id: &str) -> Option<Incoming> {
         sender_name: nickname.unwrap_or(author.display_name()).into(),
         content: content_of(&body, bot_id),
         quoted: replied_to.or(forwarded).map(|earlier| content_of(earlier, bot_id)),
-        is_for_bot: body.mentions.iter().chain(replied_to_author).any(|user| user.id == bot_id),
+        is_for_bot: role.is_some()
+            || body.mentions.iter().chain(replied_to_author).any(|user| user.id == bot_id),
         ..Incoming::default()
+    })
+}
+
+/// Discord also sends an update when it adds a link's preview, or when a message is pinned.
+pub(super) fn edit(event: &Value, bot_id: &str, bot_role: Option<&str>) -> Option<Incoming> {
+    let edited_at = event["edited_timestamp"].as_str()?;
+    let message = message(event, bot_id, bot_role)?;
+    Some(Incoming {
+        id: format!("{} {edited_at}", message.id),
+        edited: Some(message.id.clone()),
+        ..message
     })
 }
 
@@ -104,7 +122,7 @@ mod tests {
             "attachments": [],
             "referenced_message": null,
         });
-        message(&merged(event, fields), "999")
+        message(&merged(event, fields), "999", None)
     }
 
     #[test]

@@ -2,9 +2,13 @@
 
 mod api;
 mod channel;
+mod commands;
 mod gateway;
 mod incoming;
 mod outgoing;
 mod payloads;
 
-pub(crate) use channel::adapter;
+use crate::network::Network;
+
+pub(crate) const KIND: Network =
+    Network { kind: "discord", settings: &[("token", "Bot token")], adapter: channel::adapter };

@@ -32,9 +32,9 @@ pub(super) struct ChannelInfo {
     pub(super) parent_id: Option<String>,
 }
 
-/// The reply to `POST /channels/{id}/messages`.
+/// A message that was sent, or the bot's application.
 #[derive(Deserialize)]
-pub(super) struct SentMessage {
+pub(super) struct Identified {
     pub(super) id: String,
 }
 
@@ -49,6 +49,8 @@ pub(super) struct Message {
     /// A direct message has none.
     pub(super) guild_id: Option<String>,
     pub(super) member: Option<Member>,
+    #[serde(default)]
+    pub(super) mention_roles: Vec<String>,
     /// The message that it replies to.
     pub(super) referenced_message: Option<MessageBody>,
     /// The message that it forwards.
@@ -95,6 +97,47 @@ impl User {
 #[derive(Deserialize)]
 pub(super) struct Member {
     pub(super) nick: Option<String>,
+    /// Only an interaction's member has this.
+    pub(super) user: Option<User>,
+}
+
+/// An item of the reply to `GET /guilds/{id}/roles`.
+#[derive(Deserialize)]
+pub(super) struct Role {
+    pub(super) id: String,
+    pub(super) tags: Option<RoleTags>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct RoleTags {
+    /// Set on the role that Discord makes for a bot.
+    pub(super) bot_id: Option<String>,
+}
+
+/// An `INTERACTION_CREATE`.
+#[derive(Deserialize)]
+pub(super) struct Interaction {
+    pub(super) id: String,
+    pub(super) token: String,
+    #[serde(rename = "type")]
+    pub(super) kind: u64,
+    pub(super) channel_id: String,
+    pub(super) guild_id: Option<String>,
+    pub(super) member: Option<Member>,
+    pub(super) user: Option<User>,
+    pub(super) data: Option<Command>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Command {
+    pub(super) name: String,
+    #[serde(default)]
+    pub(super) options: Vec<CommandOption>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct CommandOption {
+    pub(super) value: Option<String>,
 }
 
 #[derive(Deserialize)]

@@ -1,6 +1,7 @@
 //! Implements `Channel` for email.
 
 use std::io::Write;
+use std::sync::Arc;
 
 use async_imap::types::Fetch;
 use async_trait::async_trait;
@@ -11,8 +12,10 @@ use lettre::message::Mailbox;
 use mail_parser::MessageParser;
 use tokio::sync::Semaphore;
 
+use super::credentials::{Credentials, Source};
 use super::dkim::Verifier;
 use super::imap::ImapClient;
+use super::oauth::OAuthClient;
 use super::outgoing;
 use super::smtp::SmtpClient;
 use super::watcher::{MAX_MAIL_BYTES, Watcher};
@@ -30,16 +33,24 @@ struct Email {
     connections: Semaphore,
 }
 
-pub(crate) fn adapter(account: Account) -> Result<Box<dyn Channel>, String> {
+pub(super) fn adapter(account: Account) -> Result<Box<dyn Channel>, String> {
+    let oauth = account.oauth.as_ref().map(|_| OAuthClient::new(&account)).transpose()?;
+    let provider = oauth.as_ref().map(|client| client.provider);
     let address = required("address", account.address)?;
     let address: Mailbox = address.parse().map_err(|_| "address is not an email address")?;
+    let source = match oauth {
+        Some(client) => Source::OAuth(Box::new(client)),
+        None => Source::Password(required("password_env, password or oauth", account.password)?),
+    };
     let username = account.username.unwrap_or_else(|| address.email.to_string());
-    let password = required("password_env or password", account.password)?;
-    let imap_url = required("imap_url", account.imap_url)?;
-    let smtp_url = required("smtp_url", account.smtp_url)?;
+    let credentials = Arc::new(Credentials { username, source });
+    let imap_url =
+        required("imap_url", account.imap_url.or_else(|| provider?.imap_url.parse().ok()))?;
+    let smtp_url =
+        required("smtp_url", account.smtp_url.or_else(|| provider?.smtp_url.parse().ok()))?;
     Ok(Box::new(Email {
-        smtp: SmtpClient::new(&smtp_url, username.clone(), password.clone())?,
-        imap: ImapClient::new(&imap_url, username, password)?,
+        smtp: SmtpClient::new(&smtp_url, credentials.clone())?,
+        imap: ImapClient::new(&imap_url, credentials)?,
         watcher: Watcher {
             own_address: address.email.to_string(),
             trusted_server: account.trusted_server,

@@ -15,6 +15,7 @@ use tokio_rustls::client::TlsStream;
 use tokio_rustls::rustls::ClientConfig;
 use url::Url;
 
+use super::credentials::{Credentials, Secret};
 use super::timeout::with_timeout;
 use crate::error::Result;
 
@@ -28,8 +29,7 @@ type Session = async_imap::Session<TlsStream<TcpStream>>;
 pub(super) struct ImapClient {
     host: String,
     port: u16,
-    username: String,
-    password: String,
+    credentials: Arc<Credentials>,
 }
 
 /// A connection on which the inbox is open for reading.
@@ -39,10 +39,10 @@ pub(super) struct Connection {
 }
 
 impl ImapClient {
-    pub(super) fn new(url: &Url, username: String, password: String) -> Result<Self, String> {
+    pub(super) fn new(url: &Url, credentials: Arc<Credentials>) -> Result<Self, String> {
         let host = url.host_str().filter(|_| url.scheme() == "imaps");
         let host = host.ok_or("imap_url must be imaps://HOST")?.into();
-        Ok(Self { host, port: url.port().unwrap_or(993), username, password })
+        Ok(Self { host, port: url.port().unwrap_or(993), credentials })
     }
 
     pub(super) async fn connect(&self) -> Result<Connection> {
@@ -57,10 +57,36 @@ impl ImapClient {
         let tls = TlsConnector::from(Arc::new(tls_config)).connect(server_name, tcp).await;
         let mut client = async_imap::Client::new(tls.map_err(server_error)?);
         client.read_response().await.map_err(server_error)?;
-        let login = client.login(&self.username, &self.password).await;
+        let username = &self.credentials.username;
+        let login = match self.credentials.secret().await? {
+            Secret::Password(password) => client.login(username, password).await,
+            Secret::AccessToken(token) => {
+                let response = format!("user={username}\x01auth=Bearer {token}\x01\x01");
+                client.authenticate("XOAUTH2", OneResponse(response)).await
+            }
+        };
+        if login.is_err() {
+            self.credentials.forget_token().await;
+        }
         let mut session = login.map_err(|(error, _)| login_error(error))?;
+        // NetEase's servers open no mailbox for a client that has not named itself.
+        if session.capabilities().await.map_err(imap_error)?.has_str("ID") {
+            let name = [("name", Some("Damda")), ("version", Some(env!("CARGO_PKG_VERSION")))];
+            session.id(name).await.map_err(imap_error)?;
+        }
         let mailbox = session.examine("INBOX").await.map_err(imap_error)?;
         Ok(Connection { session, mailbox })
+    }
+}
+
+/// A server that refuses a token sends its reason as a second challenge, which gets an empty line.
+struct OneResponse(String);
+
+impl async_imap::Authenticator for OneResponse {
+    type Response = String;
+
+    fn process(&mut self, _: &[u8]) -> String {
+        std::mem::take(&mut self.0)
     }
 }
 
@@ -125,9 +151,8 @@ async fn idle(session: Session) -> Result<Session> {
 fn login_error(error: Error) -> ChannelError {
     match error {
         // With the response code UNAVAILABLE, the server could not check the password.
-        Error::No(response) if !response.contains("UNAVAILABLE") => {
-            ChannelFault::Unauthorized.because("the IMAP server refused the username or password")
-        }
+        Error::No(response) if !response.contains("UNAVAILABLE") => ChannelFault::Unauthorized
+            .because("the IMAP server refused the username, password or token"),
         error => imap_error(error),
     }
 }

@@ -2,9 +2,11 @@
 
 mod body;
 mod channel;
+mod credentials;
 mod dkim;
 mod imap;
 mod incoming;
+mod oauth;
 mod outgoing;
 mod smtp;
 mod thread;
@@ -12,4 +14,17 @@ mod timeout;
 mod trust;
 mod watcher;
 
-pub(crate) use channel::adapter;
+pub use oauth::MailLogin;
+
+use crate::network::Network;
+
+pub(crate) const KIND: Network = Network {
+    kind: "email",
+    settings: &[
+        ("address", "Bot's address"),
+        ("password", "Password"),
+        ("imap_url", "IMAP server (imaps://HOST)"),
+        ("smtp_url", "SMTP server (smtps://HOST)"),
+    ],
+    adapter: channel::adapter,
+};

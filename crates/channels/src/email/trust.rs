@@ -42,7 +42,7 @@ pub(super) fn sender(
     }
     // If the receiving server adds no such header, the first one is the sender's own. So this check
     // can refuse a mail, but cannot prove it genuine.
-    let results = values("authentication-results").next().unwrap_or_default();
+    let results = Vec::from_iter(values("authentication-results"));
     if trusted_server.is_some_and(|server| !vouches(&results, &server.to_lowercase(), domain)) {
         return Err("trusted_server does not vouch for its sender");
     }
@@ -70,22 +70,40 @@ fn without_comments(header: &str) -> String {
 }
 
 /// Whether the server reports that DMARC, DKIM or SPF passed for exactly this domain (RFC 8601).
-fn vouches(results: &str, server: &str, domain: &str) -> bool {
-    let results = without_comments(results);
-    let mut results = results.split(';').map(str::split_whitespace);
-    results.next().and_then(|mut first| first.next()) == Some(server)
-        && results.any(|mut words| {
-            let properties: &[&str] = match words.next() {
-                Some("dmarc=pass") => &["header.from"],
-                Some("dkim=pass") => &["header.d", "header.i"],
-                Some("spf=pass") => &["smtp.mailfrom"],
-                _ => &[],
-            };
-            let mut pairs = words.filter_map(|word| word.split_once('='));
-            pairs.any(|(name, value)| {
-                properties.contains(&name) && value.rsplit('@').next() == Some(domain)
-            })
+///
+/// Fastmail writes several headers, from one of many hosts, and only the last is about these. So the
+/// server's first header that is about them decides.
+fn vouches(headers: &[String], server: &str, domain: &str) -> bool {
+    for (at, header) in headers.iter().enumerate() {
+        let header = without_comments(header);
+        let name = header.split([';', ' ', '\t', '\r', '\n']).find(|word| !word.is_empty());
+        let name = name.unwrap_or_default();
+        // Exchange leaves its name out.
+        let is_nameless = at == 0 && name.contains('=');
+        if !is_nameless && name != server && !name.ends_with(&format!(".{server}")) {
+            return false;
+        }
+        let mut methods = header.split(';').filter_map(|result| result.split('=').next());
+        if methods.any(|method| ["dmarc", "dkim", "spf", "none"].contains(&method.trim())) {
+            return has_passed(&header, domain);
+        }
+    }
+    false
+}
+
+fn has_passed(header: &str, domain: &str) -> bool {
+    header.split(';').map(str::split_whitespace).any(|mut words| {
+        let properties: &[&str] = match words.next() {
+            Some("dmarc=pass") => &["header.from"],
+            Some("dkim=pass") => &["header.d", "header.i"],
+            Some("spf=pass") => &["smtp.mailfrom"],
+            _ => &[],
+        };
+        let mut pairs = words.filter_map(|word| word.split_once('='));
+        pairs.any(|(name, value)| {
+            properties.contains(&name) && value.rsplit('@').next() == Some(domain)
         })
+    })
 }
 
 #[cfg(test)]

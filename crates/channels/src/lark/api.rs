@@ -67,13 +67,13 @@ impl Api {
         to: &Address,
         message: &OutgoingMessage,
         uuid: &str,
-    ) -> Result<()> {
+    ) -> Result<Value> {
         if to.is_group || to.thread.is_some() {
             let path = format!("im/v1/messages/{}/reply", url_encode(&to.message));
             let mut body = message.body(uuid);
             body["reply_in_thread"] = to.thread.is_some().into();
             match self.call(Method::POST, &path, &body).await {
-                Ok(_) => return Ok(()),
+                Ok(reply) => return Ok(reply),
                 // The message that it answers has been recalled.
                 Err(error) if error.kind == ChannelFault::Rejected => {}
                 Err(error) => return Err(error.into()),
@@ -81,8 +81,7 @@ impl Api {
         }
         let mut body = message.body(uuid);
         body["receive_id"] = to.chat.as_str().into();
-        self.call(Method::POST, "im/v1/messages?receive_id_type=chat_id", &body).await?;
-        Ok(())
+        Ok(self.call(Method::POST, "im/v1/messages?receive_id_type=chat_id", &body).await?)
     }
 
     /// Uploads a file, and gives the message that sends it.

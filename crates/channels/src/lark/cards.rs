@@ -15,16 +15,22 @@ use crate::transport::http::url_encode;
 
 const ELEMENT_ID: &str = "answer";
 
-/// A card that is being shown. It is stored as the preview's id, in the form `ID MILLIS`.
+/// A card that is being shown. It is stored as the preview's id, in the form `ID MILLIS MESSAGE`.
 pub(super) struct Card {
     id: String,
     created_at_millis: i64,
+    /// The message that holds it. Lark does not give that message's text back.
+    pub(super) message_id: Option<String>,
 }
 
 impl Card {
     pub(super) fn from_stored(stored: &str) -> Self {
-        let (id, millis) = stored.split_once(' ').unwrap_or_default();
-        Self { id: id.into(), created_at_millis: millis.parse().unwrap_or(0) }
+        let mut fields = stored.split_whitespace();
+        Self {
+            id: fields.next().unwrap_or_default().into(),
+            created_at_millis: fields.next().and_then(|millis| millis.parse().ok()).unwrap_or(0),
+            message_id: fields.next().map(Into::into),
+        }
     }
 
     /// Creates a card, and sends it to the chat.
@@ -40,8 +46,9 @@ impl Card {
         let body = json!({"type": "card_json", "data": card.to_string()});
         let reply = api.call(Method::POST, "cardkit/v1/cards", &body).await?;
         let id = api.app.http.decode::<Reply<CreatedCard>>(&reply)?.data.card_id;
-        api.send(to, &OutgoingMessage::card(&id), &id).await?;
-        Ok(Self { id, created_at_millis })
+        let sent = api.send(to, &OutgoingMessage::card(&id), &id).await?;
+        let message_id = sent["data"]["message_id"].as_str().map(Into::into);
+        Ok(Self { id, created_at_millis, message_id })
     }
 
     pub(super) async fn update(&self, api: &Api, spans: &[Span]) -> Result<()> {
@@ -75,6 +82,7 @@ impl Card {
 
 impl fmt::Display for Card {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{} {}", self.id, self.created_at_millis)
+        let message_id = self.message_id.as_deref().unwrap_or_default();
+        write!(formatter, "{} {} {message_id}", self.id, self.created_at_millis)
     }
 }

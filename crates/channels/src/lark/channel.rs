@@ -20,7 +20,7 @@ struct Lark {
     api: Api,
 }
 
-pub(crate) fn adapter(
+pub(super) fn adapter(
     network: &'static str,
     default_url: &'static str,
     account: Account,
@@ -29,15 +29,21 @@ pub(crate) fn adapter(
 }
 
 impl Lark {
-    async fn send_text(&self, to: &Address, spans: &[Span], sending: Sending<'_>) -> Result<()> {
-        if let Some(card) = sending.preview {
-            match Card::from_stored(card).finish(&self.api, spans).await {
+    async fn send_text(
+        &self,
+        to: &Address,
+        spans: &[Span],
+        sending: Sending<'_>,
+    ) -> Result<Option<String>> {
+        if let Some(card) = sending.preview.map(Card::from_stored) {
+            match card.finish(&self.api, spans).await {
                 // The card has been closed or deleted.
                 Err(error) if error.kind == ChannelFault::Rejected => {}
-                outcome => return outcome,
+                outcome => return outcome.map(|()| card.message_id),
             }
         }
-        self.api.send(to, &OutgoingMessage::post(spans)?, sending.key).await
+        self.api.send(to, &OutgoingMessage::post(spans)?, sending.key).await?;
+        Ok(None)
     }
 }
 
@@ -84,13 +90,13 @@ impl Channel for Lark {
         sending: Sending<'_>,
     ) -> Result<Option<String>> {
         match content {
-            Outgoing::Text(spans) => self.send_text(to, spans, sending).await?,
+            Outgoing::Text(spans) => self.send_text(to, spans, sending).await,
             Outgoing::File(file) => {
                 let message = self.api.upload(file).await?;
                 self.api.send(to, &message, sending.key).await?;
+                Ok(None)
             }
         }
-        Ok(None)
     }
 
     async fn preview(

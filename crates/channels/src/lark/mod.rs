@@ -10,4 +10,16 @@ mod incoming;
 mod outgoing;
 mod payloads;
 
-pub(crate) use channel::adapter;
+use crate::network::Network;
+
+pub(crate) const LARK: Network = Network {
+    kind: "lark",
+    settings: &[("app_id", "App ID"), ("app_secret", "App Secret")],
+    adapter: |account| channel::adapter("Lark", "https://open.larksuite.com", account),
+};
+
+pub(crate) const FEISHU: Network = Network {
+    kind: "feishu",
+    adapter: |account| channel::adapter("Feishu", "https://open.feishu.cn", account),
+    ..LARK
+};

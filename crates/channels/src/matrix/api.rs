@@ -3,7 +3,11 @@
 use std::io::Write;
 use std::time::Duration;
 
-use damda_core::channel::{ChannelFault, Upload};
+use async_trait::async_trait;
+use bytes::Bytes;
+use damda_core::channel::ChannelFault;
+use damda_olm::Homeserver;
+use futures_util::{StreamExt, TryStreamExt};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::header::CONTENT_TYPE;
 use reqwest::{Method, RequestBuilder};
@@ -11,40 +15,41 @@ use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 use url::form_urlencoded;
 
-use super::payloads::{
-    ErrorReply, Event, MediaConfig, Member, NETWORK, Page, SyncReply, UploadedMedia, WhoAmI,
-};
+use super::payloads::{ErrorReply, MediaConfig, Member, NETWORK, Page, UploadedMedia, WhoAmI};
 use crate::account::Account;
 use crate::decode;
-use crate::error::{ApiResult, Result};
-use crate::transport::http::{ErrorDetails, HttpClient};
+use crate::error::{ApiError, ApiResult, Result};
+use crate::transport::http::{ErrorDetails, HttpClient, url_encode};
 
 const JOIN_TIMEOUT: Duration = Duration::from_secs(10);
+/// Stands for `M_NOT_FOUND`.
+const NOT_FOUND: i64 = 404;
 
 type Query<'a> = &'a [(&'a str, &'a str)];
 
 pub(super) struct Api {
     pub(super) http: HttpClient,
-    bot_id: OnceCell<String>,
+    identity: OnceCell<WhoAmI>,
 }
 
 impl Api {
     pub(super) fn new(account: Account) -> Result<Self, String> {
         let http = HttpClient::new("the homeserver", None, account, read_error)?;
-        Ok(Self { http, bot_id: OnceCell::new() })
+        Ok(Self { http, identity: OnceCell::new() })
     }
 
-    /// Gives the bot's user id, which is fetched once.
+    /// It is fetched once.
+    pub(super) async fn identity(&self) -> Result<&WhoAmI> {
+        let fetch = async || self.http.decode(&self.get("client/v3/account/whoami", &[]).await?);
+        self.identity.get_or_try_init(fetch).await
+    }
+
     pub(super) async fn bot_id(&self) -> Result<&str> {
-        let fetch = async || -> Result<String> {
-            let reply = self.get("client/v3/account/whoami", &[]).await?;
-            Ok(self.http.decode::<WhoAmI>(&reply)?.user_id)
-        };
-        Ok(self.bot_id.get_or_try_init(fetch).await?)
+        Ok(&self.identity().await?.user_id)
     }
 
-    pub(super) async fn sync(&self, query: Query<'_>) -> Result<SyncReply> {
-        self.http.decode(&self.get("client/v3/sync", query).await?)
+    pub(super) async fn sync(&self, query: Query<'_>) -> Result<Value> {
+        Ok(self.get("client/v3/sync", query).await?)
     }
 
     pub(super) async fn join(&self, room: &str) -> Result<()> {
@@ -67,19 +72,27 @@ impl Api {
         Ok(reply.and_then(|reply| decode::event(NETWORK, route, &reply)).unwrap_or_default())
     }
 
-    pub(super) async fn event(&self, room: &str, event_id: &str) -> Result<Option<Event>> {
-        let reply = self.get_in_room(room, &format!("event/{}", encode(event_id)), &[]).await?;
-        Ok(reply.and_then(|reply| decode::event(NETWORK, "event", &reply)))
+    pub(super) async fn event(&self, room: &str, event_id: &str) -> Result<Option<Value>> {
+        self.get_in_room(room, &format!("event/{}", encode(event_id)), &[]).await
+    }
+
+    /// Gives `None` for a room that is not encrypted.
+    pub(super) async fn encryption_settings(&self, room: &str) -> Result<Option<Value>> {
+        match self.get(&room_path(room, "state/m.room.encryption"), &[]).await {
+            Err(error) if error.has_code(&[NOT_FOUND]) => Ok(None),
+            outcome => Ok(Some(outcome?)),
+        }
     }
 
     /// The server accepts each transaction id once, so sending again is safe.
     pub(super) async fn send(
         &self,
         room: &str,
+        kind: &str,
         transaction_id: &str,
         content: &Value,
     ) -> ApiResult<Value> {
-        let path = room_path(room, &format!("send/m.room.message/{transaction_id}"));
+        let path = room_path(room, &format!("send/{kind}/{transaction_id}"));
         self.http.json(self.request(Method::PUT, &path, &[]).json(content)).await
     }
 
@@ -94,17 +107,24 @@ impl Api {
     }
 
     /// Gives the file's `mxc://` URI.
-    pub(super) async fn upload(&self, file: &Upload) -> Result<String> {
-        let request = self.request(Method::POST, "media/v3/upload", &[("filename", &file.name)]);
-        let request = request.header(CONTENT_TYPE, &file.mime).body(file.data.clone());
+    pub(super) async fn upload(&self, name: &str, mime: &str, data: Bytes) -> Result<String> {
+        let request = self.request(Method::POST, "media/v3/upload", &[("filename", name)]);
+        let request = request.header(CONTENT_TYPE, mime).body(data);
         let reply = self.http.json(request).await?;
         Ok(self.http.decode::<UploadedMedia>(&reply)?.content_uri)
     }
 
-    pub(super) async fn download(&self, uri: &str, out: &mut (dyn Write + Send)) -> Result<()> {
-        let path = download_path(uri)
+    /// `locator` is a file's URI, or the JSON of an encrypted file.
+    pub(super) async fn download(&self, locator: &str, out: &mut (dyn Write + Send)) -> Result<()> {
+        let encrypted = decode::parse(locator.as_bytes());
+        let path = download_path(encrypted["url"].as_str().unwrap_or(locator))
             .ok_or_else(|| ChannelFault::Rejected.because("it is not on a homeserver"))?;
-        self.http.download(self.request(Method::GET, &path, &[]), out).await
+        let response = self.http.send(self.request(Method::GET, &path, &[])).await?;
+        if encrypted.is_null() {
+            return self.http.write_body(response, out).await;
+        }
+        let chunks = response.bytes_stream().map_err(|error| self.http.transport_error(error));
+        damda_olm::decrypt_file(&encrypted, chunks.boxed(), out).await
     }
 
     /// Gives `None` if the server refuses, as it does after the bot has been kicked from a room.
@@ -136,6 +156,18 @@ impl Api {
     }
 }
 
+#[async_trait]
+impl Homeserver for Api {
+    async fn call(&self, method: Method, route: &[&str], body: Option<&Value>) -> Result<Value> {
+        let segments = Vec::from_iter(route.iter().map(|segment| url_encode(segment)));
+        let mut request = self.request(method, &format!("client/v3/{}", segments.join("/")), &[]);
+        if let Some(body) = body {
+            request = request.json(body);
+        }
+        Ok(self.http.json(request).await.map_err(ApiError::idempotent)?)
+    }
+}
+
 fn room_path(room: &str, route: &str) -> String {
     format!("client/v3/rooms/{}/{route}", encode(room))
 }
@@ -157,6 +189,7 @@ fn read_error(body: &Value) -> ErrorDetails {
         retry_after_secs: error.retry_after_ms.map(|millis| millis / 1000.0),
         // A file that is too large has the same code.
         is_about_markup: error.errcode == "M_TOO_LARGE" && error.error.contains("event"),
+        code: (error.errcode == "M_NOT_FOUND").then_some(NOT_FOUND),
         description: error.error,
         ..ErrorDetails::default()
     }

@@ -1,11 +1,13 @@
 //! Translates a room's events into incoming messages.
 
 use damda_core::channel::{Address, Incoming, RemoteFile, Written};
+use serde_json::Value;
 
 use super::payloads::{Event, Member};
 
-/// An encrypted room is told at most this often that the bot cannot read it.
-const ENCRYPTED_NOTICE_INTERVAL_MILLIS: i64 = 3_600_000;
+/// A person, or a group, is told at most this often that the bot cannot decrypt a message.
+const DIRECT_NOTICE_INTERVAL_MILLIS: i64 = 60_000;
+const GROUP_NOTICE_INTERVAL_MILLIS: i64 = 3_600_000;
 
 /// What is known of the room in which an event was written.
 pub(super) struct Room<'a> {
@@ -15,13 +17,31 @@ pub(super) struct Room<'a> {
     pub(super) members: Vec<Member>,
 }
 
-/// Notices come from other bots, and an edit is not a new message.
-pub(super) fn is_new_message(event: &Event, bot_id: &str) -> bool {
-    event.sender != bot_id
-        && event.kind != "m.room.member"
+/// Notices come from other bots. Of an event that is still encrypted, the relation shows whether it
+/// is a reaction or an edit.
+pub(super) fn is_message(event: &Event, bot_id: &str) -> bool {
+    let is_readable = ["m.room.message", "m.sticker"].contains(&&*event.kind);
+    let is_unreadable = event.kind == "m.room.encrypted"
+        && ["", "m.thread"].contains(&&*event.content.relation.rel_type);
+    (is_readable || is_unreadable)
+        && event.sender != bot_id
         && event.content.has_fields
         && event.content.msgtype != "m.notice"
-        && event.content.relation.rel_type != "m.replace"
+}
+
+/// Gives the id of the event that this one edits, which is empty if it names none.
+pub(super) fn edit_target(event: &Event) -> Option<&str> {
+    let relation = &event.content.relation;
+    (relation.rel_type == "m.replace").then(|| relation.event_id.as_deref().unwrap_or_default())
+}
+
+/// The original with its new content. Anyone can send an edit, and only its writer's counts.
+pub(super) fn revised(original: &Value, edit: &Value) -> Option<Value> {
+    let mut content = edit["content"]["m.new_content"].as_object()?.clone();
+    content.insert("m.relates_to".into(), original["content"]["m.relates_to"].clone());
+    let mut revised = original.as_object()?.clone();
+    revised.insert("content".into(), content.into());
+    (original["sender"] == edit["sender"]).then(|| revised.into())
 }
 
 /// Gives the id of the event that this one replies to.
@@ -51,16 +71,19 @@ pub(super) fn message(room: &Room<'_>, event: &Event, replied_to: Option<&Event>
         content.text = text;
     }
 
-    // The encrypted events of one period share an id, so the inbox keeps only the first.
+    // The unreadable events of one period share an id, so the inbox keeps only the first.
     let is_encrypted = event.kind == "m.room.encrypted";
-    let period = event.origin_server_ts / ENCRYPTED_NOTICE_INTERVAL_MILLIS;
+    let is_group = !room.is_private_to(&event.sender);
+    let interval =
+        if is_group { GROUP_NOTICE_INTERVAL_MILLIS } else { DIRECT_NOTICE_INTERVAL_MILLIS };
+    let period = event.origin_server_ts / interval;
     let relation = &event.content.relation;
     Incoming {
         id: if is_encrypted { format!("{} {period}", room.id) } else { event.event_id.clone() },
         address: Address {
             chat: room.id.into(),
             thread: relation.event_id.clone().filter(|_| relation.rel_type == "m.thread"),
-            is_group: !room.is_private_to(&event.sender),
+            is_group,
             message: event.event_id.clone(),
             ..Address::default()
         },
@@ -94,7 +117,8 @@ fn content_of(event: &Event) -> Written {
     if content.relation.in_reply_to.is_some() && body.starts_with("> ") {
         body = body.split_once("\n\n").map_or(body, |(_, own)| own);
     }
-    let Some(url) = &content.url else {
+    let encrypted = content.file.clone().map(|file| Value::from(file).to_string());
+    let Some(locator) = encrypted.or_else(|| content.url.clone()) else {
         return Written { text: body.into(), files: Vec::new() };
     };
     // The body is a caption only if there is a file name that differs from it.
@@ -105,7 +129,7 @@ fn content_of(event: &Event) -> Written {
     };
     let default_mime = (content.msgtype == "m.audio").then_some("audio/ogg");
     let file = RemoteFile {
-        locator: url.clone(),
+        locator,
         name: name.into(),
         mime: content.info.mimetype.as_deref().or(default_mime).map(Into::into),
         bytes: content.info.size,
@@ -116,7 +140,7 @@ fn content_of(event: &Event) -> Written {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::{Value, json};
+    use serde_json::json;
 
     use super::*;
     use crate::decode;
@@ -182,7 +206,7 @@ mod tests {
             "m.mentions": {"user_ids": vec![0; 100]},
         });
         let event = event("m.room.message", content);
-        assert!(is_new_message(&event, BOT));
+        assert!(is_message(&event, BOT));
         assert_eq!(message(&room(&[]), &event, None).content.text, "Hello");
     }
 
@@ -197,15 +221,27 @@ mod tests {
     #[test]
     fn an_encrypted_event_is_identified_by_its_room_and_hour() {
         let encrypted = event("m.room.encrypted", json!({"ciphertext": "x"}));
-        assert!(is_new_message(&encrypted, BOT));
+        assert!(is_message(&encrypted, BOT));
         assert_eq!(message(&room(&[]), &encrypted, None).id, "!42:example.org 2");
     }
 
     #[test]
-    fn redactions_notices_and_edits_are_not_new_messages() {
-        let edit = json!({"body": "* Hi", "m.relates_to": {"rel_type": "m.replace"}});
-        for content in [json!({}), json!({"msgtype": "m.notice", "body": "Hi"}), edit] {
-            assert!(!is_new_message(&event("m.room.message", content), BOT));
+    fn redactions_notices_and_reactions_are_not_messages() {
+        for content in [json!({}), json!({"msgtype": "m.notice", "body": "Hi"})] {
+            assert!(!is_message(&event("m.room.message", content), BOT));
         }
+        let reaction = json!({"m.relates_to": {"rel_type": "m.annotation"}});
+        for kind in ["m.reaction", "m.room.encrypted"] {
+            assert!(!is_message(&event(kind, reaction.clone()), BOT));
+        }
+    }
+
+    #[test]
+    fn only_its_writer_can_edit_a_message() {
+        let original = json!({"sender": WRITER, "content": {"body": "Old"}});
+        let edit =
+            |sender| json!({"sender": sender, "content": {"m.new_content": {"body": "New"}}});
+        assert_eq!(revised(&original, &edit(WRITER)).unwrap()["content"]["body"], "New");
+        assert_eq!(revised(&original, &edit("@other:example.org")), None);
     }
 }

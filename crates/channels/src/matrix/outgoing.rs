@@ -17,12 +17,14 @@ pub(super) fn edit(event_id: &str, spans: &[Span]) -> Value {
     content
 }
 
-pub(super) fn file_message(to: &Address, file: &Upload, content_uri: &str) -> Value {
+/// `source` is the file's URI, or the object of an encrypted file.
+pub(super) fn file_message(to: &Address, file: &Upload, source: Value) -> Value {
+    let field = if source.is_string() { "url" } else { "file" };
     let kind = if file.kind == Kind::Document { "file" } else { file.kind.as_str() };
     let content = json!({
         "msgtype": format!("m.{kind}"),
         "body": file.name,
-        "url": content_uri,
+        field: source,
         "info": {"mimetype": file.mime, "size": file.data.len()},
         "m.mentions": {},
     });
@@ -70,7 +72,7 @@ mod tests {
             "thread": text_message(&group_thread(), &[span("a\nb", &[Style::Bold])]),
             "group": text_message(&group, &plain),
             "edit": edit("$8", &plain),
-            "file": file_message(&direct_chat(), &voice_file(), "mxc://example.org/a"),
+            "file": file_message(&direct_chat(), &voice_file(), "mxc://example.org/a".into()),
         }));
     }
 }

@@ -19,6 +19,8 @@ pub(super) struct ErrorReply {
 #[derive(Deserialize)]
 pub(super) struct WhoAmI {
     pub(super) user_id: String,
+    /// An application service's token has none, and so cannot encrypt.
+    pub(super) device_id: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -95,7 +97,6 @@ pub(super) struct Event {
     pub(super) kind: String,
     #[serde(default)]
     pub(super) origin_server_ts: i64,
-    pub(super) state_key: Option<String>,
     #[serde(default, deserialize_with = "client_content")]
     pub(super) content: Content,
 }
@@ -111,6 +112,8 @@ pub(super) struct Content {
     pub(super) msgtype: String,
     pub(super) body: String,
     pub(super) url: Option<String>,
+    /// An encrypted file has this, with its URL and its key, in place of `url`.
+    pub(super) file: Option<Map<String, Value>>,
     pub(super) filename: Option<String>,
     pub(super) info: FileInfo,
     #[serde(rename = "m.relates_to")]

@@ -1,12 +1,13 @@
 //! Follows the homeserver's `/sync` stream, and fills the gaps in a room's timeline.
 
-use damda_core::channel::{Inbox, Incoming};
-use serde_json::json;
+use damda_core::channel::Inbox;
+use serde_json::{Value, json};
 
 use super::api::Api;
-use super::incoming::{self, Room};
+use super::encryption::Encryption;
 use super::invitations::Invitations;
-use super::payloads::{Event, JoinedRoom, NETWORK, Timeline};
+use super::payloads::{JoinedRoom, NETWORK, SyncReply, Timeline};
+use super::timeline::{Backlog, Reader};
 use crate::decode;
 use crate::error::Result;
 use crate::transport::http::POLL_TIMEOUT;
@@ -41,24 +42,33 @@ impl Cursor {
     }
 }
 
-pub(super) async fn listen(api: &Api, inbox: &dyn Inbox) -> Result<()> {
+pub(super) async fn listen(api: &Api, encryption: &Encryption, inbox: &dyn Inbox) -> Result<()> {
     let bot_id = api.bot_id().await?;
+    let _connected = encryption.connected();
+    let device = encryption.device().await?;
+    let reader = Reader { api, device: device.as_ref(), bot_id };
+    let mut backlog = Backlog::default();
     let filter = sync_filter();
     let mut cursor = Cursor::from_stored(&inbox.place().await?.unwrap_or_default(), bot_id);
     loop {
         // The poll ends early when a join is due, since that may be what a person is waiting for.
-        let timeout = cursor.invitations.until_next_attempt().unwrap_or(POLL_TIMEOUT);
+        let due = [cursor.invitations.until_next_attempt(), backlog.until_next_deadline()];
+        let timeout = due.into_iter().flatten().min().unwrap_or(POLL_TIMEOUT);
         let timeout_millis = timeout.min(POLL_TIMEOUT).as_micros().div_ceil(1000).to_string();
         let mut query = vec![("filter", filter.as_str())];
         if let Some(since) = &cursor.since {
             query.extend([("since", since.as_str()), ("timeout", &timeout_millis)]);
         }
-        let reply = api.sync(&query).await?;
+        let json = api.sync(&query).await?;
+        let reply: SyncReply = api.http.decode(&json)?;
+        // The next poll tells the server to drop these keys, so they are stored first.
+        if let Some(device) = reader.device {
+            device.receive(&json).await?;
+        }
 
         reply.rooms.invite.keys().for_each(|room| cursor.invitations.add(room));
         cursor.invitations.join_due(api).await;
 
-        let mut messages = Vec::new();
         // What was written before the first start is not answered.
         if let Some(since) = &cursor.since {
             for (room, json) in &reply.rooms.join {
@@ -66,11 +76,14 @@ pub(super) async fn listen(api: &Api, inbox: &dyn Inbox) -> Result<()> {
                     continue;
                 };
                 let events = new_events(api, room, joined.timeline, since, bot_id).await?;
-                messages.extend(translate(api, room, events, bot_id).await?);
+                backlog.add(room, events.into_iter().filter(|event| event["sender"] != bot_id));
             }
         }
         cursor.since = Some(reply.next_batch);
-        inbox.take(messages, Some(cursor.to_stored(bot_id))).await?;
+        let messages = backlog.read(&reader).await?;
+        // While an event waits, the stored cursor stays before it.
+        let stored = backlog.until_next_deadline().is_none().then(|| cursor.to_stored(bot_id));
+        inbox.take(messages, stored).await?;
     }
 }
 
@@ -92,8 +105,8 @@ async fn new_events(
     timeline: Timeline,
     since: &str,
     bot_id: &str,
-) -> Result<Vec<Event>> {
-    let mut newest_first: Vec<Event> = decode::events(NETWORK, "event", &timeline.events);
+) -> Result<Vec<Value>> {
+    let mut newest_first = timeline.events;
     newest_first.reverse();
     let filter = json!({"types": EVENT_TYPES}).to_string();
     let mut next_page = timeline.prev_batch.filter(|_| timeline.limited);
@@ -107,41 +120,18 @@ async fn new_events(
             ("filter", &filter),
         ];
         let page = api.page(room, "messages", &query).await?;
-        newest_first.extend(decode::events::<Event>(NETWORK, "event", &page.chunk));
         next_page = page.end.filter(|_| !page.chunk.is_empty());
+        newest_first.extend(page.chunk);
     }
     if next_page.is_some() {
         tracing::warn!("a Matrix room has more new events than are read; the oldest are skipped");
     }
     let invitation = newest_first.iter().position(|event| {
-        event.state_key.as_deref() == Some(bot_id) && event.content.membership == "invite"
+        event["state_key"] == bot_id && event["content"]["membership"] == "invite"
     });
     newest_first.truncate(invitation.unwrap_or(newest_first.len()));
     newest_first.reverse();
     Ok(newest_first)
-}
-
-/// Fetches what the translation needs: the room's members, and any event that is replied to.
-async fn translate(
-    api: &Api,
-    room_id: &str,
-    mut events: Vec<Event>,
-    bot_id: &str,
-) -> Result<Vec<Incoming>> {
-    events.retain(|event| incoming::is_new_message(event, bot_id));
-    if events.is_empty() {
-        return Ok(Vec::new());
-    }
-    let room = Room { id: room_id, bot_id, members: api.members(room_id).await? };
-    let mut messages = Vec::new();
-    for event in &events {
-        let replied_to = match incoming::reply_target(event) {
-            Some(event_id) => api.event(room_id, event_id).await?,
-            None => None,
-        };
-        messages.push(incoming::message(&room, event, replied_to.as_ref()));
-    }
-    Ok(messages)
 }
 
 #[cfg(test)]
@@ -179,7 +169,10 @@ mod tests {
         let inbox = RecordingInbox::default();
         inbox.take(Vec::new(), Some("@bot:a s1 !far:b".into())).await.unwrap();
 
-        let error = listen(&Api::new(account).unwrap(), &inbox).await.unwrap_err();
+        let storage = account.storage().unwrap();
+        let api = std::sync::Arc::new(Api::new(account).unwrap());
+        let encryption = Encryption::new(api.clone(), storage, None);
+        let error = listen(&api, &encryption, &inbox).await.unwrap_err();
         assert_eq!(error.kind, ChannelFault::Unauthorized);
         assert_eq!(inbox.texts(), ["Hello"]);
         // One member could not be read, so the room is not taken for a direct chat.

@@ -15,6 +15,8 @@ use crate::transport::http::{ErrorDetails, url_encode};
 pub(super) const URL_NOT_ALLOWED: &[i64] = &[40_054_010, 304_003];
 /// The window for replies has closed, or the replies are used up.
 pub(super) const NO_MORE_REPLIES: &[i64] = &[304_103, 40_034_005, 40_034_128];
+/// For a reply, too many at once. For any other message, the quota for the month is used up.
+pub(super) const OVER_LIMIT: i64 = 22_009;
 /// The object store has not yet told QQ of an uploaded part.
 pub(super) const PART_NOT_SEEN: i64 = 40_093_001;
 const DUPLICATE_REPLY: i64 = 40_054_005;
@@ -67,7 +69,7 @@ fn read_error(body: &Value) -> ErrorDetails {
     let fault = match code {
         0 => None,
         11_243 | 11_244 => Some(ChannelFault::Unauthorized),
-        22_009 | 50_002 | 100_001 | 304_082 | 304_083 | PART_NOT_SEEN => {
+        OVER_LIMIT | 50_002 | 100_001 | 304_082 | 304_083 | PART_NOT_SEEN => {
             Some(ChannelFault::Unavailable(None))
         }
         _ => Some(ChannelFault::Rejected),

@@ -4,22 +4,24 @@ use std::io::Write;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use damda_core::channel::{Address, Capabilities, Channel, Inbox, Outgoing, RemoteFile, Sending};
+use damda_core::channel::{
+    Address, Capabilities, Channel, ChannelFault, Inbox, Outgoing, RemoteFile, Sending,
+};
 use serde_json::json;
 
-use super::api::{Api, NO_MORE_REPLIES, URL_NOT_ALLOWED};
+use super::api::{Api, NO_MORE_REPLIES, OVER_LIMIT, URL_NOT_ALLOWED};
 use super::gateway::QqGateway;
 use super::outgoing::OutgoingMessage;
 use super::upload::upload;
 use crate::account::Account;
-use crate::error::{ApiResult, Result};
+use crate::error::{ApiError, ApiResult, Result};
 use crate::transport::gateway;
 
 struct Qq {
     api: Api,
 }
 
-pub(crate) fn adapter(account: Account) -> Result<Box<dyn Channel>, String> {
+pub(super) fn adapter(account: Account) -> Result<Box<dyn Channel>, String> {
     Ok(Box::new(Qq { api: Api::new(account)? }))
 }
 
@@ -38,8 +40,13 @@ impl Qq {
                 _ => return Ok(()),
             }
         }
-        self.api.post(to, "messages", &json!(message)).await?;
-        Ok(())
+        match self.api.post(to, "messages", &json!(message)).await {
+            // Trying again would hold up the chat for a day.
+            Err(error) if error.has_code(&[OVER_LIMIT]) => {
+                Err(ApiError { kind: ChannelFault::Rejected, ..error })
+            }
+            outcome => outcome.map(drop),
+        }
     }
 }
 

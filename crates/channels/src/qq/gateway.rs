@@ -38,8 +38,8 @@ impl Gateway for QqGateway<'_> {
         json!({"intents": DIRECT_AND_GROUP_MESSAGES_INTENT, "shard": [0, 1]})
     }
 
-    async fn on_event(&self, name: &str, data: &Value, _bot_id: &str) -> Result<Option<Incoming>> {
-        Ok(incoming::message(name, data))
+    async fn on_event(&self, name: &str, data: &Value, _bot_id: &str) -> Result<Vec<Incoming>> {
+        Ok(Vec::from_iter(incoming::message(name, data)))
     }
 
     async fn on_close(&self, code: u16) -> CloseAction {

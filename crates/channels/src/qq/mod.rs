@@ -8,4 +8,10 @@ mod outgoing;
 mod payloads;
 mod upload;
 
-pub(crate) use channel::adapter;
+use crate::network::Network;
+
+pub(crate) const KIND: Network = Network {
+    kind: "qq",
+    settings: &[("app_id", "AppID"), ("app_secret", "AppSecret")],
+    adapter: channel::adapter,
+};

@@ -5,8 +5,10 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use damda_core::channel::{
-    Address, Capabilities, Channel, ChannelFault, Inbox, Outgoing, RemoteFile, Sending, Span,
+    Address, Capabilities, Channel, ChannelFault, Inbox, MenuCommand, Outgoing, RemoteFile,
+    Sending, Span,
 };
+use serde_json::json;
 use tokio::time::Instant;
 
 use super::api::Api;
@@ -23,7 +25,7 @@ struct Telegram {
     api: Api,
 }
 
-pub(crate) fn adapter(account: Account) -> Result<Box<dyn Channel>, String> {
+pub(super) fn adapter(account: Account) -> Result<Box<dyn Channel>, String> {
     Ok(Box::new(Telegram { api: Api::new(account)? }))
 }
 
@@ -54,7 +56,12 @@ impl Channel for Telegram {
     fn capabilities(&self) -> Capabilities {
         Capabilities {
             max_text: 4096,
-            max_download_bytes: 20 << 20,
+            // One's own Bot API server refuses a larger file itself, unless it runs in local mode.
+            max_download_bytes: if self.api.http.is_official("telegram.org") {
+                20 << 20
+            } else {
+                u64::MAX
+            },
             direct_gap: Duration::from_secs(1),
             group_gap: Duration::from_secs(3),
             sends_a_sec: 30,
@@ -66,7 +73,21 @@ impl Channel for Telegram {
     }
 
     async fn check(&self) -> Result<String> {
-        Ok(format!("signed in as @{}", self.api.bot().await?.username))
+        let bot = self.api.bot().await?;
+        if self.api.has_webhook().await? {
+            return Err(ChannelFault::Rejected.because(
+                "the bot has a webhook, which gets its messages; stop the program that set it, \
+                 and `damda serve` will remove it",
+            ));
+        }
+        Ok(format!("signed in as @{}", bot.username))
+    }
+
+    async fn publish_commands(&self, menu: &[MenuCommand]) -> Result<()> {
+        for parameters in outgoing::command_lists(menu) {
+            self.api.call("setMyCommands", &parameters).await?;
+        }
+        Ok(())
     }
 
     /// An offset confirms the updates before it, and is then dropped, because ids may start again
@@ -76,7 +97,14 @@ impl Channel for Telegram {
         let mut offset = None;
         loop {
             let polled_at = Instant::now();
-            let updates = self.api.updates(offset.take()).await?;
+            let updates = match self.api.updates(offset.take()).await {
+                Err(error) if error.message.contains("webhook is active") => {
+                    tracing::warn!("a Telegram bot had a webhook, which is removed");
+                    self.api.call("deleteWebhook", &json!({})).await?;
+                    return Ok(());
+                }
+                outcome => outcome?,
+            };
             if updates.is_empty() {
                 tokio::time::sleep_until(polled_at + MIN_POLL_INTERVAL).await;
                 continue;

@@ -1,19 +1,33 @@
 //! Translates Telegram's updates into incoming messages.
 
 use damda_core::channel::{Address, Incoming, RemoteFile, Written};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::payloads::{Bot, File, Message, NETWORK, Sticker, Update};
+use super::rich_text::{RichContent, with_links};
 use crate::decode;
 
 /// Text in these styles is being shown by its sender, so it is never a command.
 const QUOTING_ENTITIES: [&str; 4] = ["blockquote", "expandable_blockquote", "code", "pre"];
 
-/// Gives `None` for anything that is not a person's new message.
+/// Gives `None` for anything that is not a person's message, an edit, or a group's move.
 pub(super) fn message(update: &Value, bot: &Bot) -> Option<Incoming> {
     let update = decode::event_in_detail::<Update>(NETWORK, "update", update)?;
-    let message = update.value.message?;
+    let Update { update_id, message, edited_message } = update.value;
+    let is_edit = message.is_none();
+    // A live location is edited each time that it moves.
+    let message = message.or(edited_message.filter(|edited| edited.location.is_none()))?;
     let chat_id = message.chat.id;
+    if let Some((old, new)) = (message.migrate_from_chat_id.map(|old| (old, chat_id)))
+        .or(message.migrate_to_chat_id.map(|new| (chat_id, new)))
+    {
+        return Some(Incoming {
+            id: format!("{}:{new}:moved", bot.id),
+            address: Address { chat: new.to_string(), is_group: true, ..Address::default() },
+            moved_from: Some(old.to_string()),
+            ..Incoming::default()
+        });
+    }
     // A group's anonymous administrators write as a bot, in the group's name.
     let is_anonymous = message.sender_chat.as_ref().is_some_and(|chat| chat.id == chat_id);
     if message.from.is_bot && !is_anonymous {
@@ -55,9 +69,11 @@ pub(super) fn message(update: &Value, bot: &Bot) -> Option<Incoming> {
 
     let thread = message.message_thread_id.filter(|_| message.is_topic_message);
     let sender_name = format!("{} {}", message.from.first_name, message.from.last_name);
+    // The update's id alone would not do, because those start again after a quiet week.
+    let id = format!("{}:{chat_id}:{}", bot.id, message.message_id);
     Some(Incoming {
-        // The update's id is not used, because those start again after a quiet week.
-        id: format!("{}:{chat_id}:{}", bot.id, message.message_id),
+        id: if is_edit { format!("{id}:{update_id}") } else { id.clone() },
+        edited: is_edit.then_some(id),
         address: Address {
             chat: chat_id.to_string(),
             thread: thread.map(|thread| thread.to_string()),
@@ -93,12 +109,24 @@ fn without_mention(text: &str, username: &str) -> Option<String> {
 }
 
 fn content_of(message: &Message) -> Written {
-    Written { text: text_of(message), files: Vec::from_iter(file_of(message)) }
+    let Some(rich) = message.rich_message.as_ref().map(RichContent::of) else {
+        return Written { text: text_of(message), files: Vec::from_iter(file_of(message)) };
+    };
+    // A block holds its file as a message does, so it is read as one.
+    let files = rich.files.into_iter().filter_map(|(field, file)| {
+        let field = if field == "voice_note" { "voice" } else { field };
+        let holder =
+            json!({"message_id": 0, "chat": {"id": 0, "type": "-"}, "from": {"id": 0}, field: file});
+        file_of(&decode::event(NETWORK, "block", &holder)?)
+    });
+    Written { text: rich.text, files: files.collect() }
 }
 
 fn text_of(message: &Message) -> String {
-    if let Some(text) = message.text.as_ref().or(message.caption.as_ref()) {
-        text.clone()
+    if let Some(text) = &message.text {
+        with_links(text, &message.entities)
+    } else if let Some(caption) = &message.caption {
+        with_links(caption, &message.caption_entities)
     } else if let Some(sticker) = &message.sticker {
         format!("[a sticker] {}", sticker.emoji)
     } else if let Some(location) = &message.location {

@@ -5,5 +5,12 @@ mod channel;
 mod incoming;
 mod outgoing;
 mod payloads;
+mod rich_text;
 
-pub(crate) use channel::adapter;
+use crate::network::Network;
+
+pub(crate) const KIND: Network = Network {
+    kind: "telegram",
+    settings: &[("token", "Token from BotFather")],
+    adapter: channel::adapter,
+};

@@ -1,7 +1,7 @@
 //! Builds the parameters of the Bot API's methods that write to a chat.
 
 use damda_core::Kind;
-use damda_core::channel::{Address, Span, Upload};
+use damda_core::channel::{Address, MenuCommand, Span, Upload};
 use reqwest::multipart::Form;
 use serde_json::{Value, json};
 
@@ -27,6 +27,19 @@ pub(super) fn typing(to: &Address) -> Value {
     let mut parameters = chat_target(to);
     parameters["action"] = "typing".into();
     parameters
+}
+
+/// Telegram shows each person the list for their own language, or else the first.
+pub(super) fn command_lists(menu: &[MenuCommand]) -> [Value; 2] {
+    let list = |describe: fn(&MenuCommand) -> &str| {
+        Value::from_iter(
+            menu.iter().map(|it| json!({"command": it.name, "description": describe(it)})),
+        )
+    };
+    [
+        json!({"commands": list(|command| command.english)}),
+        json!({"commands": list(|command| command.korean), "language_code": "ko"}),
+    ]
 }
 
 /// Gives the method that sends a file, and its form.

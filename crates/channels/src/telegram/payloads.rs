@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde_json::Number;
+use serde_json::{Number, Value};
 
 pub(super) const NETWORK: &str = "Telegram";
 
@@ -38,6 +38,12 @@ pub(super) struct FileLocation {
     pub(super) file_path: String,
 }
 
+/// The result of `getWebhookInfo`.
+#[derive(Deserialize)]
+pub(super) struct WebhookInfo {
+    pub(super) url: Option<String>,
+}
+
 /// The result of `sendMessage`.
 #[derive(Deserialize)]
 pub(super) struct SentMessage {
@@ -52,7 +58,10 @@ pub(super) struct UpdateId {
 
 #[derive(Deserialize)]
 pub(super) struct Update {
+    #[serde(default)]
+    pub(super) update_id: i64,
     pub(super) message: Option<Message>,
+    pub(super) edited_message: Option<Message>,
 }
 
 #[derive(Deserialize)]
@@ -72,9 +81,14 @@ pub(super) struct Message {
     /// Older servers mark a forward with this.
     pub(super) forward_date: Option<IgnoredAny>,
     pub(super) forum_topic_created: Option<IgnoredAny>,
+    /// A group that becomes a supergroup gets a new id. The old chat is told with the first of
+    /// these, and the new one with the second.
+    pub(super) migrate_to_chat_id: Option<i64>,
+    pub(super) migrate_from_chat_id: Option<i64>,
 
     pub(super) text: Option<String>,
     pub(super) caption: Option<String>,
+    pub(super) rich_message: Option<Value>,
     #[serde(default)]
     pub(super) entities: Vec<Entity>,
     #[serde(default)]
@@ -138,6 +152,10 @@ pub(super) struct Entity {
     #[serde(rename = "type")]
     pub(super) kind: String,
     pub(super) offset: u64,
+    #[serde(default)]
+    pub(super) length: u64,
+    /// Only a `text_link` has this.
+    pub(super) url: Option<String>,
 }
 
 /// The fields that photos, recordings, videos and documents share.

@@ -40,8 +40,8 @@ pub(crate) trait Gateway: Sync {
     /// Gives the fields of an identify, apart from the token.
     fn identify(&self) -> Value;
 
-    /// Translates an event. It gives `None` for anything that is not a person's message.
-    async fn on_event(&self, name: &str, data: &Value, bot_id: &str) -> Result<Option<Incoming>>;
+    /// Gives the people's messages that an event brings.
+    async fn on_event(&self, name: &str, data: &Value, bot_id: &str) -> Result<Vec<Incoming>>;
 
     async fn on_close(&self, code: u16) -> CloseAction;
 }
@@ -179,9 +179,9 @@ async fn dispatch(
     }
     session.seq = frame.sequence.or(session.seq);
     let bot_id = session.bot.as_deref().unwrap_or_default();
-    let message = gateway.on_event(name, &frame.data, bot_id).await?;
-    if is_ready || message.is_some() {
-        inbox.take(Vec::from_iter(message), Some(json!(session).to_string())).await?;
+    let messages = gateway.on_event(name, &frame.data, bot_id).await?;
+    if is_ready || !messages.is_empty() {
+        inbox.take(messages, Some(json!(session).to_string())).await?;
     }
     Ok(())
 }
@@ -189,7 +189,7 @@ async fn dispatch(
 async fn forget_session(gateway: &dyn Gateway, inbox: &dyn Inbox) -> Result<()> {
     inbox.take(Vec::new(), Some(Value::Null.to_string())).await?;
     Err(ChannelFault::Unavailable(Some(IDENTIFY_DELAY)).because(format!(
-        "{} cannot resume the session, so anything sent meanwhile is lost",
+        "{} cannot resume the session, so what was sent meanwhile may be lost",
         gateway.network()
     )))
 }

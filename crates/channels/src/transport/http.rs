@@ -8,7 +8,7 @@ use damda_core::channel::{ChannelError, ChannelFault, Upload};
 use damda_core::root_cause;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::multipart::Part;
-use reqwest::{Client, RequestBuilder, Response, StatusCode, redirect};
+use reqwest::{Client, Request, RequestBuilder, Response, StatusCode, redirect};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use url::Url;
@@ -22,12 +22,16 @@ pub(crate) const POLL_TIMEOUT: Duration = Duration::from_secs(30);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const READ_TIMEOUT: Duration = Duration::from_secs(POLL_TIMEOUT.as_secs() + 30);
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(600);
+/// A body that is larger is a file.
+const MAX_MESSAGE_BYTES: usize = 64 << 10;
 /// The standard header, and Lark's.
 const RETRY_AFTER_HEADERS: [&str; 2] = ["retry-after", "x-ogw-ratelimit-reset"];
 const MAX_RETRY_AFTER_SECS: f64 = 86_400.0;
 
 pub(crate) struct HttpClient {
     pub(crate) client: Client,
+    /// Has no read timeout, since that also runs while a body is being sent.
+    uploader: Client,
     /// The API's address, without a final slash.
     pub(crate) base_url: String,
     /// The bot's token or the application's secret. It is removed from every error.
@@ -61,28 +65,31 @@ impl HttpClient {
     ) -> Result<Self, String> {
         let base_url = account.base_url.as_ref().map(Url::as_str).or(default_url);
         let base_url = required("base_url", base_url)?.trim_end_matches('/').to_owned();
-        let mut builder = Client::builder()
-            // Discord asks for this form, and the others accept any.
-            .user_agent(concat!("DiscordBot (damda, ", env!("CARGO_PKG_VERSION"), ")"))
-            .http1_only()
-            .connect_timeout(CONNECT_TIMEOUT)
-            .read_timeout(READ_TIMEOUT)
-            .timeout(REQUEST_TIMEOUT)
-            // A redirect to another host gets neither `Authorization` nor the URL as `Referer`.
-            .redirect(redirect::Policy::limited(3))
-            .referer(false);
-        if base_url.starts_with("http:") {
+        let builder = || {
+            let builder = Client::builder()
+                // Discord asks for this form, and the others accept any.
+                .user_agent(concat!("DiscordBot (damda, ", env!("CARGO_PKG_VERSION"), ")"))
+                .http1_only()
+                .connect_timeout(CONNECT_TIMEOUT)
+                .timeout(REQUEST_TIMEOUT)
+                // A redirect to another host gets neither `Authorization` nor the URL as `Referer`.
+                .redirect(redirect::Policy::limited(3))
+                .referer(false);
             // Without TLS, a proxy would see the token.
-            builder = builder.no_proxy();
-        }
-        let client = builder.build().map_err(|error| root_cause(&error))?;
+            if base_url.starts_with("http:") { builder.no_proxy() } else { builder }
+        };
+        let client = builder().read_timeout(READ_TIMEOUT).build().map_err(|e| root_cause(&e))?;
+        let uploader = builder().build().map_err(|error| root_cause(&error))?;
         let secret = required("token_env or token", account.token)?;
-        Ok(Self { client, base_url, secret, network, read_error })
+        Ok(Self { client, uploader, base_url, secret, network, read_error })
     }
 
     /// Sends a request, and gives its response if the status is a success.
     pub(crate) async fn send(&self, request: RequestBuilder) -> ApiResult<Response> {
-        let response = request.send().await.map_err(|error| self.transport_error(error))?;
+        let request = request.build().map_err(|error| self.transport_error(error))?;
+        let client = if is_upload(&request) { &self.uploader } else { &self.client };
+        let response =
+            client.execute(request).await.map_err(|error| self.transport_error(error))?;
         let status = response.status();
         if status.is_success() || status.is_informational() {
             return Ok(response);
@@ -142,8 +149,11 @@ impl HttpClient {
     /// Gives the URL of a network's second host. A `base_url` outside the network's `domain` is a
     /// proxy or a test server, which stands in for both hosts.
     pub(crate) fn second_host<'a>(&'a self, domain: &str, default_url: &'a str) -> &'a str {
-        let is_official = Url::parse(&self.base_url).is_ok_and(|url| is_in_domain(&url, domain));
-        if is_official { default_url } else { &self.base_url }
+        if self.is_official(domain) { default_url } else { &self.base_url }
+    }
+
+    pub(crate) fn is_official(&self, domain: &str) -> bool {
+        Url::parse(&self.base_url).is_ok_and(|url| is_in_domain(&url, domain))
     }
 
     /// Whether a URL from a payload is in one of the network's domains, or at `base_url`'s origin.
@@ -224,6 +234,11 @@ pub(crate) fn file_part(file: &Upload) -> Part {
     part().mime_str(&file.mime).unwrap_or_else(|_| part())
 }
 
+/// A form's bytes are streamed, and so are not at hand.
+fn is_upload(request: &Request) -> bool {
+    request.body().is_some_and(|body| body.as_bytes().is_none_or(|it| it.len() > MAX_MESSAGE_BYTES))
+}
+
 fn retry_after_secs(response: &Response) -> Option<f64> {
     let headers = response.headers();
     RETRY_AFTER_HEADERS.iter().find_map(|name| headers.get(*name)?.to_str().ok()?.parse().ok())
@@ -275,5 +290,15 @@ mod tests {
             let error = client.api_error(status, ErrorDetails::default(), Some(asked));
             assert_eq!(error.kind, ChannelFault::Unavailable(wait_secs.map(Duration::from_secs)));
         }
+    }
+
+    #[test]
+    fn a_form_and_a_large_body_are_uploads_and_a_message_is_not() {
+        let post = || Client::new().post("http://127.0.0.1/");
+        let form =
+            reqwest::multipart::Form::new().part("file", file_part(&crate::testing::voice_file()));
+        let requests =
+            [post().multipart(form), post().body(vec![0; 100_000]), post().json(&"Hi"), post()];
+        assert_eq!(requests.map(|it| is_upload(&it.build().unwrap())), [true, true, false, false]);
     }
 }

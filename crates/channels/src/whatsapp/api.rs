@@ -7,7 +7,7 @@ use reqwest::multipart::Form;
 use reqwest::{Method, RequestBuilder};
 use serde_json::Value;
 
-use super::payloads::{Created, ErrorReply, MediaLocation, NETWORK, PhoneNumber};
+use super::payloads::{Created, ErrorReply, MediaLocation, NETWORK, PhoneNumber, SubscribedApps};
 use crate::account::Account;
 use crate::decode::{self, Integer};
 use crate::error::{ApiError, ApiResult, Result};
@@ -46,6 +46,25 @@ impl Api {
             _ => error,
         })?;
         self.http.decode(&reply)
+    }
+
+    /// Without a subscription, the account's messages reach no webhook.
+    pub(super) async fn has_subscribed_app(&self, business_account_id: &str) -> Result<bool> {
+        let request = self.request(Method::GET, business_account_id, "/subscribed_apps");
+        let reply = self.http.json(request).await.map_err(|error| match error.kind {
+            ChannelFault::Rejected => {
+                ApiError { advice: Some("check business_account_id"), ..error }
+            }
+            _ => error,
+        })?;
+        Ok(!self.http.decode::<SubscribedApps>(&reply)?.data.is_empty())
+    }
+
+    /// Subscribes the token's own app. Doing it again changes nothing.
+    pub(super) async fn subscribe(&self, business_account_id: &str) -> Result<()> {
+        let request = self.request(Method::POST, business_account_id, "/subscribed_apps");
+        self.http.json(request.json(&serde_json::json!({}))).await?;
+        Ok(())
     }
 
     pub(super) async fn post_message(&self, body: &Value) -> ApiResult<Value> {

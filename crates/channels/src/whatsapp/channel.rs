@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use damda_core::channel::{
-    Address, Capabilities, Channel, Inbox, Outgoing, RemoteFile, Sending, Webhook,
+    Address, Capabilities, Channel, ChannelFault, Inbox, Outgoing, RemoteFile, Sending, Webhook,
 };
 
 use super::api::Api;
@@ -22,14 +22,16 @@ const CHECK_INTERVAL: Duration = Duration::from_secs(3600);
 struct WhatsApp {
     api: Api,
     verifier: WebhookVerifier,
+    business_account_id: Option<String>,
 }
 
-pub(crate) fn adapter(mut account: Account) -> Result<Box<dyn Channel>, String> {
+pub(super) fn adapter(mut account: Account) -> Result<Box<dyn Channel>, String> {
     let phone_number_id = required("phone_number_id", account.phone_number_id.take())?;
     let app_secret = required("app_secret_env or app_secret", account.app_secret.take())?;
     let verify_token = account.verify_token.take().filter(|token| !token.is_empty());
     let verify_token = required("verify_token_env or verify_token", verify_token)?;
     Ok(Box::new(WhatsApp {
+        business_account_id: account.business_account_id.take(),
         api: Api::new(phone_number_id, account)?,
         verifier: WebhookVerifier::new(&app_secret, verify_token),
     }))
@@ -53,11 +55,28 @@ impl Channel for WhatsApp {
 
     async fn check(&self) -> Result<String> {
         let number = self.api.phone_number().await?;
-        Ok(format!("signed in as {} ({})", number.verified_name, number.display_phone_number))
+        let bot =
+            format!("signed in as {} ({})", number.verified_name, number.display_phone_number);
+        match &self.business_account_id {
+            None => Ok(bot + "; set business_account_id to check that the app gets its messages"),
+            Some(id) if self.api.has_subscribed_app(id).await? => Ok(bot),
+            Some(_) => Err(ChannelFault::Rejected.because(
+                "no app is subscribed to the business account, so no message arrives; `damda \
+                 serve` subscribes this one when it starts",
+            )),
+        }
     }
 
     async fn listen(&self, _: &dyn Inbox) -> Result<()> {
-        self.check().await?;
+        self.api.phone_number().await?;
+        // Another app's subscription, such as Meta's own test app, brings this one nothing. So the
+        // request is made always, unless the token may only read.
+        if let Some(id) = &self.business_account_id
+            && let Err(error) = self.api.subscribe(id).await
+            && !self.api.has_subscribed_app(id).await?
+        {
+            return Err(error);
+        }
         tokio::time::sleep(CHECK_INTERVAL).await;
         Ok(())
     }

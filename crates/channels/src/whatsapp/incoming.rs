@@ -13,7 +13,7 @@ use crate::decode;
 
 const REPLY_WINDOW_SECS: i64 = 24 * 3600;
 /// Messages of these types need no answer.
-const IGNORED_TYPES: [&str; 5] = ["reaction", "system", "edit", "revoke", "request_welcome"];
+const IGNORED_TYPES: [&str; 4] = ["reaction", "system", "revoke", "request_welcome"];
 
 /// What one webhook call brings for the bot's phone number.
 #[derive(Default)]
@@ -94,8 +94,19 @@ fn translate(message: &Message, contact: Option<&Contact>, bot_number: &str) -> 
     let sender = decode::require(NETWORK, "message", "from", user_id.or(phone))?;
     let name = contact.and_then(|contact| contact.profile.name.as_ref());
 
-    let context = &message.context;
-    let mut content = content_of(message).unwrap_or_default();
+    // An edit holds the new content as a message without an id.
+    let edit = message.edit.as_ref();
+    let revised = edit.and_then(|edit| {
+        let mut revised = edit.message.clone();
+        revised.insert("id".into(), edit.original_message_id.as_str().into());
+        decode::event::<Message>(NETWORK, "edit", &revised.into())
+    });
+    if message.kind == "edit" && revised.is_none() {
+        return None;
+    }
+    let current = revised.as_ref().unwrap_or(message);
+    let context = &current.context;
+    let mut content = content_of(current).unwrap_or_default();
     let is_forwarded = context.forwarded || context.frequently_forwarded;
     if is_forwarded {
         content = content.forwarded();
@@ -113,7 +124,7 @@ fn translate(message: &Message, contact: Option<&Contact>, bot_number: &str) -> 
         address: Address {
             chat: message.group_id.as_ref().unwrap_or(sender).clone(),
             is_group: message.group_id.is_some(),
-            message: message.id.clone(),
+            message: current.id.clone(),
             reply_by: window_end.and_then(|secs| Timestamp::from_second(secs).ok()),
             route: phone.cloned(),
             ..Address::default()
@@ -123,6 +134,7 @@ fn translate(message: &Message, contact: Option<&Contact>, bot_number: &str) -> 
         sender_name: name.unwrap_or(sender).clone(),
         content,
         quoted_id: context.id.clone(),
+        edited: revised.as_ref().map(|revised| revised.id.clone()),
         is_for_bot: mentions_bot || context.from.as_deref() == Some(bot_number),
         ..Incoming::default()
     })

@@ -7,4 +7,16 @@ mod outgoing;
 mod payloads;
 mod webhook;
 
-pub(crate) use channel::adapter;
+use crate::network::Network;
+
+pub(crate) const KIND: Network = Network {
+    kind: "whatsapp",
+    settings: &[
+        ("token", "Access token"),
+        ("phone_number_id", "Phone number ID"),
+        ("business_account_id", "WhatsApp Business Account ID"),
+        ("app_secret", "App secret"),
+        ("verify_token", "Verify token, of your own choosing"),
+    ],
+    adapter: channel::adapter,
+};

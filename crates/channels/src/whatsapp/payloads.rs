@@ -152,6 +152,19 @@ pub(super) struct Message {
     pub(super) location: Option<Location>,
     pub(super) button: Option<Button>,
     pub(super) interactive: Option<Interactive>,
+    pub(super) edit: Option<Edit>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Edit {
+    pub(super) original_message_id: String,
+    pub(super) message: serde_json::Map<String, Value>,
+}
+
+/// The reply to `GET /{business account}/subscribed_apps`.
+#[derive(Deserialize)]
+pub(super) struct SubscribedApps {
+    pub(super) data: Vec<Value>,
 }
 
 /// What a message replies to, or that it is forwarded.

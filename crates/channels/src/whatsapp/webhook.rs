@@ -1,20 +1,20 @@
 //! Checks that a call to the webhook comes from WhatsApp.
 
 use aws_lc_rs::constant_time::verify_slices_are_equal;
-use aws_lc_rs::hmac;
 use damda_core::channel::ChannelFault;
 use url::form_urlencoded;
 
 use crate::error::Result;
+use crate::transport::signature::SigningKey;
 
 pub(super) struct WebhookVerifier {
-    signing_key: hmac::Key,
+    signing_key: SigningKey,
     verify_token: String,
 }
 
 impl WebhookVerifier {
     pub(super) fn new(app_secret: &str, verify_token: String) -> Self {
-        Self { signing_key: hmac::Key::new(hmac::HMAC_SHA256, app_secret.as_bytes()), verify_token }
+        Self { signing_key: SigningKey::new(app_secret), verify_token }
     }
 
     /// Checks the GET with which WhatsApp subscribes, and gives the challenge to send back.
@@ -37,16 +37,14 @@ impl WebhookVerifier {
         let header = headers.iter().find(|(name, _)| *name == "x-hub-signature-256");
         let signature =
             header.and_then(|(_, value)| hex::decode(value.strip_prefix("sha256=")?).ok());
-        match signature {
-            Some(signature) if hmac::verify(&self.signing_key, body, &signature).is_ok() => Ok(()),
-            _ => Err(ChannelFault::Unauthorized
-                .because("the body is not signed with the channel's app_secret")),
-        }
+        self.signing_key.verify(body, signature)
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use aws_lc_rs::hmac;
+
     use super::*;
 
     // The key, the data and the HMAC are test case 2 of RFC 4231.

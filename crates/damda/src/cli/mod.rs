@@ -65,6 +65,12 @@ pub enum Command {
     /// Decide who may talk to the bot in chat apps
     #[command(subcommand, after_help = "Example:\n  damda people approve K7MP2XQD")]
     People(People),
+    /// Sign an email channel in to its mailbox with OAuth
+    #[command(after_help = "Example:\n  damda login email")]
+    Login {
+        /// The channel's name in the configuration
+        channel: String,
+    },
     /// List, read, export, import and delete conversations
     #[command(after_help = "Example:\n  damda conversations show trip")]
     Conversations {
@@ -97,6 +103,9 @@ pub enum Command {
         /// Replace the file if there is one; the old one is kept beside it
         #[arg(long)]
         force: bool,
+        /// Only add this chat app to the configuration, such as telegram
+        #[arg(long, value_name = "APP", conflicts_with = "force")]
+        channel: Option<String>,
     },
     /// Check the installation, with a remedy for each problem
     #[command(after_help = "Example:\n  damda doctor multimodal")]

@@ -48,23 +48,32 @@ pub async fn run(setup: &Setup, area: Option<Area>, as_json: bool) -> Result<boo
 }
 
 /// What a server shows its administrator.
-pub struct Installation(pub Arc<Setup>);
+pub struct Installation {
+    pub setup: Arc<Setup>,
+    pub store: Arc<Store>,
+}
 
 #[async_trait]
 impl Operator for Installation {
     async fn checks(&self) -> Result<Vec<Check>, String> {
         // Some of the checks block.
-        let setup = self.0.clone();
+        let setup = self.setup.clone();
         let runtime = tokio::runtime::Handle::current();
         let checking = tokio::task::spawn_blocking(move || runtime.block_on(checks(&setup, None)));
         checking.await.map_err(|error| error.to_string())?.map_err(|error| format!("{error:#}"))
     }
 
     fn channels(&self) -> Vec<(String, Option<String>)> {
-        let bots =
-            self.0.config.channels.iter().filter(|(_, table)| table.get_ref().has_credentials());
-        bots.map(|(name, _)| (name.clone(), self.0.bot(name).err().map(|error| error.to_string())))
-            .collect()
+        let bots = self
+            .setup
+            .config
+            .channels
+            .iter()
+            .filter(|(_, table)| table.get_ref().has_credentials());
+        bots.map(|(name, _)| {
+            (name.clone(), self.setup.bot(name, &self.store).err().map(|error| error.to_string()))
+        })
+        .collect()
     }
 }
 
@@ -157,8 +166,9 @@ async fn channel(setup: &Setup, name: &str) -> Result<(State, String)> {
     if !setup.config.channels[name].get_ref().has_credentials() {
         return Ok((State::Missing, "it has no credentials, so it serves only `media fit`".into()));
     }
-    let bot = setup.bot(name)?.0.check().await?;
-    let failed = setup.store()?.failed_replies(name).await?;
+    let store = setup.store()?;
+    let bot = setup.bot(name, &store)?.0.check().await?;
+    let failed = store.failed_replies(name).await?;
     let lost = failed.first().map(|(chat, cause)| {
         format!("; replies given up lately: {}, the last to {chat}: {cause}", failed.len())
     });

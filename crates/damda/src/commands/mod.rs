@@ -9,6 +9,7 @@ mod extract;
 mod import;
 mod init;
 mod keys;
+mod login;
 pub mod manuals;
 mod media_fit;
 mod memory;
@@ -41,6 +42,7 @@ pub async fn run(command: Command, setup: &Arc<Setup>) -> Result<ExitCode> {
         Command::Extract(arguments) => extract::run(setup, arguments).await,
         Command::Serve { listen } => serve::run(setup.clone(), listen).await.map(|()| true),
         Command::People(action) => people::run(setup, action).await.map(|()| true),
+        Command::Login { channel } => login::run(setup, &channel).await.map(|()| true),
         Command::Keys(action) => keys::run(setup, action).await.map(|()| true),
         Command::Users { key, action } => users::run(setup, key, action).await.map(|()| true),
         Command::Conversations { whose, action } => {

@@ -12,6 +12,9 @@ use damda_engine::Engine;
 use damda_server::Server;
 use tokio::net::{TcpListener, TcpSocket};
 use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
+use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::layer::SubscriberExt;
+use tracing_subscriber::util::SubscriberInitExt;
 
 use super::doctor::Installation;
 use super::turn;
@@ -51,7 +54,7 @@ pub async fn run(setup: Arc<Setup>, listen: Option<String>) -> Result<()> {
     let server = Server::new(
         Arc::new(Engine::new(parts)),
         catalog,
-        Arc::new(Installation(setup.clone())),
+        Arc::new(Installation { setup: setup.clone(), store: store.clone() }),
         settings,
         config.limits.clone(),
         admin_key.as_deref(),
@@ -80,7 +83,7 @@ pub async fn run(setup: Arc<Setup>, listen: Option<String>) -> Result<()> {
     }
     turn::introduce_starter_model(&setup, &model);
     let _log = start_log();
-    let bot = server.start_bot(store, config.language);
+    let bot = server.start_bot(store.clone(), config.language);
     let lock = setup.folders.data.join("channels.lock");
     let channels = async {
         if config.channels.is_empty() {
@@ -88,7 +91,7 @@ pub async fn run(setup: Arc<Setup>, listen: Option<String>) -> Result<()> {
         }
         let _held = if is_shared { None } else { Some(hold(&lock).await?) };
         for name in config.channels.keys() {
-            match setup.bot(name) {
+            match setup.bot(name, &store) {
                 Ok((channel, rules)) => bot.open(name, channel, rules),
                 Err(error) => tracing::error!(channel = name, %error, "a channel is not started"),
             }
@@ -180,7 +183,11 @@ fn start_log() -> WorkerGuard {
     let (writer, guard) =
         NonBlockingBuilder::default().buffered_lines_limit(LOG_LINES).finish(std::io::stderr());
     let log = tracing_subscriber::fmt().json().flatten_event(true).with_target(false);
-    log.with_max_level(tracing::Level::INFO).with_writer(writer).init();
+    // The encryption library logs each key that it handles. Its failures reach the adapter's log.
+    let levels = Targets::new()
+        .with_default(LevelFilter::INFO)
+        .with_targets(["matrix_sdk", "ruma", "vodozemac"].map(|name| (name, LevelFilter::OFF)));
+    log.with_writer(writer).finish().with(levels).init();
     guard
 }
 

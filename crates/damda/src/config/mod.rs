@@ -102,7 +102,15 @@ pub struct Channel {
     pub token_env: Option<String>,
     #[serde(deserialize_with = "http_url")]
     pub base_url: Option<Url>,
-    /// For QQ, DingTalk and Lark; WhatsApp takes the secret alone.
+    /// For Slack.
+    pub app_token: Option<Secret>,
+    #[serde(deserialize_with = "variable_name")]
+    pub app_token_env: Option<String>,
+    /// For Matrix.
+    pub recovery_key: Option<Password>,
+    #[serde(deserialize_with = "variable_name")]
+    pub recovery_key_env: Option<String>,
+    /// For QQ, DingTalk, Lark and email's OAuth; WhatsApp and LINE take the secret alone.
     #[serde(alias = "client_id")]
     pub app_id: Option<Id>,
     #[serde(alias = "client_secret")]
@@ -111,6 +119,7 @@ pub struct Channel {
     pub app_secret_env: Option<String>,
     /// For WhatsApp.
     pub phone_number_id: Option<Id>,
+    pub business_account_id: Option<Id>,
     pub verify_token: Option<Password>,
     #[serde(deserialize_with = "variable_name")]
     pub verify_token_env: Option<String>,
@@ -120,6 +129,7 @@ pub struct Channel {
     pub password: Option<Password>,
     #[serde(deserialize_with = "variable_name")]
     pub password_env: Option<String>,
+    pub oauth: Option<String>,
     pub imap_url: Option<Url>,
     pub smtp_url: Option<Url>,
     pub trusted_server: Option<String>,

@@ -1,13 +1,16 @@
 //! From a channel's table to its adapter and its rules.
 
+use std::sync::Arc;
+
 use anyhow::{Context, Result, anyhow, bail};
 use damda_bot::Rules;
 use damda_channels::Account;
 use damda_core::channel::Channel;
 use damda_providers::Secret;
+use damda_store::Store;
 
 use super::Setup;
-use crate::config::{Id, Password, Respond};
+use crate::config::{self, Id, Password, Respond};
 use crate::folders::variable;
 
 /// In the form that the adapter gives: an email address in lowercase, a phone number as its digits.
@@ -38,11 +41,36 @@ pub(super) fn secret(
 
 impl Setup {
     /// An error here concerns this channel alone.
-    pub fn bot(&self, name: &str) -> Result<(Box<dyn Channel>, Rules)> {
-        let table = self.config.channels.get(name).context("there is no such channel")?.get_ref();
+    pub fn bot(&self, name: &str, store: &Arc<Store>) -> Result<(Box<dyn Channel>, Rules)> {
+        let table = self.channel_table(name)?;
         let kind = table.kind.as_deref().unwrap_or(name);
+        let account = self.account(name, store)?;
+        let rules = Rules {
+            allow: ids(&table.allow, kind),
+            admins: ids(&table.admins, kind),
+            always_responds: table.respond == Respond::Always,
+            max_download_bytes: table.max_download_bytes.map(u64::from),
+            accepts: self.target(name)?,
+        };
+        Ok((damda_channels::adapter(kind, account).map_err(|problem| anyhow!(problem))?, rules))
+    }
+
+    pub fn account(&self, name: &str, store: &Arc<Store>) -> Result<Account> {
+        let table = self.channel_table(name)?;
         let password = table.password.as_ref().map(Password::expose);
-        let account = Account {
+        Ok(Account {
+            app_token: secret(
+                "app_token",
+                table.app_token.as_ref().map(Secret::expose),
+                &table.app_token_env,
+            )?,
+            recovery_key: secret(
+                "recovery_key",
+                table.recovery_key.as_ref().map(Password::expose),
+                &table.recovery_key_env,
+            )?,
+            business_account_id: table.business_account_id.as_ref().map(Id::text),
+            oauth: table.oauth.clone(),
             token: secret("token", table.token.as_ref().map(Secret::expose), &table.token_env)?,
             app_id: table.app_id.as_ref().map(Id::text),
             app_secret: secret(
@@ -64,14 +92,12 @@ impl Setup {
             smtp_url: table.smtp_url.clone(),
             trusted_server: table.trusted_server.clone(),
             dns_server: table.dns_server,
-        };
-        let rules = Rules {
-            allow: ids(&table.allow, kind),
-            admins: ids(&table.admins, kind),
-            always_responds: table.respond == Respond::Always,
-            max_download_bytes: table.max_download_bytes.map(u64::from),
-            accepts: self.target(name)?,
-        };
-        Ok((damda_channels::adapter(kind, account).map_err(|problem| anyhow!(problem))?, rules))
+            storage: Some(store.channel_storage(name)),
+        })
+    }
+
+    fn channel_table(&self, name: &str) -> Result<&config::Channel> {
+        let table = self.config.channels.get(name);
+        Ok(table.with_context(|| format!("the configuration has no [channels.{name}]"))?.get_ref())
     }
 }

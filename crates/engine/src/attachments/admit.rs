@@ -161,8 +161,11 @@ fn report_outcome(
         .clone()
         .filter(|note| note.is_loss && !entry.actions.contains(&note.text))
         .map(|note| &note.text);
-    for loss in losses.chain(error.as_ref().filter(|_| error != entry.error)) {
+    for loss in losses {
         listener.file_notice(&entry.name, loss);
+    }
+    if let Some(refusal) = fitted.as_ref().err().filter(|_| error != entry.error) {
+        listener.file_refused(&entry.name, refusal);
     }
     entry.actions = notes.map(ToString::to_string).collect();
     entry.error = error;

@@ -1,5 +1,6 @@
 //! Stored conversations, as front ends read and change them.
 
+mod edits;
 mod end_users;
 mod export;
 mod import;

@@ -58,4 +58,8 @@ impl Listener for Recorder<'_> {
     fn file_notice(&mut self, name: &str, loss: &str) {
         self.listener.file_notice(name, loss);
     }
+
+    fn file_refused(&mut self, name: &str, error: &damda_media::MediaError) {
+        self.listener.file_refused(name, error);
+    }
 }

@@ -146,6 +146,17 @@ impl Memory {
         self.forget_all(&conversation.owner, Vec::from_iter(places)).await
     }
 
+    /// Gives a stored message the words that `message` has now. Its replies stay as they are.
+    pub async fn correct_message(
+        &self,
+        conversation: &Conversation,
+        message: &Message,
+    ) -> Result<()> {
+        self.store.correct(&conversation.owner, &conversation.id, message).await?;
+        self.drop_cached(&conversation.owner, &conversation.id).await;
+        Ok(())
+    }
+
     async fn forget_all(
         &self,
         owner: &OwnerId,

@@ -21,6 +21,14 @@ struct Detail {
     r#type: &'static str,
     /// The cause, and what to do about it.
     message: String,
+    #[schema(inline)]
+    details: Details,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Details {
+    /// The `code` that the other routes give.
+    error_code: &'static str,
 }
 
 impl AnthropicError {
@@ -35,7 +43,8 @@ impl AnthropicError {
             500.. => "api_error",
             _ => "invalid_request_error",
         };
-        Self { r#type: "error", error: Detail { r#type, message: body.error.message } }
+        let details = Details { error_code: body.error.code };
+        Self { r#type: "error", error: Detail { r#type, message: body.error.message, details } }
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::num::NonZeroU32;
 
+use axum::http::StatusCode;
 use damda_core::{ContentHash, ToolChoice};
 use damda_engine::TurnRequest;
 use serde::Deserialize;
@@ -39,6 +40,7 @@ pub(crate) struct MessagesRequest {
     output_config: Option<OutputConfig>,
     /// The earlier place of `output_config.format`.
     output_format: Option<OutputFormat>,
+    thread: Option<ThreadParam>,
     #[serde(flatten)]
     #[schema(ignore)]
     others: Parameters,
@@ -80,6 +82,16 @@ struct ThinkingParam {
 struct OutputConfig {
     format: Option<OutputFormat>,
     effort: Option<String>,
+    #[serde(flatten)]
+    #[schema(ignore)]
+    others: Parameters,
+}
+
+/// Damda keeps no threads. Anthropic's SDKs answer `thread_not_found` by sending the whole history.
+#[derive(Deserialize, ToSchema)]
+struct ThreadParam {
+    /// Only `create`.
+    r#type: String,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -102,6 +114,10 @@ impl MessagesRequest {
     }
 
     pub(super) async fn fill(self, question: &mut TurnRequest) -> Result<()> {
+        if self.thread.is_some_and(|thread| thread.r#type != "create") {
+            let problem = "Damda keeps no threads; send the whole history";
+            return Err(ApiError::new(StatusCode::NOT_FOUND, "thread_not_found", problem));
+        }
         let items = self.system.map(items_of).transpose();
         let mut items =
             items.map_err(|problem| ApiError::invalid("system", problem))?.unwrap_or_default();
@@ -154,7 +170,8 @@ impl MessagesRequest {
             };
             choose_tool(options, choice)?;
         }
-        let OutputConfig { format, effort } = self.output_config.unwrap_or_default();
+        let OutputConfig { format, effort, others } = self.output_config.unwrap_or_default();
+        options.parameters.extend(parameters(others)?);
         if self.thinking.as_ref().is_some_and(|thinking| thinking.r#type == "adaptive") {
             options.parameters.insert("reasoning.summary".into(), "auto".into());
         }

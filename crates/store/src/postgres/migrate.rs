@@ -12,6 +12,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../../migrations/postgres/0004_profile.sql"),
     include_str!("../../migrations/postgres/0005_limits.sql"),
     include_str!("../../migrations/postgres/0006_continuing.sql"),
+    include_str!("../../migrations/postgres/0007_channel_state.sql"),
 ];
 /// "damda" in ASCII.
 const LOCK: i64 = 0x64_616d_6461;

@@ -1,4 +1,4 @@
-//! Erases one message, or some words of it, with all that was made from them.
+//! Erases or corrects one message, with all that was made from them.
 
 use damda_core::{ContentHash, ConversationId, Message, MessageId, OwnerId, Part, Role};
 
@@ -50,6 +50,29 @@ impl Store {
         };
         self.write(forget).await
     }
+
+    /// Gives a stored message the parts that `message` has now. Its replies stay, and its facts, its
+    /// search entry and the summaries since then are made again.
+    pub async fn correct(
+        &self,
+        owner: &OwnerId,
+        conversation: &ConversationId,
+        message: &Message,
+    ) -> Result<()> {
+        let (owner, id, new) = (owner.clone(), conversation.clone(), message.clone());
+        let correct = move |db: &Db<'_>| {
+            db.allow_time();
+            rows::lock_conversation(db, &id)?;
+            let Some(old) = rows::find_message(db, &id, new.id.as_str())? else { return Ok(()) };
+            rows::outdate_index(db, &owner)?;
+            let serial = rewrite(db, &owner, &id, old.seq.cast_signed(), &new.parts)?;
+            db.execute("DELETE FROM facts WHERE serial = ?", [serial])?;
+            db.execute("UPDATE search_entries SET is_profiled = 0 WHERE serial = ?", [serial])?;
+            erase_copies(db, &id, &old, &title_of(&new))?;
+            rows::recount_bytes(db, &id)
+        };
+        self.write(correct).await
+    }
 }
 
 fn forget(
@@ -80,21 +103,26 @@ fn forget(
         db.execute("DELETE FROM attachments WHERE serial = ?", [serial])?;
     }
     rewind::supersede(db, id, &gone)?;
+    // A report may quote a file, and a chat keeps a copy of what may be quoted.
+    let sql = "DELETE FROM turns WHERE conversation_id = ?1 AND state IN ('done', 'failed')
+               AND (question_id = ?2 OR reply_id = ?2)";
+    db.execute(sql, [id.as_str(), message.id.as_str()])?;
+    db.execute("DELETE FROM quotable WHERE conversation_id = ?", [id.as_str()])?;
+    erase_copies(db, id, message, "")
+}
 
+/// Erases the summaries that tell of a message, and replaces a title that was taken from it.
+fn erase_copies(db: &Db<'_>, id: &ConversationId, message: &Message, title: &str) -> Result<()> {
+    let seq = message.seq.cast_signed();
     let sql = "UPDATE messages SET parts = ?3
                WHERE conversation_id = ?1 AND role = 'summary' AND coalesce(covers, seq) >= ?2";
     let blank = serde_json::to_string(&[Part::text(FORGOTTEN)])?;
     if db.execute(sql, params![id.as_str(), seq, blank])? > 0 {
         rewind::restore_summary(db, id, seq - 1)?;
     }
-    // A report may quote a file, and a chat keeps a copy of what may be quoted.
-    let sql = "DELETE FROM turns WHERE conversation_id = ?1 AND state IN ('done', 'failed')
-               AND (question_id = ?2 OR reply_id = ?2)";
-    db.execute(sql, [id.as_str(), message.id.as_str()])?;
-    db.execute("DELETE FROM quotable WHERE conversation_id = ?", [id.as_str()])?;
     let sql = "UPDATE conversations SET revision = revision + 1,
-                      title = CASE WHEN title = ?2 THEN '' ELSE title END WHERE id = ?1";
-    db.execute(sql, [id.as_str(), &title_of(message)]).map(drop)
+                      title = CASE WHEN title = ?2 THEN ?3 ELSE title END WHERE id = ?1";
+    db.execute(sql, [id.as_str(), &title_of(message), title]).map(drop)
 }
 
 /// The message's parts without `words`, unless nothing would be left.

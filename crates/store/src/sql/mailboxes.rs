@@ -192,7 +192,7 @@ impl Store {
         let ChatKey { channel, name } = chat.clone();
         let conversation = conversation.clone();
         let sql = "INSERT INTO quotable SELECT ?, ?, ?, id, ?, ? FROM conversations WHERE id = ?
-                   ON CONFLICT DO NOTHING";
+                   ON CONFLICT (channel, lane, network_id) DO UPDATE SET written = excluded.written";
         let keep = move |db: &Db<'_>| {
             for (id, written) in messages {
                 let written = serde_json::to_string(&written)?;
@@ -228,6 +228,7 @@ impl Store {
             let before = [before.as_microsecond()];
             db.execute("DELETE FROM inbox WHERE message IS NULL AND received_at < ?", before)?;
             db.execute("DELETE FROM quotable WHERE kept_at < ?", before)?;
+            db.execute("DELETE FROM channel_state WHERE kept_at < ?", before)?;
             db.execute("DELETE FROM outbox WHERE reply IS NULL AND created_at < ?", before)
         };
         self.write(prune).await.map(drop)

@@ -3,10 +3,12 @@
 
 pub(crate) mod backlog;
 pub(crate) mod budgets;
+mod channel_state;
 mod cluster;
 pub(crate) mod continuing;
 pub(crate) mod conversations;
 mod deleting;
+pub(crate) mod edits;
 pub(crate) mod erasing;
 pub(crate) mod facts;
 mod forgetting;

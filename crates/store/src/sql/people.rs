@@ -69,6 +69,15 @@ impl Store {
         self.write(|db| db.execute(sql, values).map(drop)).await
     }
 
+    /// Gives a group's new account the memory and the approval of its old one.
+    pub async fn move_account(&self, old: &str, new: &str) -> Result<()> {
+        let values = [old.to_owned(), new.to_owned()];
+        let sql =
+            "INSERT INTO accounts SELECT ?2, name, person, is_approved, is_group FROM accounts
+                   WHERE account = ?1 ON CONFLICT DO NOTHING";
+        self.write(|db| db.execute(sql, values).map(drop)).await
+    }
+
     /// The codes that have not expired.
     pub async fn pairings(&self) -> Result<Vec<Pairing>> {
         let sql = "SELECT account, name, code, expires_at, is_group FROM pairings

@@ -18,6 +18,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../../migrations/sqlite/0008_profile.sql"),
     include_str!("../../migrations/sqlite/0009_limits.sql"),
     include_str!("../../migrations/sqlite/0010_continuing.sql"),
+    include_str!("../../migrations/sqlite/0011_channel_state.sql"),
 ];
 
 pub(super) fn run(connection: &mut Connection) -> Result<()> {

@@ -15,7 +15,7 @@ use crate::store::Backend;
 use crate::{Embedded, MediaFiles, Result, Store, StoreError, Totals};
 
 /// Each comes after those that it refers to.
-const TABLES: [&str; 21] = [
+const TABLES: [&str; 22] = [
     "owners",
     "conversations",
     "messages",
@@ -32,6 +32,7 @@ const TABLES: [&str; 21] = [
     "passes",
     "inbox",
     "places",
+    "channel_state",
     "outbox",
     "quotable",
     "accounts",

@@ -1,19 +1,23 @@
 //! `damda init`: a few questions, and a commented configuration.
 
-use std::io::{BufRead, Write};
+mod channel;
+mod question;
+
+use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use damda_providers::{Preset, ProviderKind};
 use toml::Value;
 
+use self::question::ask;
 use crate::config::{http_address, is_variable_name, nearest};
 use crate::folders::{Folders, variable};
 use crate::usage_error::usage;
 use crate::wiring::ModelName;
 use crate::{cli, terminal};
 
-const TEMPLATE: &str = include_str!("init.toml");
+const TEMPLATE: &str = include_str!("template.toml");
 /// Each with a model to suggest.
 const PROVIDERS: [(&str, &str); 17] = [
     ("local", ""),
@@ -35,14 +39,17 @@ const PROVIDERS: [(&str, &str); 17] = [
     ("openai-compatible", "default"),
 ];
 
-pub fn run(config_file: Option<&Path>, force: bool) -> Result<()> {
+pub fn run(config_file: Option<&Path>, force: bool, channel: Option<&str>) -> Result<()> {
     let path = config_file.map_or_else(
         || Folders::find().map(|folders| folders.config_file),
         |path| Ok(path.to_owned()),
     )?;
+    if let Some(kind) = channel {
+        return add_channel(&path, kind);
+    }
     if path.exists() && !force {
         return Err(usage(format!(
-            "{} already exists; edit it, or replace it with --force",
+            "{} already exists; edit it, add a chat app with --channel, or replace it with --force",
             path.display()
         )));
     }
@@ -68,9 +75,11 @@ pub fn run(config_file: Option<&Path>, force: bool) -> Result<()> {
             .ok_or_else(|| "write en or ko".into())
     })?;
 
+    let channel = channel::choose()?.map(channel::table).transpose()?.unwrap_or_default();
+
     let text = format!(
         "# Damda's configuration. Everything is optional.\n\nmodel = {}\nlanguage = \
-         \"{language}\"\n{TEMPLATE}{table}",
+         \"{language}\"\n{TEMPLATE}{table}{channel}",
         Value::from(model)
     );
     save(&path, &text).with_context(|| format!("cannot write {}", path.display()))?;
@@ -85,6 +94,31 @@ pub fn run(config_file: Option<&Path>, force: bool) -> Result<()> {
     terminal::note(&format!(
         "{first}`damda doctor` checks the set-up, and `damda chat` starts talking."
     ));
+    Ok(terminal::line(format!("Wrote {}", path.display()))?)
+}
+
+/// The rest of the file stays as it is.
+fn add_channel(path: &Path, kind: &str) -> Result<()> {
+    let network = channel::named(kind).map_err(usage)?;
+    let unwritable = || format!("cannot write {}", path.display());
+    if !path.exists() {
+        save(path, "").with_context(unwritable)?;
+    }
+    let existing =
+        std::fs::read_to_string(path).ok().and_then(|text| text.parse::<toml::Table>().ok());
+    let existing = existing.ok_or_else(|| {
+        usage(format!("{} is not TOML in UTF-8; `damda doctor` says why", path.display()))
+    })?;
+    if existing.get("channels").is_some_and(|channels| channels.get(network.kind).is_some()) {
+        return Err(usage(format!(
+            "{} already has [channels.{}]; edit it",
+            path.display(),
+            network.kind
+        )));
+    }
+    let table = channel::table(network)?;
+    let mut file = std::fs::File::options().append(true).open(path).with_context(unwritable)?;
+    file.write_all(table.as_bytes()).with_context(unwritable)?;
     Ok(terminal::line(format!("Wrote {}", path.display()))?)
 }
 
@@ -142,25 +176,6 @@ fn known_service(preset: &Preset, suggestion: &str) -> Result<(String, String)> 
         table += &format!("base_url = {address}\n");
     }
     Ok((format!("{name}/{model}"), table))
-}
-
-/// Enter alone takes the default, and so does the end of the input, unless it follows a mistake.
-fn ask<T>(question: &str, default: &str, parse: impl Fn(&str) -> Result<T, String>) -> Result<T> {
-    let mut mistake = None;
-    loop {
-        write!(std::io::stderr(), "{question} [{default}]: ")?;
-        let line = match (std::io::stdin().lock().lines().next(), mistake) {
-            (None, Some(problem)) => return Err(usage(format!("{problem}; nothing was written"))),
-            (line, _) => line.transpose()?.unwrap_or_default(),
-        };
-        match parse(Some(line.trim()).filter(|line| !line.is_empty()).unwrap_or(default)) {
-            Ok(value) => return Ok(value),
-            Err(problem) => {
-                terminal::note(&format!("That cannot be used: {problem}."));
-                mistake = Some(problem);
-            }
-        }
-    }
 }
 
 /// Private, since a key may be added to it later.
