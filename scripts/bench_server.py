@@ -3,7 +3,7 @@
 Needs Linux, wrk, `pip install 'litellm[proxy]'` with `litellm` on the PATH, and:
 cargo build --release && target/release/damda models pull
 
-Arguments choose among: text, durable, embeddings, streams, media. The default is all of them.
+Arguments choose among: text, doors, durable, embeddings, streams, media. The default is all of them.
 """
 
 import asyncio
@@ -57,6 +57,7 @@ function request()
   if conversations > 0 then wrk.headers["X-Conversation-Id"] = "c" .. sent %% conversations end
   if users > 0 then user = '"user":"u' .. sent %% users .. '",' end
   local messages = '"messages":[{"role":"user","content":"' .. text .. '"}]'
+  if wrk.path == "/v1/responses" then messages = '"store":false,"input":"' .. text .. '"' end
   return wrk.format(nil, nil, nil, '{"model":"instant",' .. user .. messages .. '}')
 end
 function done(all, latency)
@@ -97,12 +98,17 @@ class Load:
 
 
 def load(
-    target: Target, connections: int, secs: int, conversations: int = 0, users: int = 0
+    target: Target,
+    connections: int,
+    secs: int,
+    conversations: int = 0,
+    users: int = 0,
+    route: str = CHAT,
 ) -> Load:
     with tempfile.NamedTemporaryFile("w", suffix=".lua") as script:
         print(WRK_SCRIPT, file=script, flush=True)
         options = ["-t1", f"-c{connections}", f"-d{secs}", "--timeout=60", f"-s{script.name}"]
-        where = [f"-HAuthorization: Bearer {target.key}", f"http://127.0.0.1:{target.port}{CHAT}"]
+        where = [f"-HAuthorization: Bearer {target.key}", f"http://127.0.0.1:{target.port}{route}"]
         out = subprocess.check_output(
             ["wrk", *options, *where, str(conversations), str(users)], text=True
         )
@@ -195,6 +201,16 @@ def text(provider: Target) -> float:
     return float(slow)
 
 
+def doors(provider: Target) -> None:
+    """The same stateless question, in each protocol."""
+    routes = [CHAT, "/v1/responses", "/v1/messages"]
+    with server(provider, embeds=True) as ours:
+        rounds = [[load(ours, 32, 4, route=route).per_sec for route in routes] for _ in range(5)]
+    rates = [statistics.median(rates) for rates in zip(*rounds, strict=True)]
+    for route, rate in zip(routes, rates, strict=True):
+        print(f"{route}: {rate:.0f}/s, {rate / rates[0]:.0%} of Chat Completions")
+
+
 def durable(provider: Target, peer_rate: float, embeds: bool) -> None:
     """Every conversation is filled past its first summary, so that each turn recalls."""
     shapes = {"a user for each": CONVERSATIONS, "no user": 0, "one user for all": 1}
@@ -276,7 +292,7 @@ def media(provider: Target) -> None:
 
 
 def main() -> None:
-    wanted = sys.argv[1:] or ["text", "durable", "embeddings", "streams", "media"]
+    wanted = sys.argv[1:] or ["text", "doors", "durable", "embeddings", "streams", "media"]
     resource.setrlimit(
         resource.RLIMIT_NOFILE, (8192, resource.getrlimit(resource.RLIMIT_NOFILE)[1])
     )
@@ -289,7 +305,7 @@ def main() -> None:
             for name in ("durable", "embeddings"):
                 if name in wanted:
                     durable(provider, peer_rate, embeds=name == "embeddings")
-            for bench in (streams, media):
+            for bench in (doors, streams, media):
                 if bench.__name__ in wanted:
                     bench(provider)
         finally:

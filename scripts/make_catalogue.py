@@ -51,7 +51,7 @@ def prices(entry: dict[str, Any], suffix: str = "") -> dict[str, Any]:
     return {
         name: round(price * 1e6, 6)
         for name, price in found.items()
-        if price or name in ("input", "output")
+        if price is not None and (price or name in ("input", "output"))
     }
 
 

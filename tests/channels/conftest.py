@@ -3,10 +3,13 @@ from contextlib import closing
 import pytest
 
 from channels import mail, synapse
+from channels.encrypted import EncryptedMatrix
 from channels.fake_dingtalk import DingTalk
 from channels.fake_discord import Discord
 from channels.fake_lark import Lark
+from channels.fake_line import Line
 from channels.fake_qq import Qq
+from channels.fake_slack import Slack
 from channels.fake_telegram import Telegram
 from channels.fake_whatsapp import WhatsApp
 from fakes import Compatible
@@ -25,18 +28,24 @@ def dovecot():
         yield found
 
 
-@pytest.fixture(
-    params=["telegram", "discord", "matrix", "email", "whatsapp", "qq", "dingtalk", "lark"]
-)
-def network(request, damda):
+NETWORKS = "telegram discord slack matrix matrix-encrypted email whatsapp line qq dingtalk lark"
+
+
+@pytest.fixture(params=NETWORKS.split())
+def network(request, damda, tmp_path):
     makers = {
         "telegram": Telegram,
         "discord": Discord,
         "whatsapp": WhatsApp,
+        "slack": Slack,
+        "line": Line,
         "qq": Qq,
         "dingtalk": DingTalk,
         "lark": Lark,
         "matrix": lambda: synapse.Matrix(request.getfixturevalue("homeserver")),
+        "matrix-encrypted": lambda: EncryptedMatrix(
+            request.getfixturevalue("homeserver"), tmp_path
+        ),
         "email": lambda: mail.Email(*request.getfixturevalue("dovecot")),
     }
     with closing(makers[request.param]()) as made:
@@ -63,7 +72,7 @@ def bot(network, model, damda):
     def start_one(table=None, **settings):
         table = network.table() | {"admins": [network.id_of("owner")]} | (table or {})
         damda.configure(channels={network.name: table})
-        damda.configure(**settings)
+        damda.configure(**network.settings | settings)
         started.append(Server(damda))
         network.attach(started[-1])
         return started[-1]

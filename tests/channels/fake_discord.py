@@ -8,6 +8,7 @@ from contextlib import suppress
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.server import serve
 
+from channels.hosted import query_of
 from channels.network import Chat, Heard, Network, read_form, readable, units
 from fakes.http import Response, Server, as_json
 
@@ -25,6 +26,7 @@ FIELDS = {
     "tts",
     "attachments",
 }
+BOT_ROLE, OTHER_ROLE = "998", "997"
 MESSAGE_CONTENT = 1 << 15
 BLANK = {
     "type": 0,
@@ -42,12 +44,12 @@ BLANK = {
 
 class DiscordChat(Chat):
     def __init__(self, network, person, is_group):
-        self.thread_types = {}
+        self.thread_types, self.history = {}, []
         self.network, self.id, self.person = network, str(next(network.numbers)), person
         self.place, self.sent = {"guild_id": "1"} if is_group else {}, {}
         network.chats[self.id] = self
 
-    def say(self, text="", by=None, file=None, quote=None, mention=False, thread=None):
+    def say(self, text="", by=None, file=None, quote=None, mention=False, thread=None, role=None):
         network, name = self.network, by or self.person
         message = (
             BLANK
@@ -74,8 +76,35 @@ class DiscordChat(Chat):
             ]
         if quote:
             message |= {"type": 19, "referenced_message": quote}
+        if role:
+            message |= {"content": f"<@&{role}> {text}", "mention_roles": [role]}
+        self.history.append({name: one for name, one in message.items() if name != "guild_id"})
         network.dispatch("MESSAGE_CREATE", message)
         return message
+
+    def edit(self, message, text, mention=False):
+        at = f"2026-01-01T00:00:00.{next(self.network.numbers) % 10**6:06}+00:00"
+        new = {"content": "<@999> " * mention + text, "mentions": [BOT] * mention}
+        self.network.dispatch("MESSAGE_UPDATE", message | new | {"edited_timestamp": at})
+
+    def command(self, name, text=None):
+        network = self.network
+        user = {"id": network.id_of(self.person), "username": self.person}
+        options = [one | {"value": text} for one in network.commands[name]["options"] if text]
+        interaction = {
+            "id": str(next(network.numbers)),
+            "type": 2,
+            "token": "aW50ZXJhY3Rpb24",
+            "channel_id": self.id,
+            "data": {"name": name, "type": 1, "options": options},
+            **({"member": {"user": user}} if self.place else {"user": user}),
+        }
+        network.unanswered.add(interaction["id"])
+        network.dispatch("INTERACTION_CREATE", interaction | self.place)
+
+    def last_answer(self):
+        number, heard = list(self.sent.items())[-1]
+        return BLANK | {"id": number, "author": BOT, "content": heard.markup}
 
     def thread(self, is_private=False):
         thread = str(next(self.network.numbers))
@@ -95,6 +124,7 @@ class Discord(Network):
         self.numbers, self.lock = itertools.count(10**17), threading.RLock()
         self.people, self.chats, self.files, self.nonces = {}, {}, {}, {}
         self.refusals, self.scripted, self.sign_ins, self.beats = [], [], [], 0
+        self.commands, self.unanswered = {}, set()
         self.has_content_intent = self.answers_beats = True
         # The one session: its id, its events, and the socket that has it now.
         self.session, self.events, self.socket = None, [], None
@@ -199,6 +229,28 @@ class Discord(Network):
                     if parent == channel
                     else {"id": channel, "type": types[channel], "parent_id": parent}
                 )
+            case "GET", ["channels", channel, "messages"]:
+                query = query_of(call.target)
+                later = [
+                    one
+                    for one in self.chats[channel].history
+                    if one["channel_id"] == channel and int(one["id"]) > int(query["after"])
+                ]
+                return as_json(later[: min(int(query["limit"]), 100)][::-1])
+            case "GET", ["guilds", "1", "roles"]:
+                others = {"id": OTHER_ROLE, "name": "Other", "tags": {"bot_id": "5"}}
+                return as_json(
+                    [others, {"id": BOT_ROLE, "name": "Damda", "tags": {"bot_id": "999"}}]
+                )
+            case "PUT", ["applications", "999", "commands"]:
+                self.commands = {one["name"]: one for one in json.loads(call.raw)}
+                if any(not 0 < len(one["description"]) <= 100 for one in self.commands.values()):
+                    return self._refuse("a command's description has the wrong length")
+                return as_json(list(self.commands.values()))
+            case "POST", ["interactions", interaction, _, "callback"]:
+                assert json.loads(call.raw)["type"] == 4 and json.loads(call.raw)["data"]["content"]
+                self.unanswered.remove(interaction)
+                return Response(b"", status=204)
             case "POST", ["channels", _, "typing"]:
                 return Response(b"", status=204)
             case "POST" | "PATCH", ["channels", channel, "messages", *edited]:

@@ -67,6 +67,9 @@ class LarkChat(HostedChat):
             self.say(text, by, mention=mention)
         return message
 
+    def last_answer(self):
+        return {"message_id": list(self.network.uuids.values())[-1]}
+
     def thread(self):
         return self.network.new_id("omt_")
 
@@ -216,6 +219,10 @@ class Lark(Hosted):
             assert uploaded in UPLOADS[kind]
         heard.thread, self.uuids[uuid] = thread, self.new_id("om_")
         chat.sent.append(heard)
+        # A card that was made with CardKit is given back without its text.
+        stored = {"title": None, "elements": [[{"tag": "text", "text": "Upgrade to view this"}]]}
+        stored = json.dumps(stored) if kind == "interactive" else body["content"]
+        self.messages[self.uuids[uuid]] = {"message_type": kind, "content": stored}
         return success(message_id=self.uuids[uuid])
 
     def _card(self, method, path, body):

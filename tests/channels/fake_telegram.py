@@ -97,6 +97,15 @@ class TelegramChat(Chat):
         network.deliver({"message": message})
         return message
 
+    def edit(self, message, text, mention=False):
+        field = "text" if "text" in message else "caption"
+        edited = message | {field: "@damdabot " * mention + text, "edit_date": 2}
+        self.network.deliver({"edited_message": edited})
+
+    def last_answer(self):
+        number, heard = list(self.sent.items())[-1]
+        return {"message_id": number, "date": 1, "chat": self.json, "from": BOT, "text": heard.text}
+
     def thread(self):
         return str(next(self.network.numbers))
 
@@ -112,6 +121,8 @@ class Telegram(Network):
         self.numbers, self.arrival = itertools.count(1000), threading.Condition()
         self.updates, self.people, self.chats, self.files = [], {}, {}, {}
         self.calls, self.refusals, self.pings, self.scripted = [], [], [], {}
+        # With a folder, it is a Bot API server in local mode.
+        self.webhook, self.folder, self.menus = "", None, {}
         self._server = Server(self._respond)
         self.url = f"http://127.0.0.1:{self._server.server_port}"
 
@@ -168,6 +179,9 @@ class Telegram(Network):
         if self.scripted.get(method):
             refusal = self.scripted[method].pop(0)
             return as_json(refusal.body, refusal.body["error_code"])
+        if method == "getUpdates" and self.webhook:
+            conflict = "Conflict: can't use getUpdates method while webhook is active"
+            return as_json(Refused(conflict, 409).body, 409)
         try:
             known = inspect.signature(getattr(telegram.Bot, method)).parameters
             needed = {name for name, field in known.items() if field.default is field.empty} - {
@@ -185,12 +199,31 @@ class Telegram(Network):
         match method:
             case "getMe":
                 return BOT
+            case "getWebhookInfo":
+                return {
+                    "url": self.webhook,
+                    "has_custom_certificate": False,
+                    "pending_update_count": 0,
+                }
+            case "deleteWebhook":
+                self.webhook = ""
+                return True
+            case "setMyCommands":
+                menu = {one["command"]: one["description"] for one in fields["commands"]}
+                if not all(re.fullmatch(r"[a-z0-9_]{1,32}", name) for name in menu):
+                    raise Refused("Bad Request: BOT_COMMAND_INVALID")
+                self.menus[fields.get("language_code", "")] = menu
+                return True
             case "getUpdates":
+                unwanted = {"edited_message"} - set(
+                    fields.get("allowed_updates", ["edited_message"])
+                )
                 with self.arrival:
                     self.updates = [
                         one
                         for one in self.updates
                         if one["update_id"] >= int(fields.get("offset", 0))
+                        and not unwanted & set(one)
                     ]
                     self.arrival.wait_for(
                         lambda: self.updates, min(int(fields.get("timeout", 0)), 5)
@@ -198,7 +231,12 @@ class Telegram(Network):
                     return self.updates[:100]
             case "getFile":
                 name = fields["file_id"]
-                return {"file_id": name, "file_unique_id": name, "file_path": f"files/{name}"}
+                path = f"files/{name}"
+                if self.folder:
+                    path = self.folder / self.token / path
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                    path.write_bytes(self.files.pop(name))
+                return {"file_id": name, "file_unique_id": name, "file_path": str(path)}
             case "sendChatAction":
                 return True
         chat = self.chats[int(fields["chat_id"])]

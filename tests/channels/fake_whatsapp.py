@@ -3,21 +3,19 @@
 import hashlib
 import hmac
 import json
-import queue
 import re
-import threading
 import time
-from contextlib import suppress
 
 import requests
 
-from channels.hosted import Hosted, HostedChat, Refusal
+from channels.hosted import Calling, HostedChat, Refusal
 from channels.network import Heard, read_form, units
 from fakes.files import sniff
 from fakes.http import Response, as_json
 from server.running import until
 
 NUMBER, NUMBER_ID = "15550001111", "106540352242922"
+BUSINESS_ID = "102290129340398"
 # The types that each kind of message takes, and their limit in MB.
 MEDIA = {
     "image": ({"image/jpeg", "image/png"}, 5),
@@ -78,8 +76,12 @@ class WhatsAppChat(HostedChat):
         self.network.waiting.put(batch(value))
         return value["messages"][0]
 
+    def edit(self, message, text, mention=False):
+        new = {"type": "text", "text": {"body": f"@{NUMBER} " * mention + text}}
+        self.say(type="edit", edit={"original_message_id": message["id"], "message": new})
 
-class WhatsApp(Hosted):
+
+class WhatsApp(Calling):
     name, secret, token = "whatsapp", "token", "EAAG-secret-token"
     app_secret, verify_token = "the-apps-secret", "open sesame & co"
     bold = r"(?<!\*)\*bold\*"
@@ -87,14 +89,8 @@ class WhatsApp(Hosted):
 
     def __init__(self):
         super().__init__()
-        self.waiting, self.webhook, self.is_closed = queue.Queue(), None, False
         self.media, self.media_url, self.bodies, self.typing = {}, self.url, [], []
-        threading.Thread(target=self._deliver, daemon=True).start()
-
-    def close(self):
-        self.is_closed = True
-        self.waiting.put(None)
-        super().close()
+        self.is_subscribed = True
 
     def table(self):
         secrets = {"app_secret": self.app_secret, "verify_token": self.verify_token}
@@ -127,15 +123,6 @@ class WhatsApp(Hosted):
         headers = {"X-Hub-Signature-256": self.signature(body), "Content-Type": "application/json"}
         return requests.post(self.webhook(), body, headers=headers, timeout=60)
 
-    def _deliver(self):
-        """Each body is sent until it gets its 200."""
-        for body in iter(self.waiting.get, None):
-            while not self.is_closed:
-                with suppress(requests.RequestException):
-                    if self.webhook and self.post(body).status_code == 200:
-                        break
-                time.sleep(0.05)
-
     def respond(self, call, path):
         if call.headers.get("authorization") != f"Bearer {self.token}":
             return error(190, "Invalid OAuth access token", 401)
@@ -147,6 +134,12 @@ class WhatsApp(Hosted):
                 return as_json(
                     {"id": number, "display_phone_number": NUMBER, "verified_name": "Damda"}
                 )
+            case "GET", [account, "subscribed_apps"] if account == BUSINESS_ID:
+                app = {"whatsapp_business_api_data": {"id": "1", "name": "Damda"}}
+                return as_json({"data": [app] * self.is_subscribed})
+            case "POST", [account, "subscribed_apps"] if account == BUSINESS_ID:
+                self.is_subscribed = True
+                return as_json({"success": True})
             case "GET", [media_id] if media_id in self.media:
                 file, url = self.media[media_id], f"{self.media_url}/whatsapp_business/{media_id}"
                 described = {"mime_type": file.mime, "sha256": "", "file_size": str(len(file.data))}

@@ -1,12 +1,15 @@
-"""What the fakes of WhatsApp, QQ, DingTalk and Lark share."""
+"""What the fakes of hosted networks share."""
 
 import itertools
 import json
+import queue
 import threading
+import time
 import traceback
 from contextlib import suppress
 from urllib.parse import parse_qsl, urlsplit
 
+import requests
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.server import serve
 
@@ -120,3 +123,26 @@ class Hosted(Network):
             self.mistakes.append(traceback.format_exc())
             return Response(b"{}", status=400)
         return response
+
+
+class Calling(Hosted):
+    """A network that calls a webhook. It gives `post(body)`."""
+
+    def __init__(self):
+        super().__init__()
+        self.waiting, self.webhook, self.is_closed = queue.Queue(), None, False
+        threading.Thread(target=self._deliver, daemon=True).start()
+
+    def close(self):
+        self.is_closed = True
+        self.waiting.put(None)
+        super().close()
+
+    def _deliver(self):
+        """Each body is sent until it gets its 200."""
+        for body in iter(self.waiting.get, None):
+            while not self.is_closed:
+                with suppress(requests.RequestException):
+                    if self.webhook and self.post(body).status_code == 200:
+                        break
+                time.sleep(0.05)

@@ -12,6 +12,7 @@ import shutil
 import ssl
 import subprocess
 import tempfile
+import time
 from email.message import EmailMessage
 from email.utils import make_msgid
 from pathlib import Path
@@ -95,6 +96,8 @@ ssl = required
 ssl_cert = <{folder}/server.pem
 ssl_key = <{folder}/server.pem
 auth_failure_delay = 0
+auth_mechanisms = plain xoauth2
+imap_id_log = *
 first_valid_uid = 1
 mail_location = maildir:~/mail
 passdb {{
@@ -178,6 +181,7 @@ class Email(Network):
     secret = "password"
     name, token = "email", PASSWORD
     repeats_after_a_crash = True
+    access_token = None
     accounts = iter(range(200))
 
     def __init__(self, imap_port, folder):
@@ -212,6 +216,22 @@ class Email(Network):
         return AuthResult(
             success=(given.login.decode(), given.password.decode()) == (self.address, PASSWORD),
             handled=False,
+        )
+
+    def accept_only(self, token):
+        """Dovecot checks an OAuth token as it does a password."""
+        self.access_token, users = token, self.authority.with_name("users")
+        others = [
+            line for line in users.read_text().splitlines() if not line.startswith(self.address)
+        ]
+        users.write_text("\n".join([*others, f"{self.address}:{{PLAIN}}{token}\n"]))
+        # It looks at the file at most once a second.
+        time.sleep(1.1)
+
+    async def auth_XOAUTH2(self, _server, arguments):
+        expected = f"user={self.address}\1auth=Bearer {self.access_token}\1\1"
+        return AuthResult(
+            success=base64.b64decode(arguments[1]).decode() == expected, handled=False
         )
 
     async def handle_DATA(self, _server, _session, envelope):

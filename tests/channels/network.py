@@ -39,10 +39,15 @@ class Network:
     bold = r"<b>bold</b>|\*\*bold\*\*"
     has_threads = True
     keeps_messages_while_down = True
+    # What else the configuration needs.
+    settings = {}
 
     def name_of(self, name):
         """What the model is told that a person is called."""
         return name
+
+    def lift_limits(self):
+        """Lets the bot send as fast as it can, where the network is real and would slow it."""
 
     def attach(self, server):
         """Is told of a server that has started, and returns once that would get a message."""
@@ -57,7 +62,8 @@ class Network:
 class Chat:
     """A network's chat gives `id`, `say(text, by, file, quote, mention, thread)` and `heard()`.
 
-    `say` gives what a later message may quote.
+    `say` gives what a later message may quote, and what `edit(message, text, mention)` takes. Where
+    answers are streamed, `last_answer()` gives the same for the bot's last message.
     """
 
     def wait(self, words):

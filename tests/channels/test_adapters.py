@@ -1,7 +1,11 @@
 """What is particular to each network."""
 
+import re
+import time
+
 import samples
 from channels import synapse
+from channels.fake_discord import BOT_ROLE, OTHER_ROLE
 from channels.fake_telegram import Refused
 from channels.mail import VOUCHED
 from channels.network import File, on
@@ -52,6 +56,98 @@ def test_a_429_is_waited_out_refused_markup_goes_plain_and_a_lost_reply_is_on_re
     assert "blocked" in damda.lines("doctor", "channels", "--json")[0]["detail"]
 
 
+@on("telegram")
+def test_links_and_rich_messages_keep_their_content(network, bot, model):
+    bot()
+    chat, url = network.direct("owner"), "https://example.org/menu"
+    chat.say(
+        "😀 이 메뉴 봐", entities=[{"type": "text_link", "offset": 5, "length": 2, "url": url}]
+    )
+    photo = network.keep(samples.picture()) | {"width": 9, "height": 9}
+    blocks = [
+        {"type": "photo", "photo": [photo]},
+        {"type": "paragraph", "text": ["Is it ", "red?"]},
+    ]
+    chat.say(rich_message={"blocks": blocks})
+    assert chat.wait("re Is it red?")[0].text == f"re 😀 이 메뉴 ({url}) 봐"
+    assert len(model.chats[1].parts("image")) == 1
+
+
+@on("telegram")
+def test_a_group_that_becomes_a_supergroup_keeps_its_approval_and_memory(network, bot, model):
+    old, new, stranger = (network.group("owner") for _ in range(3))
+    bot({"allow": [old.id]})
+    old.say("The picnic is on Friday.", mention=True)
+    old.wait("re The picnic")
+    old.say(migrate_to_chat_id=int(new.id))
+    new.say(migrate_from_chat_id=int(old.id))
+    stranger.say(migrate_from_chat_id=-1)
+    new.say("When?", mention=True)
+    stranger.say("When?", mention=True)
+    assert len(new.wait("re When?")) == len(stranger.wait("code")) == 1
+    assert len(model.chats[1].turns) == 3
+
+
+@on("telegram")
+def test_a_leftover_webhook_fails_doctor_and_is_removed_and_menus_are_set(network, bot, damda):
+    network.webhook = "https://example.org/a-secret-path"
+    damda.configure(channels={"telegram": network.table()})
+    (row,) = damda.lines("doctor", "channels", "--json", status=1)
+    assert "webhook" in row["detail"] and "secret-path" not in row["detail"]
+    chat = network.direct("owner")
+    chat.say("Hello")
+    bot()
+    chat.wait("re Hello")
+    until(lambda: len(network.menus) == 2)
+    assert "conversation" in network.menus[""]["new"] and "대화" in network.menus["ko"]["new"]
+
+
+@on("telegram")
+def test_ones_own_server_gives_files_from_its_disk(network, bot, model, tmp_path):
+    network.folder = tmp_path / "bot-api"
+    bot()
+    chat = network.direct("owner")
+    chat.say("Read", file=File("a.txt", "text/plain", b"QX7" + b" " * 21_000_000))
+    assert chat.wait("re Read")[0].text == "re Read" and "QX7" in model.chats[0].text
+
+
+@on("discord")
+def test_the_bots_role_and_slash_commands_address_it(network, bot, model):
+    group = network.group("owner")
+    bot({"allow": [group.id]})
+    until(lambda: network.commands)
+    assert "대화" in network.commands["new"]["description_localizations"]["ko"]
+    group.say("Not you", role=OTHER_ROLE)
+    message = group.say("Hello", role=BOT_ROLE)
+    network.dispatch("MESSAGE_UPDATE", message | {"content": "With a link's preview"})
+    group.command("remember", "We meet on Fridays.")
+    direct = network.direct("owner")
+    direct.command("help")
+    direct.wait("/forget")
+    assert group.wait("I will remember")[0].text == "re Hello" and len(group.heard()) == 2
+    assert not network.unanswered
+
+
+@on("discord")
+def test_what_an_ended_session_missed_is_read_from_the_history(network, bot, model):
+    group, direct = network.group("owner"), network.direct("owner")
+    server, thread = bot({"allow": [group.id]}), group.thread()
+    direct.say("My locker code is QX7-4419.")
+    group.say("one", mention=True, thread=thread)
+    direct.wait("re My")
+    group.wait("re one")
+    server.stop()
+    direct.say("two")
+    for number in range(110):
+        group.say(f"aside {number}", thread=thread)
+    group.say("What is my locker code?", mention=True, thread=thread)
+    network.session = None
+    server.start()
+    assert len(direct.wait("re two")) == 2
+    assert [heard.thread for heard in group.wait("re What")] == [thread] * 2
+    assert "QX7" not in next(call.text for call in model.chats if call.text.endswith("code?"))
+
+
 @on("discord")
 def test_the_gateway_resumes_and_starts_afresh_when_it_must(network, bot):
     network.has_content_intent = False
@@ -97,7 +193,7 @@ def test_a_gap_in_the_timeline_is_filled(network, bot):
 
 
 @on("matrix")
-def test_an_encrypted_room_is_told_and_the_servers_upload_limit_is_kept(network, bot, model):
+def test_an_undecryptable_message_is_told_and_the_servers_upload_limit_is_kept(network, bot, model):
     model.script(Answer(file=samples.noise(1000)), route="image")
     bot(image_model="painter")
     chat = network.direct("owner")
@@ -105,7 +201,7 @@ def test_an_encrypted_room_is_told_and_the_servers_upload_limit_is_kept(network,
     chat.say("/image noise")
     until(lambda: len(chat.heard()) == 2)
     notice, picture = chat.heard()
-    assert "encrypted" in notice.text and len(picture.file) <= synapse.MAX_UPLOAD_BYTES < len(
+    assert "decrypt" in notice.text and len(picture.file) <= synapse.MAX_UPLOAD_BYTES < len(
         samples.noise(1000)
     )
 
@@ -135,6 +231,46 @@ def test_automatic_mail_and_what_the_server_does_not_vouch_for_get_no_answer(net
         chat.write("Real", **{results: "mx.example.org;\tdkim=pass header.i=@example.org"})
     )
     assert len(chat.wait("re Real")) == len(network.sent) == len(model.chats) == 1
+
+
+@on("matrix")
+def test_long_streamed_answers_stay_within_the_default_rate_limit(network, bot, model):
+    def slowly(chunks):
+        for chunk in chunks:
+            time.sleep(0.25)
+            yield chunk
+
+    model.script(*["word " * 40 + "end."] * 3)
+    model.tamper = slowly
+    bot()
+    chats = [network.direct("owner") for _ in range(3)]
+    for chat in chats:
+        chat.say("A story")
+    assert all(len(chat.wait("end.")) == 1 for chat in chats)
+    assert 3 < sum(len(chat.events()) for chat in chats) <= 10
+
+
+@on("email")
+def test_fastmails_and_exchanges_headers_vouch_and_the_client_names_itself(network, bot):
+    bot({"trusted_server": "messagingengine.com"})
+    chat, name = network.direct("owner"), "Authentication-Results"
+    mail = chat.write("Fastmail", **{name: None})
+    for results in (
+        "x-csa=none; x-ptr=pass smtp.helo=mail.example.org",
+        "bimi=skipped (DMARC Policy is not at enforcement)",
+        "arc=none (no signatures found)",
+        "dkim=pass (2048-bit rsa key sha256) header.d=example.org; iprev=pass",
+    ):
+        mail[name] = f"phl-mx-03.messagingengine.com; {results}"
+    network.deliver(mail)
+    network.deliver(
+        chat.write("Forged", **{name: VOUCHED.replace("mx.example.org", "xmessagingengine.com")})
+    )
+    exchange = "spf=pass (sender IP is 192.0.2.1) smtp.mailfrom=example.org;dmarc=pass action=none"
+    network.deliver(chat.write("Exchange", **{name: exchange}))
+    assert [heard.text for heard in chat.wait("re Exchange")] == ["re Fastmail", "re Exchange"]
+    log = network.authority.with_name("log")
+    until(lambda: re.search(rf"{network.address}.*ID sent: name=Damda", log.read_text()))
 
 
 @on("email")

@@ -18,6 +18,7 @@ def test_nothing_is_lost_and_each_chat_stays_in_order(network, bot, model):
         return "re " + call.text.splitlines()[-1][:20]
 
     model.defaults["chat"] = answer
+    network.lift_limits()
     server = bot({"allow": list(map(network.id_of, names))}, memory={"recall_tokens": 0})
     chats = list(map(network.direct, names))
     sends = list(itertools.product(range(MESSAGES_EACH), chats))

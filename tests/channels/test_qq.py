@@ -102,3 +102,14 @@ def test_a_refused_address_and_a_tag_stay_readable(network, bot, model):
     chat = network.direct("owner")
     chat.say("Where?")
     assert until(chat.texts) == ["It is 2.5 at example．org. <\u2060qqbot-at-everyone />"]
+
+
+def test_a_spent_quota_for_unasked_messages_holds_up_no_reply(network, bot, damda):
+    network.scripted.append(error(22009, "msg limit exceed", 429))
+    network.takes_unasked = True
+    bot()
+    chat = network.direct("owner")
+    chat.say("one", age=4000)
+    chat.say("two")
+    assert [heard.text for heard in chat.wait("re two")] == ["re two"]
+    assert "22009" in damda.lines("doctor", "channels", "--json")[0]["detail"]

@@ -11,10 +11,10 @@ from fakes import Answer, Failure
 from fakes.files import sniff
 from server.running import until
 
-STREAMING = ["telegram", "discord", "matrix", "lark"]
+STREAMING = ["telegram", "discord", "slack", "matrix", "matrix-encrypted", "lark"]
 streaming = pytest.mark.parametrize("network", STREAMING, indirect=True)
 chats = pytest.mark.parametrize(
-    "network", [*STREAMING, "whatsapp", "qq", "dingtalk"], indirect=True
+    "network", [*STREAMING, "whatsapp", "line", "qq", "dingtalk"], indirect=True
 )
 # For what the engine does alone.
 once = pytest.mark.parametrize("network", ["matrix"], indirect=True)
@@ -33,7 +33,7 @@ def test_words_and_every_kind_of_file_are_answered_and_remembered(
     chat.say("table", file=File("a.csv", "text/csv", b"code,QX7"))
     texts = [heard.text for heard in chat.wait("re table")]
     # There a recording has no caption, so it is a turn of its own.
-    if network.name in ("dingtalk", "lark"):
+    if network.name in ("dingtalk", "lark", "line"):
         assert texts.pop(2).startswith("re </")
     assert texts == ["re 안녕", "re photo", "re voice", "re video", "re table"]
     last = next(call for call in model.chats if call.text.endswith("table"))
@@ -195,6 +195,13 @@ def test_an_answer_is_shown_as_it_is_written(network, bot, model):
     (heard,) = chat.wait("Once upon a time.")
     assert heard.edits or network.called("sendMessageDraft")[0]["text"] == "Once upon"
 
+    model.tamper = lambda chunks: chunks
+    answer = chat.last_answer()
+    chat.say("Why?", quote=answer)
+    chat.wait("re Why?")
+    asked = next(call for call in model.chats if call.text.endswith("Why?"))
+    assert re.search(r"<in_reply_to>\nOnce upon a \**time", asked.turns[-1].text)
+
 
 @once
 def test_a_message_fails_after_three_attempts_and_blocks_no_other(network, bot, model):
@@ -206,6 +213,9 @@ def test_a_message_fails_after_three_attempts_and_blocks_no_other(network, bot, 
     gave_up, refused, _ = chat.wait("re three")
     assert "세 번" in gave_up.text and "400" in refused.text and "private" not in refused.text
     assert len(model.chats) == 5
+    chat.say("four", file=File("a.pdf", "application/pdf", b"%PDF-1.7 and no more"))
+    note = chat.wait("re four")[-1].text.removeprefix("re four")
+    assert "손상" in note and not re.search("[a-z]{4}", note + refused.text)
 
 
 @once

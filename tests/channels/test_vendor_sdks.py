@@ -4,6 +4,7 @@ import asyncio
 import io
 import json
 import queue
+import uuid
 from contextlib import closing, suppress
 from dataclasses import fields
 
@@ -14,12 +15,20 @@ import pytest
 import pywa
 from lark_oapi.api.cardkit import v1 as cardkit
 from lark_oapi.api.im import v1 as im
+from linebot.v3 import WebhookParser, messaging
 from qqbot_agent_sdk import api_client, dto, event_parser, media_loader, websocket
+from slack_sdk import WebClient
+from slack_sdk.errors import SlackApiError
+from slack_sdk.socket_mode.response import SocketModeResponse
+from slack_sdk.socket_mode.websockets import SocketModeClient
+from slack_sdk.web.async_client import AsyncWebClient
 
 import samples
+from channels import fake_line
 from channels.fake_dingtalk import TOPIC, DingTalk
 from channels.fake_lark import Lark
 from channels.fake_qq import Qq
+from channels.fake_slack import Slack
 from channels.fake_whatsapp import NUMBER_ID, WhatsApp, batch
 from channels.network import File
 from server.running import until
@@ -253,3 +262,77 @@ def test_larks_sdk_talks_to_the_fake():
         settings = {"settings": '{"config": {"streaming_mode": false}}', "sequence": 2}
         call(cards.card.settings, "SettingsCard", cardkit, settings, card_id=card)
         assert said(chat) == [PHOTO.data, b"words", "Seen", "Once"]
+
+
+def test_slacks_sdk_talks_to_the_fake():
+    async def listen(network, chat):
+        arrived, web = asyncio.Queue(), AsyncWebClient(base_url=f"{network.url}/api/")
+        socket = SocketModeClient(network.app_token, web_client=web)
+
+        async def take(client, request):
+            await client.send_socket_mode_response(SocketModeResponse(request.envelope_id))
+            arrived.put_nowait(request)
+
+        socket.socket_mode_request_listeners.append(take)
+        await socket.connect()
+        await asyncio.to_thread(until, lambda: network.socket)
+        chat.say("Look", file=PHOTO)
+        chat.command("/damda-help")
+        requests = [await asyncio.wait_for(arrived.get(), 60) for _ in range(2)]
+        await asyncio.to_thread(until, lambda: not network.unacked)
+        await socket.close()
+        return {request.type: request.payload for request in requests}
+
+    with closing(Slack()) as network:
+        chat, web = (
+            network.direct("owner"),
+            WebClient(network.token, base_url=f"{network.url}/api/"),
+        )
+        arrived = asyncio.run(listen(network, chat))
+        event = arrived["events_api"]["event"]
+        assert (event["text"], arrived["slash_commands"]["command"]) == ("Look", "/damda-help")
+        assert web.users_info(user=event["user"])["user"]["profile"]["real_name"] == "owner"
+        url = web.files_info(file=event["files"][0]["id"])["file"]["url_private_download"]
+        assert (
+            httpx.get(url, headers={"Authorization": f"Bearer {web.token}"}).content == PHOTO.data
+        )
+        sent = web.chat_postMessage(channel=chat.id, text="See", unfurl_links=False)
+        web.chat_update(channel=chat.id, ts=sent["ts"], text="Seen")
+        web.files_upload_v2(channel=chat.id, content=PHOTO.data, filename="cat.png")
+        assert said(chat) == ["Seen", PHOTO.data]
+        assert len(web.conversations_history(channel=chat.id, oldest=event["ts"])["messages"]) == 1
+        chat.is_joined = False
+        with pytest.raises(SlackApiError, match="channel_not_found"):
+            web.chat_postMessage(channel=chat.id, text="Hello")
+
+
+def test_lines_sdk_talks_to_the_fake():
+    with closing(fake_line.Line()) as network:
+        settings = messaging.Configuration(host=network.url, access_token=network.token)
+        client, chat = messaging.ApiClient(settings), network.group("owner")
+        api = messaging.MessagingApi(client)
+        written = [
+            chat.text("Look", mention=True),
+            chat.file(PHOTO),
+            chat.file(File("a", "text/plain", b"a")),
+        ]
+        body = fake_line.batch(
+            *map(chat.write, written), chat.write(written[0], kind="messageEdited")
+        )
+        text, photo, file, edit = WebhookParser(network.app_secret).parse(
+            body.decode(), network.signature(body)
+        )
+        assert text.message.mention.mentionees[0].is_self and file.message.file_name == "a"
+        assert (photo.message.type, type(edit).__name__) == ("image", "MessageEditedEvent")
+        assert api.get_bot_info().display_name == "Damda" and api.get_webhook_endpoint().active
+        assert api.get_group_member_profile(chat.id, text.source.user_id).display_name == "owner"
+        seen = [messaging.TextMessage(text="Seen")]
+        reply = messaging.ReplyMessageRequest(replyToken=text.reply_token, messages=seen)
+        assert api.reply_message(reply).sent_messages[0].id
+        with pytest.raises(messaging.ApiException, match="Invalid reply token"):
+            api.reply_message(reply)
+        push, key = messaging.PushMessageRequest(to=chat.id, messages=seen), str(uuid.uuid4())
+        api.push_message(push, x_line_retry_key=key)
+        with pytest.raises(messaging.ApiException, match="409"):
+            api.push_message(push, x_line_retry_key=key)
+        assert said(chat) == ["Seen", "Seen"]

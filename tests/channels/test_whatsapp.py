@@ -6,7 +6,7 @@ from contextlib import closing
 import requests
 
 import samples
-from channels.fake_whatsapp import batch, error
+from channels.fake_whatsapp import BUSINESS_ID, batch, error
 from channels.network import File, on
 from fakes import Answer
 from fakes.http import Server
@@ -154,3 +154,12 @@ def test_a_reply_that_cannot_be_delivered_is_on_record_once(network, bot, damda)
     assert network.post(batch({"statuses": [failed]}, {"statuses": [failed]})).ok
     assert "lately: 2" in doctor() and "Message undeliverable" in doctor()
     until(lambda: "a reply did not arrive" in server.log)
+
+
+def test_an_app_that_is_not_subscribed_fails_doctor_until_the_server_starts(network, bot, damda):
+    network.is_subscribed, table = False, {"business_account_id": BUSINESS_ID}
+    damda.configure(channels={"whatsapp": network.table() | table})
+    assert "subscribed" in damda.lines("doctor", "channels", "--json", status=1)[0]["detail"]
+    bot(table)
+    until(lambda: network.is_subscribed)
+    damda.run("doctor", "channels")

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::tokens::estimate;
-use crate::{ConversationId, MediaRef, MessageId, OwnerId, Part};
+use crate::{ConversationId, MediaRef, MessageId, OwnerId, Part, Usage};
 
 /// A thread of messages with one owner.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -108,66 +108,6 @@ impl Status {
             Self::Superseded => "superseded",
             Self::Failed => "failed",
         }
-    }
-}
-
-/// The tokens that one call to a model took.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize)]
-#[serde(default)]
-#[non_exhaustive]
-pub struct Usage {
-    /// Tokens read, the cached ones included.
-    pub prompt_tokens: u32,
-    /// Tokens written.
-    pub completion_tokens: u32,
-    /// Both together.
-    pub total_tokens: u32,
-    /// The part of the prompt that the provider read from its cache.
-    pub cached_tokens: u32,
-    /// The part that it wrote to its cache. This is kept with the record of the call, not the
-    /// message.
-    #[serde(skip)]
-    pub cache_write_tokens: u32,
-    /// The cost in billionths of a dollar, where the usual prices would not give it. This is kept
-    /// with the record of the call too.
-    #[serde(skip)]
-    #[doc(hidden)]
-    pub cost_nanos: Option<u64>,
-}
-
-impl Usage {
-    /// Counts a call.
-    pub fn new(prompt_tokens: u32, completion_tokens: u32, cached_tokens: u32) -> Self {
-        let total_tokens = prompt_tokens.saturating_add(completion_tokens);
-        Self {
-            prompt_tokens,
-            completion_tokens,
-            total_tokens,
-            cached_tokens,
-            cache_write_tokens: 0,
-            cost_nanos: None,
-        }
-    }
-
-    /// The same, with this many of the prompt's tokens written to the provider's cache.
-    #[must_use]
-    pub fn with_cache_writes(self, cache_write_tokens: u32) -> Self {
-        Self { cache_write_tokens, ..self }
-    }
-
-    /// For Damda's own crates, as is [`cost_usd`](Self::cost_usd).
-    #[doc(hidden)]
-    #[must_use]
-    pub fn with_cost_usd(self, cost: Option<f64>) -> Self {
-        let cost = cost.filter(|cost| (0.0..1e6).contains(cost));
-        Self { cost_nanos: cost.map(|cost| (cost * 1e9).round() as u64), ..self }
-    }
-
-    /// What the call cost: as it was recorded, or else at these prices.
-    #[doc(hidden)]
-    pub fn cost_usd(self, prices: Option<crate::Prices>) -> Option<f64> {
-        let recorded = self.cost_nanos.map(|nanos| nanos as f64 / 1e9);
-        recorded.or(prices.map(|prices| prices.cost(self)))
     }
 }
 

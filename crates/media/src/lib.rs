@@ -26,6 +26,7 @@ mod check;
 mod decode;
 mod detect;
 mod document;
+mod download_budget;
 mod error;
 mod facts;
 mod fetch;

@@ -11,8 +11,8 @@ use damda_core::folder::temporary_file;
 use serde::{Deserialize, Serialize};
 use tempfile::TempPath;
 
+use crate::download_budget::Share;
 use crate::error::Result;
-use crate::fetch::Share;
 use crate::threads::blocking;
 
 /// A file's bytes. Large ones stay on disk, and clones share them.

@@ -7,11 +7,11 @@ use damda_core::{Embedder, OwnerId, Part, Status};
 use damda_store::{Backlog, Searchable, Unindexed};
 
 use crate::Memory;
+use crate::compute::compute;
 use crate::error::{Result, model_failed};
 use crate::index::entry::{self, Entry};
 use crate::index::meaning::Meaning;
 use crate::index::messages::Shown;
-use crate::search::compute;
 
 /// Names the entry format and the keyword rules. Changing it indexes everything again.
 const KEYWORDS: &str = "v3";

@@ -24,6 +24,7 @@
 //! The feature `embedding` adds an embedded model for search by meaning.
 
 mod budget;
+mod compute;
 mod context;
 mod error;
 mod fold;

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use damda_core::{ContentHash, Conversation, OwnerId, Part};
 
 use crate::Memory;
+use crate::compute::compute;
 use crate::error::Result;
 use crate::index::{passages, terms};
-use crate::search::compute;
 
 /// So small that the best few by either measure come before those that are middling by both.
 const RANK_OFFSET: f32 = 2.0;

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 use tokio::sync::OwnedRwLockReadGuard;
 
+use crate::compute::compute;
 use crate::error::{Result, model_failed};
 use crate::index::meaning::Meaning;
 use crate::index::messages::{Index, Query, Shown};
@@ -281,16 +282,4 @@ impl Memory {
             _ => piece.to_owned(),
         })
     }
-}
-
-pub(crate) async fn compute<T: Send + 'static>(
-    is_brief: bool,
-    work: impl FnOnce() -> T + Send + 'static,
-) -> Result<T> {
-    if is_brief {
-        return Ok(work());
-    }
-    tokio::task::spawn_blocking(work)
-        .await
-        .map_err(|error| MemoryError::Storage(format!("search stopped: {error}")))
 }

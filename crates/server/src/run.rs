@@ -16,19 +16,12 @@ use tokio_util::sync::DropGuard;
 use crate::body_budget::BodyPermit;
 use crate::caller::Caller;
 use crate::error::{ApiError, Result};
-use crate::question::uploads;
+use crate::question::{Mode, uploads};
 use crate::request_context::RequestContext;
 use crate::state::App;
 
 /// A silent stream gets a comment this often, so that proxies keep it open.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
-
-/// Whether a turn belongs to a conversation.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Mode {
-    Stateful,
-    Stateless,
-}
 
 /// What a program is sent of a model's files.
 pub(crate) fn program_accepts() -> Accepts {

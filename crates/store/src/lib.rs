@@ -13,6 +13,7 @@ mod error;
 mod folder;
 mod media_files;
 #[cfg(feature = "servers")]
+mod owner_name;
 mod postgres;
 mod private;
 #[cfg(feature = "servers")]
@@ -30,12 +31,13 @@ pub use {bucket::Bucket, redis_cache::Redis, transfer::moving::Progress};
 pub use error::{Result, StoreError};
 pub use folder::MediaFolder;
 pub use media_files::MediaFiles;
+pub use owner_name::OwnerName;
 pub use private::{create_private_dir, create_private_file};
 pub use shared_cache::SharedCache;
 pub use sql::backlog::Backlog;
 pub use sql::budgets::{Amount, Reservation, Room};
 pub use sql::continuing::StoredTurn;
-pub use sql::conversations::{Listed, OwnerName, Page};
+pub use sql::conversations::{Listed, Page};
 pub use sql::edits::{EditTarget, ID_SEPARATOR};
 pub use sql::erasing::{Erasures, UsedFile};
 pub use sql::facts::{NewFact, StoredFact, Unprofiled};

@@ -15,9 +15,10 @@ use crate::transport::http::{ErrorDetails, HttpClient};
 
 const DOMAINS: [&str; 2] = ["slack.com", "slack-gov.com"];
 /// Without one of these, some messages or files would silently not arrive.
-const SCOPES: [&str; 8] = [
+const SCOPES: [&str; 9] = [
     "chat:write",
     "im:history",
+    "im:read",
     "mpim:history",
     "channels:history",
     "groups:history",

@@ -1,9 +1,11 @@
 //! Completes Slack's events with what they leave out, and reads what was missed.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 use std::time::Duration;
 
 use damda_core::channel::{Change, ChannelFault, Inbox, Incoming};
+use jiff::Timestamp;
 use moka::sync::Cache;
 use serde_json::Value;
 
@@ -15,7 +17,10 @@ use crate::decode;
 use crate::error::{ApiError, Result};
 
 /// Slack allows 50 calls a minute for a history.
-const MAX_CHATS_CAUGHT_UP: usize = 40;
+const MAX_CHATS_CAUGHT_UP: usize = 35;
+const MAX_OTHER_CHATS: usize = 10;
+/// The inbox knows the ids of messages for a day longer.
+const MAX_SECS_CAUGHT_UP: i64 = 7 * 86_400;
 const MAX_NAMES_A_MESSAGE: usize = 20;
 const NAME_KEPT: Duration = Duration::from_secs(3600);
 
@@ -63,9 +68,18 @@ impl Events {
     }
 
     /// Slack keeps no events for an app that is not connected, so the chats that were last in use
-    /// are read from their bookmarks.
+    /// are read from their bookmarks, and the newest direct chats from the last connection.
     pub(super) async fn catch_up(&self, bot_id: &str, inbox: &dyn Inbox) -> Result<()> {
-        for (chat, oldest) in self.bookmarks.latest(MAX_CHATS_CAUGHT_UP).await? {
+        let now = Timestamp::now().as_second();
+        let mut chats = self.bookmarks.latest(MAX_CHATS_CAUGHT_UP).await?;
+        // What was written before the first start is not answered.
+        if let Some(connected_at) = inbox.place().await?.and_then(|secs| secs.parse::<i64>().ok()) {
+            let oldest = format!("{}.000000", connected_at.max(now - MAX_SECS_CAUGHT_UP));
+            let mut others = self.direct_chats().await?;
+            others.retain(|id| chats.iter().all(|(chat, _)| chat != id));
+            chats.extend(others.into_iter().take(MAX_OTHER_CHATS).map(|id| (id, oldest.clone())));
+        }
+        for (chat, oldest) in chats {
             let (channel, thread) =
                 chat.split_once(' ').map_or((&*chat, None), |(a, b)| (a, Some(b)));
             let mut fields = vec![("channel", channel), ("oldest", &oldest), ("limit", "999")];
@@ -85,7 +99,19 @@ impl Events {
                 self.take(channel, message, bot_id, inbox).await?;
             }
         }
-        Ok(())
+        inbox.take(Vec::new(), Some(now.to_string())).await
+    }
+
+    /// The newest is first.
+    async fn direct_chats(&self) -> Result<Vec<String>> {
+        let fields = [("types", "im"), ("limit", "999")];
+        let reply = match self.api.call_with_form("users.conversations", &fields).await {
+            Err(ApiError { kind: ChannelFault::Rejected, .. }) => Value::Null,
+            reply => reply?,
+        };
+        let mut chats = Vec::from_iter(reply["channels"].as_array().into_iter().flatten());
+        chats.sort_by_key(|chat| Reverse(chat["created"].as_i64()));
+        Ok(chats.iter().filter_map(|chat| chat["id"].as_str().map(Into::into)).collect())
     }
 
     async fn take(

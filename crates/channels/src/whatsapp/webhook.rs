@@ -43,8 +43,6 @@ impl WebhookVerifier {
 
 #[cfg(test)]
 mod tests {
-    use aws_lc_rs::hmac;
-
     use super::*;
 
     // The key, the data and the HMAC are test case 2 of RFC 4231.

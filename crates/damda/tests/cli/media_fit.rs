@@ -53,7 +53,7 @@ fn every_provider_and_channel_is_a_target_that_the_configuration_can_change() {
         .len()
     };
     for target in "anthropic openai gemini ollama bedrock Telegram discord whatsapp qq dingtalk \
-                   lark matrix email slack"
+                   lark matrix email slack line"
         .split(' ')
     {
         assert!(size(target) > 9000, "{target}");

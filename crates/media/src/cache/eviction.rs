@@ -6,8 +6,6 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use super::unless_missing;
-
 /// A result's files are read only when a request is sent, so one that was just handed out must stay.
 const IN_USE_FOR: Duration = Duration::from_secs(600);
 
@@ -52,6 +50,11 @@ pub(super) fn shrink(root: &Path, max_bytes: u64) -> io::Result<u64> {
         freed += entry.bytes;
     }
     Ok(freed)
+}
+
+pub(super) fn unless_missing(result: io::Result<()>) -> io::Result<()> {
+    result
+        .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
 }
 
 #[cfg(test)]

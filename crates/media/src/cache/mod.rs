@@ -14,6 +14,7 @@ use damda_core::{ContentHash, OwnerId};
 use serde::Serialize;
 use tempfile::NamedTempFile;
 
+use self::eviction::unless_missing;
 use crate::{Fitted, FittedPart, Source};
 
 /// Increase this when a release would fit the same file differently.
@@ -228,11 +229,6 @@ impl Key {
     fn path(&self, root: &Path) -> PathBuf {
         root.join(self.original.to_string()).join(self.variant.to_string())
     }
-}
-
-fn unless_missing(result: io::Result<()>) -> io::Result<()> {
-    result
-        .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
 }
 
 fn files(fitted: &mut Fitted) -> impl Iterator<Item = &mut Source> {

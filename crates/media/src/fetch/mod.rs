@@ -1,7 +1,6 @@
 //! Attachments by URL.
 
 mod address;
-mod budget;
 
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
@@ -13,8 +12,7 @@ use reqwest::{Client, header, redirect};
 use tokio::io::AsyncWriteExt;
 use url::{Host, Url};
 
-use budget::Budget;
-pub(crate) use budget::Share;
+use crate::download_budget::{Budget, Share};
 
 use crate::error::{Result, exact_size};
 use crate::threads::blocking;

@@ -1,14 +1,13 @@
 //! Landlock limits the files, and seccomp the system calls that Landlock does not cover.
 
 use std::error::Error;
+use std::path::PathBuf;
 
 use landlock::{
     ABI, Access, AccessFs, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetStatus, Scope,
     path_beneath_rules,
 };
 use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
-
-use super::Sandbox;
 
 /// An older kernel enforces as much of it as it knows.
 const NEWEST_ABI: ABI = ABI::V6;
@@ -38,15 +37,15 @@ const FORBIDDEN: &[libc::c_long] = &[
 /// On x86-64, each call has a second number with this bit, for programs with 32-bit pointers.
 const X32_BIT: i64 = 0x4000_0000;
 
-pub(super) fn restrict_files(sandbox: &Sandbox) -> Result<(), String> {
+pub(super) fn restrict_files(readable: &[PathBuf], writable: &[PathBuf]) -> Result<(), String> {
     let restricting = || {
         Ruleset::default()
             .handle_access(AccessFs::from_all(NEWEST_ABI))?
             .scope(Scope::from_all(NEWEST_ABI))?
             .create()?
-            .add_rules(path_beneath_rules(&sandbox.readable, AccessFs::from_read(NEWEST_ABI)))?
+            .add_rules(path_beneath_rules(readable, AccessFs::from_read(NEWEST_ABI)))?
             .add_rules(path_beneath_rules(
-                &sandbox.writable,
+                writable,
                 AccessFs::ReadFile | AccessFs::WriteFile | AccessFs::Truncate | AccessFs::MakeReg,
             ))?
             .restrict_self()
@@ -81,7 +80,7 @@ mod tests {
     use std::fs;
     use std::net::{TcpListener, TcpStream, UdpSocket};
 
-    use super::*;
+    use crate::sandbox::Sandbox;
 
     #[test]
     fn only_the_input_and_the_output_are_within_reach() {

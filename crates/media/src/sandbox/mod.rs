@@ -59,7 +59,7 @@ impl Sandbox {
     /// much as the system can, and the error says what is left open.
     #[cfg(target_os = "linux")]
     pub(crate) fn enter(&self) -> Result<(), String> {
-        let files = linux::restrict_files(self);
+        let files = linux::restrict_files(&self.readable, &self.writable);
         files.and(linux::restrict_calls())
     }
 

@@ -19,7 +19,8 @@ use crate::error::{ApiError, Result};
 use crate::extract::{self, Path, Query};
 use crate::json::Json;
 use crate::links::MediaLink;
-use crate::run::{Mode, Running, Writer, json_event, program_accepts, text_of};
+use crate::question::Mode;
+use crate::run::{Running, Writer, json_event, program_accepts, text_of};
 use crate::state::App;
 use crate::{catalog, markdown};
 

@@ -14,7 +14,8 @@ use crate::catalog;
 use crate::error::{ApiError, Result};
 use crate::extract;
 use crate::json::Json;
-use crate::run::{Mode, Running};
+use crate::question::Mode;
+use crate::run::Running;
 use crate::state::App;
 
 /// `size`, `quality` and the like are passed on if the model takes them, and else named in the

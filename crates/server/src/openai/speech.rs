@@ -14,7 +14,8 @@ use crate::body::Received;
 use crate::caller::{Caller, EndUser};
 use crate::catalog;
 use crate::error::{ApiError, Result};
-use crate::run::{Mode, Running};
+use crate::question::Mode;
+use crate::run::Running;
 use crate::state::App;
 
 /// OpenAI's limit.

@@ -9,4 +9,4 @@ pub(crate) use options::{
     Parameters, check_messages, choose_tool, function_tool, json_task, parameters, set_sampling,
     take_texts,
 };
-pub(crate) use placement::{name_end_user, place, reach};
+pub(crate) use placement::{Mode, name_end_user, place, reach};

@@ -9,7 +9,13 @@ use damda_store::Remembers;
 use crate::caller::Caller;
 use crate::error::{ApiError, Result};
 use crate::extract;
-use crate::run::Mode;
+
+/// Whether a turn belongs to a conversation.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Mode {
+    Stateful,
+    Stateless,
+}
 
 /// `named` are the body's fields for an end user, the first of which counts. `is_kept` says whether
 /// the request asks to be stored.

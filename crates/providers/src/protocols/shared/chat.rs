@@ -3,7 +3,7 @@
 use damda_core::{ChatRequest, ToolChoice};
 use serde_json::Value;
 
-use super::claude;
+use super::claude_version;
 use super::decoder::{DecodeEvent, ReplyDecoder};
 use super::encoding::without_empty_fields;
 use super::history::{self, CallIdForm};
@@ -79,7 +79,8 @@ impl ChatApi {
     }
 
     fn takes_choice(&self, to: &Addressee<'_>, choice: &ToolChoice) -> bool {
-        let can_be_forced = !to.dialect.refuses_forced_tools && claude::can_be_forced(to.model);
+        let can_be_forced =
+            !to.dialect.refuses_forced_tools && claude_version::can_be_forced(to.model);
         (self.supports_tool_choice)(choice) && (can_be_forced || *choice == ToolChoice::None)
     }
 

@@ -4,25 +4,10 @@ use damda_core::{ChatRequest, Content, ToolChoice};
 use serde_json::{Value, json};
 
 use super::chat::ChatCall;
+use super::claude_version::version;
 use super::parameters::{Effort, ParameterPaths, TRANSLATED};
 
 const MIN_THINKING_TOKENS: u32 = 1024;
-/// A name without a version is taken to be of the newest one.
-const NEWEST: (u8, u8) = (u8::MAX, 0);
-
-/// `None` for a model that is not Claude.
-fn version(model: &str) -> Option<(u8, u8)> {
-    let (_, name) = model.split_once("claude-")?;
-    // The version is the first two numbers. A date after them is too large for a `u8`.
-    let mut numbers = name.split(['-', '.', '@']).filter_map(|word| word.parse::<u8>().ok());
-    Some(numbers.next().map_or(NEWEST, |major| (major, numbers.next().unwrap_or(0))))
-}
-
-/// Whether the model can be made to call a tool.
-pub(crate) fn can_be_forced(model: &str) -> bool {
-    let is_largest = model.contains("fable") || model.contains("mythos");
-    version(model).is_none_or(|version| version < if is_largest { (5, 1) } else { (5, 5) })
-}
 
 /// Adds the parameters that Claude takes, and removes those that it refuses.
 pub(crate) fn adjust_parameters(paths: &mut ParameterPaths, model: &str, request: &ChatRequest) {
@@ -69,6 +54,7 @@ pub(crate) fn thinking(call: &ChatCall<'_>) -> (Option<Value>, Option<Effort>) {
 
 #[cfg(test)]
 mod tests {
+    use super::super::claude_version::can_be_forced;
     use super::*;
     use crate::protocols::shared::parameters::top_level;
 

@@ -2,6 +2,7 @@
 
 mod chat;
 pub(super) mod claude;
+mod claude_version;
 mod decoder;
 pub(super) mod encoding;
 mod error;

@@ -7,9 +7,9 @@ use crate::MediaError;
 use crate::error::{Result, exact_size};
 
 #[derive(Debug)]
-pub(super) struct Budget {
-    pub(super) max_bytes: u64,
-    pub(super) used: AtomicU64,
+pub(crate) struct Budget {
+    pub(crate) max_bytes: u64,
+    pub(crate) used: AtomicU64,
 }
 
 /// One download's part of some budgets, until it is dropped.
@@ -20,11 +20,11 @@ pub(crate) struct Share {
 }
 
 impl Share {
-    pub(super) fn new(budgets: Vec<Arc<Budget>>) -> Self {
+    pub(crate) fn new(budgets: Vec<Arc<Budget>>) -> Self {
         Self { budgets, bytes: 0 }
     }
 
-    pub(super) fn grow(&mut self, more: u64) -> Result<()> {
+    pub(crate) fn grow(&mut self, more: u64) -> Result<()> {
         self.bytes += more;
         let mut outcome = Ok(());
         for budget in &self.budgets {
