@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import threading
 from contextlib import contextmanager
 
 from playwright.sync_api import expect, sync_playwright
@@ -67,8 +68,54 @@ def ask(page, text):
     settled(page)
 
 
+def edit(page, text):
+    """Changes the last question."""
+    press(page, "Edit")
+    page.get_by_role("textbox", name="Edit").fill(text)
+    page.keyboard.press("Enter")
+    settled(page)
+
+
 def said(page):
     return page.locator(".message .said, .message .markdown")
+
+
+def stored(app, status="active,summarized"):
+    (conversation,) = app.get("/api/conversations", user="web")["data"]
+    return [row["text"] for row in app.messages(conversation["id"], user="web", status=status)]
+
+
+def downloaded(page, button):
+    with page.expect_download() as saved:
+        press(page, button)
+    return saved.value.suggested_filename, saved.value.path().read_bytes()
+
+
+def files_kept(page):
+    """The names of the files in the browser's database."""
+    return page.evaluate("""async () => {
+        const { transact } = await import("./page/database.js");
+        const records = await transact("kept", (store) => store.getAll());
+        return records.flatMap(({ files }) => files.map(({ name }) => name));
+    }""")
+
+
+class Held:
+    """A step of a fake's script that answers only once the test lets it."""
+
+    def __init__(self, answer):
+        self.answer, self.is_asked, self.may_answer = answer, threading.Event(), threading.Event()
+
+    def __call__(self, _call):
+        self.is_asked.set()
+        self.may_answer.wait(120)
+        return self.answer
+
+    def wait(self):
+        assert self.is_asked.wait(60)
+
+    def release(self):
+        self.may_answer.set()
 
 
 def import_conversation(damda, name, count, *who):

@@ -11,21 +11,18 @@ from page.browser import (
     ask,
     attach,
     composer,
+    downloaded,
+    edit,
     import_conversation,
     press,
     said,
-    send,
     settled,
     sign_in,
+    stored,
 )
 from server.running import until
 
 HOSTILE = """<img src=x onerror=alert(1)><script>alert(2)</script>"'&amp;"""
-
-
-def stored(app, status="active,summarized"):
-    (conversation,) = app.get("/api/conversations", user="web")["data"]
-    return [row["text"] for row in app.messages(conversation["id"], user="web", status=status)]
 
 
 def test_markdown_streams_and_a_question_can_be_stopped_retried_and_edited(page, app, upstream):
@@ -48,29 +45,10 @@ def test_markdown_streams_and_a_question_can_be_stopped_retried_and_edited(page,
     press(page, "Retry")
     expect(said(page)).to_have_text(["First\nline", "Once more."])
     settled(page)
-    press(page, "Edit")
-    page.get_by_role("textbox", name="Edit").fill("Second")
-    page.keyboard.press("Enter")
+    edit(page, "Second")
     expect(said(page)).to_have_text(["Second", "Edited."])
-    settled(page)
     assert stored(app, "active,failed") == ["Second", "Edited."]
     assert upstream.chats[2].text.endswith("First\nline") and "First" not in upstream.chats[3].text
-
-
-def test_after_a_reload_in_mid_stream_the_question_is_there_to_retry(page, app, upstream):
-    upstream.script(Answer("Half of", breaks="stall"), "The whole answer.")
-    sign_in(page, app)
-    attach(page, "notes.txt", b"The code is QX7.")
-    send(page, "Tell me")
-    expect(page.locator(".message.assistant")).to_contain_text("Half of")
-    composer(page).fill("And next")
-    page.reload()
-    expect(said(page)).to_have_text(["Tell me", "Half of"])
-    expect(page.locator(".message.assistant")).to_contain_text("Interrupted")
-    expect(composer(page)).to_have_value("And next")
-    press(page, "Retry")
-    expect(said(page)).to_have_text(["Tell me", "The whole answer."])
-    assert "QX7" in upstream.chats[1].text
 
 
 def test_enter_sends_nothing_while_an_input_method_composes(page, app, upstream):
@@ -128,7 +106,7 @@ def test_what_was_typed_outlasts_a_refusal_a_lost_server_and_a_revoked_key(
 
     upstream.script(Failure("invalid", "no such thing"))
     ask(page, "Refused")
-    expect(problem).to_contain_text("no such thing")
+    expect(page.locator(".message.user").last).to_contain_text("no such thing")
     expect(page.locator(".message.user").last).to_contain_text("Retry")
 
     app.server.stop()
@@ -157,10 +135,9 @@ def test_conversations_are_renamed_exported_and_deleted_and_stay_their_keys_own(
     page.get_by_label("Title").fill("Trip")
     page.keyboard.press("Enter")
     expect(page.locator(".list .item")).to_have_text(["Trip"])
-    with page.expect_download() as saved:
-        press(page, "Export")
+    _, saved = downloaded(page, "Export")
     exported = damda.run("conversations", "export", "--key", "app1", "--user", "web").stdout
-    assert saved.value.path().read_text() == exported
+    assert saved.decode() == exported
     assert json.loads(exported.splitlines()[0])["text"] == "Plans for Busan"
     press(page, "Delete")
     page.get_by_role("dialog").get_by_role("button", name="Delete").click()
@@ -205,17 +182,40 @@ def test_a_long_conversation_loads_a_page_at_a_time(page, app, damda):
     expect(said(page).last).to_contain_text("Message **180**")
 
 
-def test_a_fact_is_kept_shown_and_forgotten_by_command(page, app, upstream):
+def test_replies_have_korean_bold_formulas_highlighted_code_and_folded_reasoning(
+    page, app, upstream
+):
+    code = "def f():\n\treturn '가'  # 끝\n"
+    deep = "$" + "{" * 250 + "x" + "}" * 250 + "$"
+    text = (
+        "**합계(부가세 포함)**는 $5 or $10, and \\(x^2\\).\n\n"
+        f"$$\\begin{{aligned}} a &= \\frac{{1}}{{2}} \\end{{aligned}}$$\n\n```python\n{code}```\n{deep}"
+    )
+    upstream.script(Answer(text, reasoning="First <b>think</b>."))
     sign_in(page, app)
-    send(page, f"/remember My badge says {HOSTILE}")
-    dialog = page.get_by_role("dialog")
-    expect(dialog.get_by_role("listitem")).to_have_text([f"My badge says {HOSTILE}"])
-    press(page, "Close")
-    expect(composer(page)).to_have_value("")
-    assert upstream.chats == []
+    ask(page, "Sum it")
+    expect(page.locator(".markdown strong")).to_have_text("합계(부가세 포함)")
+    expect(page.locator(".markdown p").first).to_contain_text("$5 or $10")
+    expect(page.locator("math msup")).to_have_text("x2")
+    expect(page.locator("math[display=block] mfrac")).to_be_visible()
+    expect(page.locator("mtd").first).to_have_css("justify-items", "end")
+    expect(page.locator(".code .keyword")).to_have_text(["def", "return"])
+    assert page.locator(".code pre").text_content() == code
+    expect(page.get_by_text("First <b>think</b>.")).to_be_hidden()
+    page.get_by_text("Reasoning").click()
+    expect(page.get_by_text("First <b>think</b>.")).to_be_visible()
+
+
+def test_earlier_versions_of_a_turn_can_be_read(page, app, upstream):
+    upstream.script("Opening.", "One.", "Two.", "Three.")
+    sign_in(page, app)
     ask(page, "Hello")
-    assert "My badge says" in upstream.chats[0].text
-    send(page, "/memory")
-    dialog.get_by_role("listitem").get_by_role("button").click()
-    expect(dialog).not_to_contain_text("My badge says")
-    assert app.get("/api/memory/facts")["data"] == []
+    ask(page, "First")
+    assert page.get_by_role("button", name="Earlier versions").count() == 0
+    press(page, "Retry")
+    expect(said(page).last).to_have_text("Two.")
+    settled(page)
+    edit(page, "Second")
+    page.reload()
+    press(page, "Earlier versions")
+    expect(said(page.get_by_role("dialog"))).to_have_text(["First", "Two.", "First", "One."])

@@ -17,13 +17,13 @@ def test_a_photo_a_video_and_a_recorded_voice_note_are_shown_as_the_model_got_th
     expect(page.locator(".composer .chip img")).to_have_js_property("naturalWidth", 1600)
     attach(page, "clip.mp4", samples.video("mp4"), "video/mp4")
     press(page, "Record a voice note")
-    expect(page.locator(".recording")).to_contain_text("00:02")
+    expect(page.locator(".recording")).to_contain_text("0:02")
     press(page, "Stop recording")
     expect(page.locator(".composer audio")).to_be_visible()
     ask(page, "What is this?")
     press(page, "Inspect")
     photo, video, voice = (page.locator(".inspector .card").nth(at) for at in range(3))
-    expect(photo.locator("a img")).to_have_js_property("naturalWidth", 1600)
+    expect(photo.locator(".picture img")).to_have_js_property("naturalWidth", 1600)
     expect(photo.locator("figcaption")).to_contain_text("400 × 300")
     expect(video.locator("figure")).to_have_count(2)
     expect(voice).to_contain_text("voice.webm")
@@ -66,3 +66,16 @@ def test_the_summary_and_what_was_recalled_lead_to_their_sources(page, upstream,
     press(page, "Inspect")
     expect(inspector).to_contain_text("deleted since")
     expect(inspector).not_to_contain_text("QX7")
+
+
+def test_a_photo_that_was_sent_again_is_shown(page, app, upstream):
+    sign_in(page, app)
+    attach(page, "harbour.png", samples.picture(size=(80, 60)), "image/png")
+    ask(page, "Here is the harbour of Tongyeong.")
+    page.get_by_role("link", name="New chat").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("New chat")
+    ask(page, "What was in my photo of the harbour of Tongyeong?")
+    assert len(upstream.chats[1].parts("image")) == 1
+    press(page, "Inspect")
+    again = page.locator(".inspector section", has_text="sent again")
+    expect(again.get_by_role("img", name="harbour.png")).to_have_js_property("naturalWidth", 80)

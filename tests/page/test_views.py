@@ -1,61 +1,21 @@
-"""Extraction, usage, administration, getting in, and access for everyone."""
+"""Usage, administration and getting in."""
 
-import csv
-import json
 import os
 import pty
 import re
+import sqlite3
 import subprocess
 from contextlib import closing
 
-import pytest
 import requests
 from playwright.sync_api import expect
 
-import samples
 from channels.fake_telegram import Refused, Telegram
-from page.browser import NARROW, WIDE, ask, attach, press, sign_in
-from program import BINARY, ROOT, missing
+from page.browser import NARROW, downloaded, press, sign_in
+from program import BINARY, ROOT
 from server.running import refusal, until
 
-AXE = ROOT / "tests/server/js/node_modules/axe-core/axe.min.js"
 PRICES = {"server/small-vl": {"prices": {"input": 1000, "output": 1000}}}
-
-
-def test_files_become_rows_and_a_formula_stays_text(page, app, upstream):
-    values = {
-        "store": '=HYPERLINK("http://a.org","가게")',
-        "date": " @now",
-        "total": -3.5,
-        "currency": None,
-    }
-    upstream.defaults["chat"] = json.dumps(values)
-    sign_in(page, app, "#/extract")
-    attach(page, "+one.png", samples.picture())
-    attach(page, "odd.bin", bytes(range(256)))
-    expect(page.locator(".results td").nth(1)).to_have_text(values["store"])
-    expect(page.locator(".results .bad")).to_contain_text("odd.bin")
-    with page.expect_download() as saved:
-        press(page, "Download CSV")
-    with saved.value.path().open(encoding="utf-8-sig", newline="") as file:
-        heads, row, _ = csv.reader(file)
-    assert heads == ["File", *values, "Notes"]
-    assert row[:-1] == ["'+one.png", f"'{values['store']}", "' @now", "-3.5", ""]
-    assert row[-1].startswith("not found in what could be read")
-    with page.expect_download() as saved:
-        press(page, "Download JSON")
-    first = json.loads(saved.value.path().read_text())[0]
-    assert (first["file"], first["value"]) == ("+one.png", values)
-
-    schema = page.get_by_role("textbox", name="JSON Schema")
-    schema.fill("{")
-    press(page, "Extract again")
-    expect(page.locator(".columns .problem")).to_contain_text("not a JSON object")
-    upstream.defaults["chat"] = '{"shop": {"city": "Busan"}}'
-    schema.fill('{"type": "object"}')
-    press(page, "Extract again")
-    expect(page.locator(".results th")).to_have_text(["File", "shop.city", "Notes"])
-    assert app.get("/api/conversations", user="web")["data"] == []
 
 
 def test_usage_is_charted_by_model_and_is_the_persons_own(page, upstream, serve):
@@ -67,6 +27,55 @@ def test_usage_is_charted_by_model_and_is_the_persons_own(page, upstream, serve)
     expect(page.locator(".totals dd")).to_have_text(["258", "2", "$0.1290 + unknown"])
     expect(page.get_by_role("img", name="Tokens by day").locator("rect")).to_have_count(2)
     expect(page.get_by_role("img", name="Cost by day").locator("rect")).to_have_count(1)
+
+
+def test_a_year_has_a_bar_for_every_day_and_a_tiny_cost_is_not_nothing(
+    page, upstream, serve, damda
+):
+    app = serve(models={"server/small-vl": {"prices": {"input": 0.1, "output": 0.1}}})
+    app.chat("Hello", user="web")
+    page.set_viewport_size(NARROW)
+    sign_in(page, app, "#/usage")
+    expect(page.locator(".totals dd").last).to_have_text("$0.000013")
+    with closing(sqlite3.connect(damda.home / "damda.db", timeout=60)) as database, database:
+        owner, model, time = database.execute(
+            "SELECT owner_id, model, created_at FROM calls"
+        ).fetchone()
+        database.executemany(
+            "INSERT INTO calls (owner_id, purpose, model, prompt_tokens, completion_tokens, "
+            "cached_tokens, cache_write_tokens, created_at) VALUES (?, 'answer', ?, ?, 0, 0, 0, ?)",
+            [(owner, model, 10 ** (day % 7), time - day * 86_400_000_000) for day in range(1, 364)],
+        )
+    page.get_by_label("Period").select_option("365")
+    expect(page.locator("tbody tr")).to_have_count(364)
+    bars = page.get_by_role("img", name="Tokens by day").locator("rect")
+    sizes = bars.evaluate_all(
+        "(bars) => bars.map((bar) => bar.getBBox().width * bar.getBBox().height)"
+    )
+    assert len(sizes) == 364 and min(sizes) >= 1
+
+
+def test_the_administrator_sets_limits_and_exports_and_erases_end_users(page, app):
+    app.chat("Hello from one", "talk", user="a/1")
+    app.chat("Hello from two", "talk", user="b")
+    sign_in(page, app.server.admin, "#/admin")
+    row = page.get_by_role("row", name="app1")
+    expect(row).to_contain_text("258 tokens")
+    press(page, "Limits")
+    page.get_by_role("group", name="The whole key").get_by_label("Requests a minute").fill("500")
+    page.get_by_role("group", name="Each end user").get_by_label("Tokens a day").fill("100")
+    press(page, "Save")
+    expect(row).to_contain_text("500 requests a minuteEach end user: 100 tokens a day")
+    refusal(app.complete("More", user="b"), 429, "daily_limit_exceeded")
+
+    press(page, "End users")
+    users = page.get_by_role("dialog").locator("tbody tr")
+    expect(users).to_contain_text(["129 tokens", "129 tokens"])
+    assert b"Hello from two" in downloaded(page, "Export")[1]
+    users.first.get_by_role("button", name="Erase").click()
+    page.get_by_role("dialog", name="Erase").get_by_role("button", name="Erase").click()
+    expect(users).to_have_count(1)
+    assert [it["user"] for it in app.get("/api/users")["data"]] == ["b"]
 
 
 def test_the_administrator_sees_channels_codes_keys_and_checks(page, upstream, serve):
@@ -104,7 +113,7 @@ def test_the_administrator_sees_channels_codes_keys_and_checks(page, upstream, s
         ("DELETE", "keys/shop"),
     ]:
         refusal(app.request(method, f"/api/admin/{path}"), 403)
-    page.get_by_role("row", name="shop").get_by_role("button").click()
+    page.get_by_role("row", name="shop").get_by_role("button", name="Revoke").click()
     page.get_by_role("dialog").get_by_role("button", name="Revoke").click()
     expect(page.get_by_role("row", name="shop")).to_contain_text("Revoked")
     refusal(app.request("GET", "/api/session"), 401)
@@ -149,43 +158,3 @@ def test_the_pages_files_are_small_and_under_a_strict_policy(app):
     assert sum(len(file.content) for file in [front, *files]) < 300_000
     assert not re.search(r"unsafe|\*|http", front.headers["content-security-policy"])
     assert fetch("", **{"If-None-Match": front.headers["etag"]}).status_code == 304
-
-
-@pytest.mark.parametrize(
-    ("size", "theme"), [(WIDE, "light"), (NARROW, "dark")], ids=["wide", "narrow"]
-)
-def test_every_view_passes_the_accessibility_check(page, upstream, serve, size, theme):
-    def check():
-        page.evaluate(AXE.read_text() if AXE.exists() else missing("axe-core"))
-        found = page.evaluate("axe.run()")["violations"]
-        assert [(rule["id"], [node["html"] for node in rule["nodes"]]) for rule in found] == []
-        assert page.evaluate("document.documentElement.scrollWidth") <= size["width"]
-
-    app = serve(models=PRICES)
-    upstream.defaults["chat"] = (
-        "See [this](https://example.org):\n\n| a |\n|---|\n| 1 |\n\n```sh\nls\n```"
-    )
-    page.set_viewport_size(size)
-    page.emulate_media(color_scheme=theme)
-    page.goto(app.server.url)
-    page.locator("form").wait_for()
-    check()
-    sign_in(page, app.server.admin)
-    attach(page, "cat.png", samples.picture(), "image/png")
-    check()
-    ask(page, "Hello")
-    ask(page, "Again")
-    check()
-    page.get_by_role("button", name="Inspect").first.focus()
-    page.keyboard.press("Enter")
-    page.locator(".inspector .chart").wait_for()
-    check()
-    page.keyboard.press("Escape")
-    expect(page.get_by_role("button", name="Inspect").first).to_be_focused()
-    for name, ready in [("Usage", ".chart"), ("Extract", ".schema"), ("Administration", "table")]:
-        if size == NARROW:
-            press(page, "Menu")
-        page.get_by_role("link", name=name, exact=True).click()
-        expect(page.get_by_role("heading", level=1)).to_have_text(name)
-        page.locator(ready).first.wait_for()
-        check()

@@ -9,6 +9,7 @@ mod attachments;
 mod call;
 mod chat_command;
 mod conversations;
+mod dollars;
 mod engine;
 mod error;
 mod extract;
@@ -33,9 +34,10 @@ pub use attachments::{Attachments, VisionModel};
 pub use chat_command::ChatCommand;
 pub use conversations::{
     Asker, Conversations, Excerpt, ExportLine, ExportedFile, FACTS_CONVERSATION, ImportFile,
-    Inspection, MissingFile,
+    Inspection, MissingFile, Shortfall, TurnState, TurnSummary,
 };
 pub use damda_extract::{Evidence, Extraction, Missing, Schema};
+pub use dollars::dollars;
 pub use engine::{Engine, EngineParts};
 pub use error::{Exceeded, Incomplete, TurnError};
 pub use keys::Keys;

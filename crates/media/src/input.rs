@@ -1,12 +1,14 @@
 //! A file to be fitted, with what its sender said about it.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use bytes::Bytes;
 use damda_core::{ContentHash, OwnerId};
 
 use crate::Source;
 use crate::error::Result;
+use crate::watcher::{ReadSoFar, Watcher};
 
 /// A file to be fitted.
 #[derive(Debug, Clone)]
@@ -18,6 +20,7 @@ pub struct Input {
     pub(crate) hash: Option<ContentHash>,
     pub(crate) selection: Selection,
     pub(crate) is_from_administrator: bool,
+    pub(crate) watcher: Watcher,
 }
 
 /// What is sent of a document or a transcript. Not part of the stable API.
@@ -64,7 +67,15 @@ impl Input {
             hash: None,
             selection: Selection::default(),
             is_from_administrator: false,
+            watcher: Watcher::default(),
         }
+    }
+
+    /// Calls `watch` as a long recording is transcribed, or a scan's pages are read.
+    #[must_use]
+    pub fn with_watcher(mut self, watch: impl Fn(ReadSoFar) + Send + Sync + 'static) -> Self {
+        self.watcher = Watcher(Some(Arc::new(watch)));
+        self
     }
 
     /// Gives the file another name.

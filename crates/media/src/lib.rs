@@ -46,6 +46,7 @@ mod source;
 pub mod targets;
 mod threads;
 mod transcript;
+mod watcher;
 
 pub use async_trait::async_trait;
 pub use bytes::Bytes;
@@ -77,3 +78,4 @@ pub use settings::{
 };
 pub use source::Source;
 pub use transcript::{Segment, Timing, Transcript};
+pub use watcher::ReadSoFar;

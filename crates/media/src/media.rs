@@ -225,6 +225,19 @@ impl Media {
             .await
     }
 
+    /// One page of a PDF or a picture, from 1, as an upright JPEG. The bounds of the lines from
+    /// [`text`](Self::text) are fractions of it.
+    pub async fn page_picture(&self, input: &Input, number: u32) -> Result<bytes::Bytes> {
+        let format = self.detect(input).await?;
+        let accepts = Accepts::default();
+        let context = self.context(format, input, &accepts, None);
+        let facts = self.checked_facts(format, input, &accepts).await?;
+        let resources = self.resources_for(input);
+        Runner::new(&resources, input, content_hash(input).await?, &context, None)
+            .page_picture(&facts, number)
+            .await
+    }
+
     /// What is said in sound or video, and when.
     pub async fn transcript(&self, input: &Input, timing: Timing) -> Result<Transcript> {
         let format = self.detect(input).await?;

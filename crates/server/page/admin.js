@@ -1,10 +1,9 @@
 // The administrator's view: channels, pairing codes, keys and the doctor's checks.
 
 import { call, explain, get } from "./api.js";
-import { confirmed, toast } from "./dialogs.js";
-import { button, fill, form, h, section, table } from "./dom.js";
-import { date } from "./format.js";
-import { copyButton } from "./message.js";
+import { toast } from "./dialogs.js";
+import { button, fill, h, section, table } from "./dom.js";
+import { keys } from "./keys.js";
 import { sheet } from "./shell.js";
 import { t } from "./words.js";
 
@@ -23,7 +22,7 @@ function listing(name, show) {
       (error) => fill(element, h("p", "problem", explain(error))),
     );
   reload();
-  return { element, reload };
+  return element;
 }
 
 /** @param {ChannelRow[]} rows */
@@ -57,51 +56,6 @@ function pairings(rows, reload) {
   return table([t("account"), t("code"), t("action")], lines);
 }
 
-/** @param {{name: string, created_at: string, revoked_at: string | null}[]} rows @param {() => unknown} reload */
-function keys(rows, reload) {
-  /** @param {string} name */
-  async function revoke(name) {
-    if (!(await confirmed(t("revoke"), t("revokeWarning", name)))) return;
-    await call("DELETE", `api/admin/keys/${encodeURIComponent(name)}`).catch(toast);
-    reload();
-  }
-  const lines = rows.map(({ name, created_at, revoked_at }) => [
-    name,
-    date(created_at),
-    revoked_at ? h("span", "faint", t("revoked")) : button(t("revoke"), () => revoke(name)),
-  ]);
-  return rows.length > 0 && table([t("name"), t("created"), t("action")], lines);
-}
-
-/** @param {() => unknown} reload */
-function keyMaker(reload) {
-  const name = h("input", {
-    className: "grow",
-    required: true,
-    ariaLabel: t("newKeyName"),
-    placeholder: t("newKeyName"),
-  });
-  const made = h("div", { role: "status" });
-  async function create() {
-    const { key } = await call("POST", "api/admin/keys", { name: name.value });
-    name.value = "";
-    fill(
-      made,
-      h(
-        "div",
-        "card stack",
-        h("p", "faint", t("keepKey")),
-        h("div", "row", h("code", "grow", key), copyButton(key)),
-      ),
-    );
-    reload();
-  }
-  return [
-    form(() => create().catch(toast), "row", name, h("button", "primary", t("createKey"))),
-    made,
-  ];
-}
-
 function checks() {
   const [output, start] = [h("div", { role: "status" }), button(t("runChecks"), run)];
   async function run() {
@@ -127,12 +81,11 @@ function checks() {
 
 /** @param {HTMLElement} main */
 export function adminView(main) {
-  const keyList = listing("keys", keys);
   fill(
     sheet(main, t("admin")).content,
-    section(t("channels"), listing("channels", channels).element),
-    section(t("pairings"), listing("pairings", pairings).element),
-    section(t("keys"), keyList.element, keyMaker(keyList.reload)),
+    section(t("channels"), listing("channels", channels)),
+    section(t("pairings"), listing("pairings", pairings)),
+    section(t("keys"), keys()),
     section(t("checks"), checks()),
   );
 }

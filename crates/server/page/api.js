@@ -1,23 +1,22 @@
 // Calls the HTTP API. Every address is relative, so the page also works under a proxy's prefix.
 
-import { claimDrafts, dropDrafts } from "./drafts.js";
-import { t } from "./words.js";
+import { publish } from "./news.js";
+import { claimStash, dropStash } from "./stash.js";
+import { t, translateError } from "./words.js";
 
 /** An ordinary key's end user, so that recall spans the page's conversations. */
 const USER = "web";
-
-/** It fires `refused` when the key stops working, and `conversations` when their list has changed. */
-export const news = new EventTarget();
 
 /** @type {Session} */
 export let session;
 let key = "";
 
 export class ApiError extends Error {
-  /** @param {string} message @param {number} status 0 if no answer came. */
-  constructor(message, status) {
+  /** @param {string} message @param {number} status 0 if no answer came. @param {Extracted} [found] */
+  constructor(message, status, found) {
     super(message);
     this.status = status;
+    this.found = found;
   }
 }
 
@@ -38,31 +37,31 @@ export function conversationPath(id) {
   return `api/conversations/${encodeURIComponent(id)}`;
 }
 
-/** A link may name the server's public address, which need not be this page's. @param {MediaLink} media */
-export function mediaAddress({ url }) {
-  return url.slice(url.lastIndexOf("api/media/"));
-}
-
 export function authorization() {
   return `Bearer ${key}`;
 }
 
 /** The error in a response's body. A proxy's has another shape. @param {number} status @param {string} body */
 export function refusal(status, body) {
-  if (status === 401) news.dispatchEvent(new Event("refused"));
+  if (status === 401) publish("refused");
   try {
-    return new ApiError(status === 401 ? t("keyRevoked") : JSON.parse(body).error.message, status);
+    const { code, message, found } = JSON.parse(body).error;
+    const words = status === 401 ? t("keyRevoked") : translateError(code, message);
+    return new ApiError(words, status, found);
   } catch {
     return new ApiError(status ? t("status", String(status)) : t("offline"), status);
   }
 }
 
-/** @param {string} method @param {string} url @param {unknown} [body] */
-export async function request(method, url, body) {
-  const headers = { Authorization: authorization(), "Content-Type": "application/json" };
-  const response = await fetch(url, { method, headers, body: JSON.stringify(body) }).catch(
-    () => null,
-  );
+/** @param {string} method @param {string} url @param {unknown} [content] JSON, or a form. @param {AbortSignal} [signal] */
+export async function request(method, url, content, signal) {
+  const isForm = content instanceof FormData;
+  const headers = {
+    Authorization: authorization(),
+    ...(!isForm && { "Content-Type": "application/json" }),
+  };
+  const body = isForm ? content : JSON.stringify(content);
+  const response = await fetch(url, { method, headers, body, signal }).catch(() => null);
   if (!response?.ok) throw refusal(response?.status ?? 0, (await response?.text()) ?? "");
   return response;
 }
@@ -84,7 +83,7 @@ export async function signIn(given) {
   if (!/^[!-~]+$/.test(given)) throw new ApiError(t("keyWrong"), 401);
   key = given;
   session = await get("api/session");
-  claimDrafts(session.key);
+  await claimStash(session.key);
   localStorage.setItem("key", given);
 }
 
@@ -104,13 +103,13 @@ export async function signOut() {
     if (!hasEnded) throw new ApiError(t("signOutFailed", explain(error)), 0);
   }
   localStorage.removeItem("key");
-  leave();
+  await leave();
 }
 
 /** Loads the page anew, with nothing of this person's left in it. */
-function leave() {
+async function leave() {
   key = "";
-  dropDrafts();
+  await dropStash();
   location.replace(location.pathname);
 }
 

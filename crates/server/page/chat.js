@@ -1,36 +1,35 @@
-// The view of one conversation, and the course of a turn in it.
+// The view of one conversation.
 
-import { ApiError, address, call, conversationPath, explain, get, news, request } from "./api.js";
+import { ApiError, address, call, conversationPath, explain, get, request } from "./api.js";
 import { composer } from "./composer.js";
-import { announce, askText, confirmed, toast } from "./dialogs.js";
+import { askText, confirmed, toast } from "./dialogs.js";
 import { h, iconButton } from "./dom.js";
-import { keepDraft, noteSending, readDraft, takeSending } from "./drafts.js";
-import { acceptFiles, download, release } from "./files.js";
+import { changeDraft, moveDraft } from "./drafts.js";
+import { acceptFiles, download } from "./files.js";
 import { closeInspector, inspect } from "./inspector.js";
-import { runningTurn } from "./message.js";
+import { publish } from "./news.js";
+import { showTurn } from "./running.js";
 import { bar, modelPicker, setTitle } from "./shell.js";
+import { chatLink } from "./sidebar.js";
 import { thread } from "./thread.js";
-import { sendTurn } from "./turn.js";
+import { Turn, runningTurns } from "./turn.js";
+import { showVersions } from "./versions.js";
 import { t } from "./words.js";
 
-/** A turn goes on while another view is open, and is found here on the way back. */
-const answering = /** @type {Map<string, (main: HTMLElement) => void>} */ (new Map());
+/** How often a turn that cannot be followed, such as another server's, is looked at. */
+const POLL_MILLIS = 2000;
 
-/** @param {HTMLElement} main @param {string} id Empty for a new conversation. @param {string} [messageId] */
-export function chatView(main, id, messageId) {
-  if (answering.has(id)) return answering.get(id)?.(main);
-  /** @type {AbortController | null} */
-  let stopper = null;
+/** @param {HTMLElement} main @param {AbortSignal} signal @param {string} id Empty for a new conversation. @param {string} [messageId] */
+export function chatView(main, signal, id, messageId) {
+  /** @type {Turn | null} */
+  let watched = null;
   const [heading, model] = [h("h1", "grow clip", id ? "" : t("newChat")), modelPicker()];
   const messages = thread(() => id, {
     askAgain: (replaces, text) => ask({ text, files: [], replaces }),
     inspect: (reply) => inspect(main, id, reply),
+    showVersions: (question) => showVersions(id, question).catch(toast),
   });
-  const writer = composer(
-    () => id,
-    ask,
-    () => stopper?.abort(),
-  );
+  const writer = composer(() => id, signal, { send: ask, stop: () => watched?.stop().catch(tell) });
   const tools = h("div", { className: "row", hidden: !id }, [
     iconButton("edit", t("rename"), () => rename().catch(toast)),
     iconButton("download", t("export"), () => save().catch(toast)),
@@ -39,97 +38,82 @@ export function chatView(main, id, messageId) {
   const view = h("div", "view", bar(heading, model, tools), messages.element, writer.element);
   acceptFiles(view, writer.attach);
 
-  /** @param {HTMLElement} place */
-  function mount(place) {
-    place.replaceChildren(view);
-    setTitle(heading.textContent);
-    messages.toEnd();
-    if (!messageId && !matchMedia("(pointer: coarse)").matches) writer.focus();
+  /** @param {unknown} error */
+  function tell(error) {
+    changeDraft(id, { problem: explain(error) });
   }
 
   /** @param {Conversation} conversation */
   function showTitle({ title, name }) {
     heading.textContent = title || name || t("untitled");
     tools.hidden = false;
-    if (view.isConnected) setTitle(heading.textContent);
+    if (!signal.aborted) setTitle(heading.textContent);
   }
 
-  async function open() {
-    const showing = messageId ? messages.showAround(messageId) : messages.showLatest();
+  /** @param {string} [around] A message's id. */
+  async function load(around) {
+    const showing = around ? messages.showAround(around) : messages.showLatest();
     showTitle((await Promise.all([get(conversationPath(id)), showing]))[0]);
-    const text = takeSending(id);
-    if (text && messages.lastQuestion()?.text !== text) writer.restore({ text, files: [] });
   }
 
-  /** What was typed for a conversation that is gone, or is another key's, moves to a new one. @param {unknown} error */
+  /** @param {string} [around] */
+  async function open(around) {
+    const [turn] = await Promise.all([Turn.find(id), load(around).catch(notOpened)]);
+    if (turn) await watch(turn);
+    else if (messages.lastQuestion()?.turn?.state === "running")
+      setTimeout(() => signal.aborted || watched || open().catch(() => null), POLL_MILLIS);
+  }
+
+  /** What was written for a conversation that is gone, or is another key's, moves to a new one. @param {unknown} error */
   function notOpened(error) {
-    if (!(error instanceof ApiError && error.status === 404) || !view.isConnected)
-      return writer.tell(explain(error));
-    if (!readDraft("").text) keepDraft("", readDraft(id));
-    toast(t("nothingFound"));
+    if (!(error instanceof ApiError && error.status === 404) || signal.aborted) return tell(error);
+    moveDraft(id, "");
+    toast(t("noConversation"));
     location.replace("#/");
-  }
-
-  async function create() {
-    const draft = readDraft("");
-    id = (await call("POST", "api/conversations", {})).id;
-    keepDraft(id, draft);
-    keepDraft("", { text: "", files: [] });
-    if (view.isConnected) history.replaceState(null, "", `#/chat/${id}`);
   }
 
   /** @param {Asked} asked */
   async function ask(asked) {
-    if (stopper) return;
-    const [turn, { signal }] = [runningTurn(asked), (stopper = new AbortController())];
-    let before = messages.lastQuestion();
-    writer.tell("");
-    writer.setBusy(true);
+    if (watched) return;
     if (asked.replaces) closeInspector();
-    try {
-      if (!messages.isAtLatest()) await messages.showLatest();
-      before = messages.lastQuestion();
-      messages.showRunning(turn.elements, asked.replaces?.seq);
-      if (!id) await create();
-      answering.set(id, mount);
-      noteSending(id, asked.text);
-      const answer = await sendTurn(id, asked, model.value, turn, signal);
-      announce(answer ? `${t("answer")}: ${answer.text}` : t("stopped"));
-      if (answer) writer.tell(lossesIn(answer.report));
-      await settle(asked, before, Boolean(answer));
-    } catch (error) {
-      writer.tell(explain(error));
-      await settle(asked, before, false);
-    }
-    answering.delete(id);
-    stopper = null;
-    writer.setBusy(false);
+    writer.setBusy(true);
+    if (id && !messages.isAtLatest()) await messages.showLatest().catch(tell);
+    await watch(Turn.send(id, asked, model.value, messages.lastQuestion()?.id ?? null));
   }
 
-  /**
-   * Shows what the server has. A question that it is not known to have goes back to the composer.
-   * @param {Asked} asked @param {Message | undefined} before @param {boolean} isAnswered
-   */
-  async function settle(asked, before, isAnswered) {
-    try {
-      await messages.showLatest();
-      showTitle(await get(conversationPath(id)));
-      news.dispatchEvent(new Event("conversations"));
-    } catch (error) {
-      if (isAnswered) writer.tell(explain(error));
-      else messages.showRunning([]);
-    }
-    const isStored = isAnswered || messages.lastQuestion()?.id !== before?.id;
-    if (isStored) asked.files.forEach(release);
-    else if (asked.text !== asked.replaces?.text) writer.restore(asked);
-    noteSending(id);
+  /** @param {Turn} turn */
+  async function watch(turn) {
+    if (watched || signal.aborted) return;
+    watched = turn;
+    const shown = showTurn(turn);
+    let followsSeq = NaN;
+    const update = () => {
+      if (!id && turn.conversation) {
+        id = turn.conversation;
+        history.replaceState(null, "", chatLink(id));
+      }
+      shown.update();
+      if (followsSeq !== turn.followsSeq) messages.showRunning(shown.elements, turn.followsSeq);
+      followsSeq = turn.followsSeq;
+    };
+    writer.setBusy(true);
+    turn.changes.addEventListener("change", update, { signal });
+    update();
+    await turn.ended;
+    if (signal.aborted) return;
+    if (turn.isDiscarded) return location.replace("#/");
+    if (id) await messages.showLatest().catch(tell);
+    messages.endRunning();
+    if (id) await get(conversationPath(id)).then(showTitle, () => null);
+    watched = null;
+    writer.setBusy(false);
   }
 
   async function rename() {
     const title = await askText(t("title"), heading.textContent ?? "");
     if (title === null) return;
     showTitle(await call("PATCH", conversationPath(id), { title }));
-    news.dispatchEvent(new Event("conversations"));
+    publish("conversations");
   }
 
   async function save() {
@@ -139,21 +123,21 @@ export function chatView(main, id, messageId) {
 
   async function erase() {
     if (!(await confirmed(t("delete"), t("deleteWarning", heading.textContent ?? "")))) return;
-    stopper?.abort();
-    await call("DELETE", conversationPath(id));
-    keepDraft(id, { text: "", files: [] });
-    news.dispatchEvent(new Event("conversations"));
+    const turn = watched;
+    await turn?.stop();
+    await turn?.ended;
+    if (!turn?.isDiscarded) await call("DELETE", conversationPath(id));
+    changeDraft(id, { text: "", files: [] });
+    publish("conversations");
     location.replace("#/");
   }
 
-  mount(main);
-  if (id) open().catch(notOpened);
-}
-
-/** A file that was refused outright says so in its message; one that is kept but unread does not. @param {TurnReport} report */
-function lossesIn({ attachments, cut_short }) {
-  const unread = attachments.flatMap(({ name, detected, error }) =>
-    detected && error ? [t("refused", name, error)] : [],
-  );
-  return [...unread, ...(cut_short ? [t("cutShort")] : [])].join("\n");
+  main.replaceChildren(view);
+  setTitle(heading.textContent);
+  writer.fit();
+  if (!messageId && !matchMedia("(pointer: coarse)").matches) writer.focus();
+  const running = runningTurns.get(id);
+  if (running) watch(running);
+  // A failure to load is told by itself, and one to follow shows as a turn that is still running.
+  if (id) open(messageId).catch(() => null);
 }

@@ -1,13 +1,4 @@
-// Extracted values as the cells of a table, and as a spreadsheet's file.
-
-/** An object's fields become columns such as `address.city`; a list stays whole. @param {unknown} value @returns {[string, unknown][]} */
-export function cells(value, path = "") {
-  if (value === null || typeof value !== "object" || Array.isArray(value))
-    return [[path || "value", value]];
-  return Object.entries(value).flatMap(([name, inner]) =>
-    cells(inner, path ? `${path}.${name}` : name),
-  );
-}
+// Extracted values as text, and as a spreadsheet's file.
 
 /** @param {unknown} value */
 export function cellText(value) {

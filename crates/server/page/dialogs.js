@@ -1,10 +1,10 @@
-// Questions and passing messages.
+// Dialogs and notices.
 
 import { explain } from "./api.js";
-import { button, form, h } from "./dom.js";
+import { button, form, h, iconButton, scroller } from "./dom.js";
 import { t } from "./words.js";
 
-const TOAST_MILLIS = 8000;
+const MAX_NOTICES = 3;
 const toasts = h("div", { className: "toasts", role: "alert" });
 const spoken = h("div", { className: "unseen", role: "status" });
 
@@ -16,11 +16,22 @@ export function announce(text) {
   spoken.textContent = text;
 }
 
+/** It stays until it is closed, or later ones push it out. @param {string} text @param {string} className */
+function notice(text, className) {
+  const close = iconButton("close", t("dismiss"), () => shown.remove());
+  const shown = h("div", `${className} row`, h("p", "grow", text), close);
+  const others = [...toasts.children].filter((other) => other.textContent !== text);
+  toasts.replaceChildren(...others.slice(1 - MAX_NOTICES), shown);
+}
+
 /** @param {unknown} error */
 export function toast(error) {
-  const shown = h("p", "problem", explain(error));
-  toasts.replaceChildren(shown);
-  setTimeout(() => shown.remove(), TOAST_MILLIS);
+  notice(explain(error), "problem");
+}
+
+/** @param {string} text */
+export function inform(text) {
+  notice(text, "card");
 }
 
 /** A place for a message that stays until it is replaced. */
@@ -57,4 +68,37 @@ export function confirmed(action, warning) {
 export async function askText(label, value) {
   const input = h("input", { value, required: true, onfocus: () => input.select() });
   return (await ask(t("save"), h("label", "field", label, input), "primary")) ? input.value : null;
+}
+
+/** A dialog with a title and a way out. @param {string} title @param {Child[]} content */
+export function showDialog(title, ...content) {
+  const close = iconButton("close", t("close"), () => dialog.close());
+  const dialog = h(
+    "dialog",
+    { className: "large", ariaLabel: title },
+    h("div", "bar row", h("h2", "grow clip", title), close),
+    scroller("body stack", content),
+  );
+  dialog.addEventListener("close", () => dialog.remove());
+  document.body.append(dialog);
+  dialog.showModal();
+  return dialog;
+}
+
+/** Closes a dialog once `save` succeeds, and else says why not. @param {() => unknown} save @param {() => HTMLDialogElement} dialog @param {Child[]} fields */
+export function savingForm(save, dialog, ...fields) {
+  const [problem, submit] = [problemBox(), h("button", "primary", t("save"))];
+  let isSaving = false;
+  async function send() {
+    if (isSaving) return;
+    isSaving = true;
+    try {
+      await save();
+      dialog().close();
+    } catch (error) {
+      problem.textContent = explain(error);
+    }
+    isSaving = false;
+  }
+  return form(send, "stack", fields, problem, h("div", "row", h("span", "grow"), submit));
 }

@@ -11,8 +11,10 @@ const ICONS = {
   edit: "M4 20l1-5L16 4l4 4L9 19zM14 6l4 4",
   eye: "M2 12c5-9 15-9 20 0-5 9-15 9-20 0zM12 9.5a2.5 2.5 0 1 0 .01 0z",
   file: "M6 3h8l4 4v14H6zM14 3v4h4",
+  history: "M5 12a7 7 0 1 0 2.5-5.4L5 9M5 4v5h5M12 8.5V12l2.5 1.5",
   image: "M4 5h16v14H4zM4 16l5-5 5 5 2-2 4 4M15.5 9h.01",
   leave: "M10 4H5v16h5M10 12h10M16 8l4 4-4 4",
+  memory: "M7 4h10v16l-5-4-5 4z",
   menu: "M4 7h16M4 12h16M4 17h16",
   microphone: "M9 6a3 3 0 0 1 6 0v5a3 3 0 0 1-6 0zM5.5 11a6.5 6.5 0 0 0 13 0M12 17.5V21",
   plus: "M12 5v14M5 12h14",
@@ -99,6 +101,11 @@ export function select(label, options, value, change) {
   return element;
 }
 
+/** @param {string} label @param {HTMLElement} control */
+export function field(label, control) {
+  return h("label", "field", label, control);
+}
+
 /** A box that the keyboard can scroll. @param {string} className @param {Child[]} children */
 export function scroller(className, ...children) {
   return h("div", { className: `scrolls ${className}`, tabIndex: 0 }, children);
@@ -116,7 +123,12 @@ export function table(heads, rows, firstNumber = Infinity) {
     h(
       "tr",
       {},
-      cells.map((cell, at) => h(tag, at >= firstNumber ? "number" : "", cell)),
+      cells.map((cell, at) => {
+        const element = h(tag, at >= firstNumber ? "number" : "", cell && h("div", {}, cell));
+        // On a narrow screen, each row is a list, and each cell needs its heading beside it.
+        element.dataset.head = heads[at];
+        return element;
+      }),
     );
   const body = h(
     "tbody",

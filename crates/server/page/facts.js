@@ -1,38 +1,40 @@
-// The commands `/memory` and `/remember`, which show the profile in a dialog.
+// Changes the standing facts, from the view of memory or by a command in a chat.
 
 import { call } from "./api.js";
-import { toast } from "./dialogs.js";
-import { button, fill, h, iconButton } from "./dom.js";
+import { inform } from "./dialogs.js";
+import { publish } from "./news.js";
 import { t } from "./words.js";
 
-const FACTS = "api/memory/facts";
+export const FACTS = "api/memory/facts";
 
-/** Gives nothing if `text` is neither command. @param {string} text */
-export function runMemoryCommand(text) {
-  const found = /^\/(memory|remember)(?:\s+([^]*))?$/i.exec(text.trim());
-  if (!found) return null;
-  const [, name, words = ""] = found;
-  const adding = name.toLowerCase() === "remember" ? call("POST", FACTS, { text: words }) : null;
-  return Promise.resolve(adding).then(showFacts);
+/** @param {string} text */
+export async function addFact(text) {
+  await call("POST", FACTS, { text });
+  publish("conversations");
 }
 
-async function showFacts() {
-  const list = h("ul", "plain stack");
-  /** @param {{ id: string, text: string, state: string }} fact */
-  const row = ({ id, text, state }) => {
-    const forget = () => call("DELETE", `${FACTS}/${encodeURIComponent(id)}`).then(load, toast);
-    const words = h("span", "grow", state === "replaced" ? t("replacedFact", text) : text);
-    return h("li", "row", words, iconButton("close", t("forgetFact", text), forget));
-  };
-  async function load() {
-    const { data } = await call("GET", FACTS);
-    fill(list, data.length ? data.map(row) : h("li", {}, t("noFacts")));
-  }
-  await load();
-  const dialog = h("dialog", { className: "ask", ariaLabel: t("facts") });
-  const close = button(t("close"), () => dialog.close());
-  dialog.append(h("div", "stack", h("h2", {}, t("facts")), list, close));
-  dialog.onclose = () => dialog.remove();
-  document.body.append(dialog);
-  dialog.showModal();
+/** @param {Fact} fact */
+export async function forgetFact({ id }) {
+  await call("DELETE", `${FACTS}/${encodeURIComponent(id)}`);
+  publish("conversations");
+}
+
+/** The new words are stored first, so that a refusal of them loses nothing. @param {Fact} fact @param {string} text */
+export async function rewordFact(fact, text) {
+  if (text === fact.text) return;
+  // Forgetting takes every fact with the same words in any case, which would include the new one.
+  const isSameWords = text.toLowerCase() === fact.text.toLowerCase();
+  if (!isSameWords) await addFact(text);
+  await forgetFact(fact);
+  if (isSameWords) await addFact(text);
+}
+
+/** Gives nothing unless `text` is `/memory` or `/remember`. @param {string} text */
+export function runMemoryCommand(text) {
+  const [, name, words = ""] = /^\/(memory|remember)(?:\s+([^]*))?$/i.exec(text.trim()) ?? [];
+  if (!name) return null;
+  if (name.toLowerCase() === "remember")
+    return addFact(words).then(() => inform(t("remembered", words)));
+  location.hash = "#/memory";
+  return Promise.resolve();
 }

@@ -1,16 +1,23 @@
 // Files on their way in and out of the browser.
 
-import { mediaAddress } from "./api.js";
 import { h, icon } from "./dom.js";
 import { bytes } from "./format.js";
 
 /** @typedef {(files: File[]) => unknown} Take */
 
+/** A Mac writes a Korean name as separate jamo. @param {Iterable<File>} files */
+export function withComposedNames(files) {
+  return [...files].map((file) => {
+    const name = file.name.normalize();
+    return name === file.name ? file : new File([file], name, { type: file.type });
+  });
+}
+
 /** @param {Take} take */
 export function filePicker(take) {
   const input = h("input", { type: "file", multiple: true, hidden: true });
   input.onchange = () => {
-    take([...(input.files ?? [])]);
+    take(withComposedNames(input.files ?? []));
     input.value = "";
   };
   return input;
@@ -29,7 +36,7 @@ export function acceptFiles(element, take) {
     element.classList.remove("is-dropping");
     if (!transfer?.files.length) return;
     event.preventDefault();
-    take([...transfer.files]);
+    take(withComposedNames(transfer.files));
   };
   element.ondrop = (event) => receive(event, event.dataTransfer);
   // Cells copied from a spreadsheet come with a picture of themselves.
@@ -45,36 +52,9 @@ export function download(name, content) {
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
-/** A stored file, in place if the browser can show it. @param {MediaLink} media */
-export function showMedia(media) {
-  const src = mediaAddress(media);
-  const chip = h(
-    "a",
-    { className: "chip", href: src, download: media.name },
-    chipContent(media.name, media.bytes),
-  );
-  if (media.type === "document" || media.mime === "image/svg+xml") return chip;
-  const onerror = () => shown.replaceWith(chip);
-  const shown =
-    media.type === "image"
-      ? h(
-          "a",
-          { href: src, target: "_blank" },
-          h("img", { src, alt: media.name, loading: "lazy", onerror }),
-        )
-      : h(media.type === "audio" ? "audio" : "video", {
-          src,
-          controls: true,
-          preload: "metadata",
-          ariaLabel: media.name,
-          onerror,
-        });
-  return shown;
-}
-
 /** @param {string} name @param {number} size @param {Child} [picture] */
-function chipContent(name, size, picture = icon("file")) {
-  return [picture, h("span", "clip", name), h("span", "faint", bytes(size))];
+export function chipContent(name, size, picture = icon("file")) {
+  return [picture, h("span", "clip", name.normalize()), h("span", "faint", bytes(size))];
 }
 
 /** @type {WeakMap<File, string>} */

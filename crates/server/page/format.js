@@ -18,9 +18,17 @@ export function duration(millis) {
   return millis < 1000 ? `${millis} ms` : `${(millis / 1000).toFixed(1)} s`;
 }
 
-/** An unknown price is never shown as nothing. @param {number | null} value */
+/** Neither an unknown price nor a tiny one is shown as nothing. @param {number | null} value */
 export function dollars(value) {
-  return value === null ? t("unknown") : `$${value.toFixed(value < 1 ? 4 : 2)}`;
+  if (value === null) return t("unknown");
+  const isTiny = value > 0 && value < 0.00005;
+  const decimals = isTiny ? Math.min(1 - Math.floor(Math.log10(value)), 12) : value < 1 ? 4 : 2;
+  return `$${value.toFixed(decimals)}`;
+}
+
+/** Minutes and seconds. @param {number} secs */
+export function clock(secs) {
+  return `${Math.floor(secs / 60)}:${String(Math.floor(secs % 60)).padStart(2, "0")}`;
 }
 
 /** @param {string} time */

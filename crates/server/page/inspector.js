@@ -3,8 +3,9 @@
 import { conversationPath, explain, get } from "./api.js";
 import { chart, legend, shares, widthOf } from "./charts.js";
 import { fill, h, iconButton, scroller } from "./dom.js";
-import { showMedia } from "./files.js";
-import { bytes, count, date, dollars, duration } from "./format.js";
+import { count, date, dollars, duration } from "./format.js";
+import { showMedia } from "./media.js";
+import { chosenPassages, notes, ownFiles } from "./seen-files.js";
 import { chatLink } from "./sidebar.js";
 import { t } from "./words.js";
 
@@ -64,71 +65,13 @@ function part(title, ...children) {
   return h("section", "stack", h("h3", {}, title), children);
 }
 
-/** @param {string[]} lines */
-function notes(lines) {
-  return (
-    lines.length > 0 &&
-    h(
-      "ul",
-      "notes",
-      lines.map((line) => h("li", {}, line)),
-    )
-  );
-}
-
-/** A label before a picture, such as a keyframe's time, is its caption. @param {SeenPart[]} parts */
-function given(parts) {
-  const pictures = parts.map(({ url, bytes: size }, at) => {
-    if (!url) return null;
-    const label =
-      parts[at - 1]?.type === "label"
-        ? parts[at - 1].text?.replace(/^\[(frame at )?|\]$/g, "")
-        : null;
-    const [picture, caption] = [
-      h("img", { src: url, alt: t("modelGot") }),
-      h("figcaption", "faint", label),
-    ];
-    if (!label)
-      picture.onload = () =>
-        fill(caption, `${picture.naturalWidth} × ${picture.naturalHeight} · ${bytes(size ?? 0)}`);
-    return h("figure", {}, picture, caption);
-  });
-  const others = parts.map(({ type, text, bytes: size }, at) => {
-    if (type === "file") return h("p", "faint", t("wholeFile", bytes(size ?? 0)));
-    if (type === "label") return !parts[at + 1]?.url && h("p", "faint", text);
-    return type !== "image" && [scroller("words", text), h("p", "faint", t(type))];
-  });
-  return [pictures.some(Boolean) && scroller("strip", pictures), others];
-}
-
 /** @param {Inspection} seen */
-function attachments({ report, files }) {
-  const unmatched = [...files];
-  const cards = report.attachments.map(({ name, detected, actions, error }) => {
-    const at = error ? -1 : unmatched.findIndex((file) => file.original.name === name);
-    const file = at < 0 ? null : unmatched.splice(at, 1)[0];
-    const pair = file && [
-      h(
-        "div",
-        "stack",
-        h("h4", "faint", t("original")),
-        showMedia(file.original),
-        h("p", "faint", `${detected} · ${bytes(file.original.bytes)}`),
-      ),
-      h("div", "stack", h("h4", "faint", t("modelGot")), given(file.parts)),
-    ];
-    const problem = error ?? file?.error;
-    return h(
-      "div",
-      "card stack",
-      h("strong", {}, name),
-      pair && h("div", "pair", pair),
-      notes(actions),
-      problem && h("p", "problem", problem),
-    );
-  });
+function attachments(seen) {
+  const [own, passages, { resent, report }] = [ownFiles(seen), chosenPassages(seen), seen];
   return [
-    cards.length > 0 && part(t("attachments"), cards),
+    own.length > 0 && part(t("attachments"), own),
+    passages.length > 0 && part(t("passages"), passages),
+    resent.length > 0 && part(t("sentAgain"), h("div", "files row wrap", resent.map(showMedia))),
     report.notes.length > 0 && part(t("leftOut"), notes(report.notes)),
   ];
 }

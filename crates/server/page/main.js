@@ -1,11 +1,14 @@
 // Signs in, and shows the view that the address names.
 
 import { adminView } from "./admin.js";
-import { ApiError, explain, news, session, signIn, signInByLink } from "./api.js";
+import { ApiError, explain, session, signIn, signInByLink } from "./api.js";
 import { chatView } from "./chat.js";
-import { liveRegions } from "./dialogs.js";
+import { liveRegions, toast } from "./dialogs.js";
 import { fill } from "./dom.js";
 import { extractView } from "./extract.js";
+import { memoryView } from "./memory.js";
+import { nextView, subscribe } from "./news.js";
+import { allowSharing, takeShared } from "./sharing.js";
 import { applyTheme, setTitle, shell, showMenu } from "./shell.js";
 import { markCurrent } from "./sidebar.js";
 import { signInView } from "./sign-in.js";
@@ -24,10 +27,13 @@ function route() {
   const [, view, id, message] = location.hash
     .split("/")
     .map((step) => new URLSearchParams(`=${step}`).get("") ?? "");
+  const signal = nextView();
+  document.querySelectorAll("dialog").forEach((dialog) => dialog.close());
   if (view === "usage") usageView(frame.main);
-  else if (view === "extract") extractView(frame.main);
+  else if (view === "memory") memoryView(frame.main, signal);
+  else if (view === "extract") extractView(frame.main, signal);
   else if (view === "admin" && !session.key) adminView(frame.main);
-  else chatView(frame.main, (view === "chat" && id) || "", message);
+  else chatView(frame.main, signal, (view === "chat" && id) || "", message);
   markCurrent();
 }
 
@@ -44,12 +50,14 @@ function enter() {
   fill(document.body, frame.elements, liveRegions);
   route();
   frame.refresh();
+  takeShared();
 }
 
 /** @param {string} reason */
 function askForKey(reason) {
   chooseLanguage();
   frame = null;
+  nextView();
   setTitle(null);
   fill(
     document.body,
@@ -76,9 +84,11 @@ async function start() {
   }
 }
 
-news.addEventListener("conversations", () => frame?.refresh());
-news.addEventListener("refused", () => frame && askForKey(t("keyRevoked")));
+subscribe("conversations", () => frame?.refresh());
+subscribe("unkept", () => toast(t("unkept")));
+subscribe("refused", () => frame && askForKey(t("keyRevoked")));
 addEventListener("hashchange", route);
 applyTheme();
 chooseLanguage();
 start();
+allowSharing();

@@ -1,51 +1,22 @@
-// One message on the page, stored or still on its way.
+// One stored message on the page.
 
-import { announce, confirmed, toast } from "./dialogs.js";
-import { button, fill, form, h, icon, iconButton, isSendKey, scroller } from "./dom.js";
-import { showLocal, showMedia } from "./files.js";
+import { confirmed } from "./dialogs.js";
+import { button, fill, form, h, icon, iconButton, isSendKey } from "./dom.js";
 import { count } from "./format.js";
+import { copyButton, showMarkdown } from "./markdown.js";
+import { showMedia } from "./media.js";
+import { causes } from "./turn.js";
 import { t } from "./words.js";
 
 /**
  * @typedef {object} Actions
  * @property {(question: Message, text: string) => unknown} askAgain
  * @property {(reply: Message) => unknown} inspect
+ * @property {(question: Message) => unknown} showVersions
  */
 
-/** The clipboard is there only under HTTPS and on localhost. @param {string} text */
-export function copyButton(text) {
-  const copy = () => navigator.clipboard.writeText(text).then(() => announce(t("copied")), toast);
-  return navigator.clipboard && iconButton("copy", t("copy"), copy);
-}
-
-/** The one place where markup is parsed: the server has sanitized it. @param {HTMLElement} element @param {string} html */
-function showMarkdown(element, html) {
-  element.innerHTML = html;
-  for (const code of element.querySelectorAll("pre > code")) {
-    const [block, name] = [
-      /** @type {HTMLElement} */ (code.parentElement),
-      code.className.replace("language-", ""),
-    ];
-    const frame = h(
-      "div",
-      "code",
-      h("div", "row", h("span", "faint grow clip", name), copyButton(code.textContent ?? "")),
-    );
-    code.removeAttribute("class");
-    block.tabIndex = 0;
-    block.replaceWith(frame);
-    frame.append(block);
-  }
-  for (const table of element.querySelectorAll("table")) {
-    const frame = scroller("");
-    table.replaceWith(frame);
-    frame.append(table);
-  }
-  return element;
-}
-
 /** @param {"user" | "assistant"} role @param {Child[]} children */
-function article(role, ...children) {
+export function article(role, ...children) {
   return h(
     "article",
     { className: `message ${role}`, ariaLabel: t(role === "user" ? "you" : "answer") },
@@ -53,11 +24,38 @@ function article(role, ...children) {
   );
 }
 
+/** @param {Child} summary @param {Child} content @param {string} className */
+function folded(summary, content, className) {
+  return h("details", className, h("summary", {}, summary), content);
+}
+
+/** @param {string | Text} text */
+export function reasoning(text) {
+  return folded(t("reasoning"), h("p", {}, text), "reasoning");
+}
+
+/** A file, with a mark if the model did not get all of it. @param {MediaLink} media @param {Message} message */
+function attachment(media, { turn, parts }) {
+  // A refused file of the same name has a line of its own.
+  const isRefusal = (/** @type {Shortfall} */ { name, reason }) =>
+    parts.some((part) => part.type === "refused" && part.name === name && part.reason === reason);
+  const own = turn?.shortfalls.filter((loss) => loss.name === media.name && !isRefusal(loss)) ?? [];
+  if (!own.length) return showMedia(media);
+  const reasons = own.map(({ reason }) => h("p", {}, reason));
+  const mark = t(own.some(({ whole }) => whole) ? "notRead" : "partlyRead");
+  return h("div", "marked", showMedia(media), folded(mark, reasons, "shortfall"));
+}
+
 /** @param {Message} message */
-function attachments(message) {
+export function attachments(message) {
   const refused = message.parts.filter((part) => part.type === "refused");
   return [
-    message.media.length > 0 && h("div", "files row wrap", message.media.map(showMedia)),
+    message.media.length > 0 &&
+      h(
+        "div",
+        "files row wrap",
+        message.media.map((media) => attachment(media, message)),
+      ),
     refused.map((part) => h("p", "problem", t("refused", part.name ?? "", part.reason ?? ""))),
   ];
 }
@@ -72,13 +70,24 @@ export function question(message, { isStopped, isLatest }, actions) {
       if (isLatest || (await confirmed(t("retry"), t("retryWarning"))))
         actions.askAgain(message, message.text);
     });
-    const state = t(message.status === "failed" ? "notAnswered" : "stopped");
+    const { turn } = message;
+    const isRunning = turn?.state === "running";
+    const cause =
+      turn?.state === "failed" && (causes.get(message.id) ?? turn.error ?? t("processStopped"));
+    const state = t(message.status === "failed" ? "notAnswered" : cause ? "failed" : "stopped");
+    const tools = [
+      isStopped && !isRunning && [h("span", "faint warn", state), retry],
+      turn?.replaces && iconButton("history", t("versions"), () => actions.showVersions(message)),
+      editButton,
+    ];
     fill(
       element,
       message.name && h("span", "faint", message.name),
       attachments(message),
       message.text && h("p", "said", message.text),
-      h("div", "tools row", isStopped && [h("span", "faint warn", state), retry], editButton),
+      cause && h("p", "problem", t("cause", cause)),
+      h("div", "tools row wrap", tools),
+      isRunning && h("p", "faint answering", t("answering")),
     );
   }
 
@@ -131,54 +140,17 @@ export function reply(message, retried, actions) {
     message.model && button([icon("eye"), t("inspect")], () => actions.inspect(message), "quiet"),
     h("span", "faint clip", facts.filter(Boolean).join(" · ")),
   ];
-  const words = showMarkdown(h("div", "markdown"), message.html ?? "");
-  return article(
-    "assistant",
-    message.text && words,
-    attachments(message),
-    h("div", "tools row", tools),
-  );
+  return article("assistant", replyContent(message), h("div", "tools row", tools));
 }
 
-/** A turn that is running: its question, and as much of its answer as there is. @param {Asked} asked */
-export function runningTurn({ text, files, replaces }) {
-  const progress = h("progress", { value: 0, ariaLabel: t("uploading"), hidden: !files.length });
-  const [rendered, rest] = [h("div", "markdown"), new Text()];
-  const answer = Object.assign(article("assistant", rendered, h("div", "waiting")), {
-    ariaBusy: "true",
-  });
-  const local =
-    files.length > 0 &&
-    h(
-      "ul",
-      "plain row wrap",
-      files.map((file) => showLocal(file)),
-    );
-  return {
-    elements: [
-      article(
-        "user",
-        replaces && attachments(replaces),
-        local,
-        text && h("p", "said", text),
-        progress,
-      ),
-      answer,
-    ],
-    /** @param {number} share */
-    uploaded(share) {
-      progress.value = share;
-      progress.hidden ||= share >= 1;
-    },
-    /** Text that is not rendered yet goes on from the end of what is. @param {{text: string, html?: string}} delta */
-    wrote({ text, html }) {
-      if (html === undefined) return rest.appendData(text);
-      const ends = showMarkdown(rendered, html).querySelectorAll(
-        "p, li, td, h1, h2, h3, h4, pre > code",
-      );
-      // Rendering drops the space at the end.
-      rest.data = text.slice(text.trimEnd().length);
-      (ends[ends.length - 1] ?? rendered).append(rest);
-    },
-  };
+/** @param {Message} message */
+export function replyContent(message) {
+  const thoughts = message.parts.flatMap(({ type, text }) =>
+    type === "reasoning" && text ? [text] : [],
+  );
+  return [
+    thoughts.length > 0 && reasoning(thoughts.join("\n\n")),
+    message.text && showMarkdown(h("div", "markdown"), message.html ?? ""),
+    attachments(message),
+  ];
 }

@@ -93,7 +93,7 @@ export function languagePicker(redraw) {
 /** @param {() => unknown} redraw */
 export function shell(redraw) {
   const [main, conversations] = [h("main", { tabIndex: -1 }), conversationList()];
-  /** @param {"usage" | "extract" | "admin"} name @param {import("./dom.js").Icon} picture */
+  /** @param {"memory" | "usage" | "extract" | "admin"} name @param {import("./dom.js").Icon} picture */
   const place = (name, picture) =>
     h("a", { className: "item", href: `#/${name}` }, icon(picture), t(name));
   const themes = /** @type {const} */ (["system", "light", "dark"]);
@@ -121,6 +121,7 @@ export function shell(redraw) {
     h(
       "nav",
       { className: "places", ariaLabel: t("menu") },
+      place("memory", "memory"),
       place("extract", "table"),
       place("usage", "chart"),
       !session.key && place("admin", "shield"),

@@ -2,6 +2,8 @@
 
 import { explain, get } from "./api.js";
 import { button, fill, h } from "./dom.js";
+import { highlighted, showMatches } from "./matches.js";
+import { runningTurns } from "./turn.js";
 import { t } from "./words.js";
 
 const PAGE = 50;
@@ -25,9 +27,47 @@ export function markCurrent() {
   }
 }
 
+/** @param {Conversation[]} conversations @param {string} query */
+function links(conversations, query) {
+  const shown = conversations.filter(
+    ({ id, title, name, messages }) => title || name || messages || runningTurns.has(id),
+  );
+  const link = (/** @type {Conversation} */ { id, title, name, messages }) => {
+    const words = title || name || t(messages ? "untitled" : "newChat");
+    return h(
+      "a",
+      { className: "item", href: chatLink(id) },
+      h("span", "clip", query ? highlighted(words, query) : words),
+    );
+  };
+  return (
+    shown.length > 0 &&
+    h(
+      "ul",
+      "plain",
+      shown.map((one) => h("li", {}, link(one))),
+    )
+  );
+}
+
+/** @param {unknown} error */
+function problem(error) {
+  return h("p", "problem", explain(error));
+}
+
+/** @param {string} query @returns {Promise<Child>} */
+async function inMessages(query) {
+  /** @type {{data: Match[]}} */
+  const { data } = await get("api/memory/search", { q: query, limit: 20 });
+  return (
+    data.length > 0 &&
+    showMatches(data, query, ({ conversation, id }) => chatLink(conversation, id))
+  );
+}
+
 export function conversationList() {
-  /** @type {List<Conversation>} */
-  let known = { data: [], next: null };
+  /** The conversations on show, and what they were searched by. */
+  let known = { data: /** @type {Conversation[]} */ ([]), query: "" };
   // Of several requests, only the latest is shown.
   let [latest, timer] = [0, 0];
   const list = h("nav", { className: "list", ariaLabel: t("conversations") });
@@ -37,63 +77,32 @@ export function conversationList() {
     timer = setTimeout(refresh, SEARCH_AFTER_MILLIS);
   };
 
-  /** @param {Conversation[]} conversations */
-  function links(conversations) {
-    const link = (/** @type {Conversation} */ { id, title, name }) =>
-      h(
-        "a",
-        { className: "item", href: chatLink(id) },
-        h("span", "clip", title || name || t("untitled")),
-      );
-    return (
-      conversations.length > 0 &&
-      h(
-        "ul",
-        "plain",
-        conversations.map((one) => h("li", {}, link(one))),
-      )
-    );
-  }
-
-  /** @param {string} query @returns {Promise<Child>} */
-  async function found(query) {
-    const { data } = /** @type {{data: Match[]}} */ (
-      await get("api/memory/search", { q: query, limit: 20 })
-    );
-    const titled = links(
-      known.data.filter(({ title }) => title.toLowerCase().includes(query.toLowerCase())),
-    );
-    const matches = data.map(({ conversation, id, text }) =>
-      h(
-        "li",
-        {},
-        h("a", { className: "item", href: chatLink(conversation, id) }, h("span", "excerpt", text)),
-      ),
-    );
-    if (!matches.length) return titled || h("p", "faint", t("nothingFound"));
-    return [titled, h("h2", {}, t("inMessages")), h("ul", "plain", matches)];
-  }
-
-  /** @param {string | null} after @returns {Promise<Child>} */
-  async function listed(after) {
-    const limit = after ? PAGE : Math.min(Math.max(known.data.length, PAGE), 1000);
-    const page = /** @type {List<Conversation>} */ (
-      await get("api/conversations", { limit, after })
-    );
-    known = { data: [...(after ? known.data : []), ...page.data], next: page.next };
-    const more = page.next && button(t("more"), () => refresh(page.next), "quiet");
-    return [links(known.data) || h("p", "faint", t("noConversations")), more];
-  }
-
   /** @param {string | null} [after] */
   async function refresh(after = null) {
     const [mine, query] = [++latest, search.value.trim()];
-    const content = await (query ? found(query) : listed(after)).catch((error) =>
-      h("p", "problem", explain(error)),
-    );
-    if (mine !== latest) return;
-    fill(list, content);
-    markCurrent();
+    const before = query === known.query ? known.data : [];
+    const limit = after ? PAGE : Math.min(Math.max(before.length, PAGE), 1000);
+    try {
+      /** @type {[List<Conversation>, Child]} */
+      const [page, matches] = await Promise.all([
+        get("api/conversations", { limit, after, q: query || null }),
+        query && inMessages(query).catch(problem),
+      ]);
+      if (mine !== latest) return;
+      known = { data: [...(after ? before : []), ...page.data], query };
+      const titles = links(known.data, query);
+      const more = page.next && button(t("more"), () => refresh(page.next), "quiet");
+      const none =
+        !titles && !matches && h("p", "faint", t(query ? "nothingFound" : "noConversations"));
+      const focused = list.querySelector("a:focus")?.getAttribute("href");
+      fill(list, titles, more, matches, none);
+      [...list.querySelectorAll("a")]
+        .find((link) => link.getAttribute("href") === focused)
+        ?.focus();
+      markCurrent();
+    } catch (error) {
+      if (mine === latest) fill(list, problem(error));
+    }
   }
 
   return { elements: [search, list], refresh };

@@ -18,6 +18,9 @@ export function thread(conversation, actions) {
   let shown = /** @type {Map<string, HTMLElement>} */ (new Map());
   /** @type {HTMLElement[]} */
   let running = [];
+  /** Later messages are the running turn's own, or are being replaced by it. */
+  let lastSeq = Infinity;
+  let hasLoaded = !conversation();
   let [isFollowing, lastTop] = [true, 0];
   const list = h("div", "messages");
   const earlier = button(t("earlier"), () => showEarlier().catch(toast), "more");
@@ -41,14 +44,13 @@ export function thread(conversation, actions) {
 
   /** @param {Record<string, string>} query @returns {Promise<List<Message>>} */
   function load(query) {
-    const usual = { limit: PAGE, html: "true", status: "active,summarized,failed" };
+    const usual = { limit: PAGE, html: "true", turns: "true", status: "active,summarized,failed" };
     return get(`${conversationPath(conversation())}/messages`, { ...usual, ...query });
   }
 
-  /** @param {number} [beforeSeq] Later messages are being replaced. */
-  function draw(beforeSeq = Infinity) {
+  function draw() {
     const said = messages.filter(
-      ({ role, seq }) => (role === "user" || role === "assistant") && seq < beforeSeq,
+      ({ role, seq }) => (role === "user" || role === "assistant") && seq <= lastSeq,
     );
     const entries = said.map((message, at) => {
       const isLast = at === said.length - 1 && later.hidden && !running.length;
@@ -56,7 +58,7 @@ export function thread(conversation, actions) {
         later.hidden === true && !said.slice(at + 1).some(({ role }) => role === "user");
       const isUnanswered = message.interrupted && said[at + 1]?.role !== "assistant";
       const isStopped = isLast || isUnanswered || message.status === "failed";
-      const name = `${message.id} ${message.status === "failed"} ${isStopped} ${isLast} ${isStopped && isLatest}`;
+      const name = `${message.id} ${message.status === "failed"} ${message.turn?.state} ${isStopped} ${isLast} ${isStopped && isLatest}`;
       const asked = isLast ? said.findLast(({ role }) => role === "user") : undefined;
       const make = () =>
         message.role === "user"
@@ -109,7 +111,6 @@ export function thread(conversation, actions) {
 
   return {
     element,
-    toEnd,
     lastQuestion: () => messages.findLast(({ role }) => role === "user"),
     /** Shows the newest page, after any older messages that lead up to it. */
     async showLatest() {
@@ -117,11 +118,8 @@ export function thread(conversation, actions) {
       const fresh = page.data.reverse();
       const joinAt = messages.findIndex(({ id }) => id === fresh[0]?.id);
       if (joinAt < 0) earlier.hidden = !page.next;
-      [messages, running, later.hidden] = [
-        [...messages.slice(0, Math.max(joinAt, 0)), ...fresh],
-        [],
-        true,
-      ];
+      [messages, later.hidden] = [[...messages.slice(0, Math.max(joinAt, 0)), ...fresh], true];
+      hasLoaded = true;
       draw();
       if (isFollowing) toEnd();
     },
@@ -145,12 +143,16 @@ export function thread(conversation, actions) {
       found.scrollIntoView({ block: "center" });
       found.focus();
     },
-    /** @param {HTMLElement[]} elements None once the turn has ended. @param {number} [replacedSeq] */
-    showRunning(elements, replacedSeq) {
-      running = elements;
-      draw(replacedSeq);
+    /** @param {HTMLElement[]} elements @param {number} followsSeq */
+    showRunning(elements, followsSeq) {
+      [running, lastSeq] = [elements, followsSeq];
+      draw();
       toEnd();
     },
-    isAtLatest: () => later.hidden,
+    endRunning() {
+      [running, lastSeq] = [[], Infinity];
+      draw();
+    },
+    isAtLatest: () => hasLoaded && later.hidden,
   };
 }

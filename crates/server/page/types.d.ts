@@ -19,10 +19,12 @@ interface Conversation {
   title: string;
   model: string | null;
   updated_at: string;
+  messages: number;
 }
 
 interface Match {
   conversation: string;
+  title: string;
   id: string;
   text: string;
   created_at: string;
@@ -45,7 +47,7 @@ interface Message {
   html?: string;
   status: string;
   interrupted: boolean;
-  parts: { type: string; name?: string; reason?: string }[];
+  parts: { type: string; name?: string; reason?: string; text?: string }[];
   media: MediaLink[];
   usage: {
     prompt_tokens: number;
@@ -54,6 +56,31 @@ interface Message {
     cached_tokens: number;
   } | null;
   model: string | null;
+  created_at: string;
+  turn?: {
+    state: "running" | "done" | "stopped" | "failed";
+    error: string | null;
+    replaces: string | null;
+    shortfalls: Shortfall[];
+  };
+}
+
+interface Shortfall {
+  name: string;
+  whole: boolean;
+  reason: string;
+}
+
+interface Reading {
+  name: string;
+  unit: "seconds" | "pages";
+  done: number;
+  total: number;
+}
+
+interface Answer {
+  text: string;
+  report: TurnReport;
 }
 
 interface TurnReport {
@@ -83,6 +110,8 @@ interface SeenFile {
 interface Inspection {
   report: TurnReport;
   files: SeenFile[];
+  passages: SeenFile[];
+  resent: MediaLink[];
   summary: string | null;
   recalled: ({
     conversation: string;
@@ -116,6 +145,48 @@ interface ChannelRow {
   failed: { chat: string; cause: string }[];
 }
 
+interface Fact {
+  id: string;
+  text: string;
+  state: "current" | "spare" | "replaced";
+  speaker: string | null;
+  created_at: string;
+  conversation: string;
+  title: string;
+  message: string;
+}
+
+interface Evidence {
+  path: string;
+  found: boolean;
+  text: string | null;
+  page: number | null;
+  box: [left: number, top: number, right: number, bottom: number] | null;
+}
+
+interface Extracted {
+  value?: unknown;
+  evidence?: Evidence[];
+  notes?: string[];
+}
+
+type Limits = Record<"requests_per_minute" | "daily_tokens" | "daily_cost_usd", number | null>;
+
+interface Key {
+  name: string;
+  created_at: string;
+  revoked_at: string | null;
+  limits: Limits;
+  user_limits: Limits;
+}
+
+interface EndUser {
+  user: string;
+  updated_at: string | null;
+  conversations: number;
+  bytes: number;
+}
+
 // The page's own.
 
 interface Draft {
@@ -125,6 +196,38 @@ interface Draft {
 
 interface Asked extends Draft {
   replaces?: Message;
+}
+
+interface Sending extends Draft {
+  /** The id of the question before it. */
+  before: string | null;
+}
+
+interface Recipe {
+  schema: string;
+  model: string;
+}
+
+interface Row extends Extracted {
+  id: number;
+  name: string;
+  state: "idle" | "waiting" | "reading";
+  /** What its value was read with. */
+  recipe?: Recipe;
+  error?: string;
+  /** By JSON Pointer. */
+  corrections: Record<string, unknown>;
+}
+
+interface Cell {
+  column: string;
+  path: string[];
+  pointer: string;
+  /** The value before any correction. */
+  read: unknown;
+  value: unknown;
+  evidence: Evidence[];
+  state: "found" | "unfounded" | "empty" | "corrected";
 }
 
 type Child = Node | string | false | null | undefined | Child[];

@@ -1,5 +1,6 @@
 // The page's own words, in the chosen language.
 
+import koreanErrors from "./errors-ko.js";
 import english from "./words-en.js";
 import korean from "./words-ko.js";
 
@@ -16,4 +17,9 @@ export function chooseLanguage(/** @type {string} */ configured = "en") {
 /** @param {keyof typeof english} name @param {string[]} values They fill `{0}`, `{1}` and so on. */
 export function t(name, ...values) {
   return (language === "ko" ? korean : english)[name].replace(/\{(\d)\}/g, (_, at) => values[at]);
+}
+
+/** The server writes English, which follows a translation for its particulars. @param {string} code @param {string} message */
+export function translateError(code, message) {
+  return language === "ko" ? `${koreanErrors[code] ?? koreanErrors.other} (${message})` : message;
 }

@@ -17,6 +17,9 @@ const SERIES: [RGBColor; MAX_SERIES] = [
 const GRID: RGBColor = RGBColor(0xDD, 0xDD, 0xDD);
 const HEIGHT: u32 = 220;
 const LEAST_WIDTH: u32 = 200;
+/// The most that the margins and the axes' labels take.
+const MARGINS_WIDE: u32 = 84;
+const MARGINS_HIGH: u32 = 38;
 const PIXELS_A_LABEL: u32 = 90;
 
 type Failure = DrawingAreaErrorKind<std::io::Error>;
@@ -29,7 +32,7 @@ fn short(value: f64) -> String {
         1e3.. => (value / 1e3, "k"),
         _ => (value, ""),
     };
-    format!("{}{suffix}", format!("{value:.6}").trim_end_matches('0').trim_end_matches('.'))
+    format!("{}{suffix}", format!("{value:.9}").trim_end_matches('0').trim_end_matches('.'))
 }
 
 /// Places are numbered from 1, and `label` names one.
@@ -95,13 +98,23 @@ pub(crate) fn stacks(
     width: u32,
 ) -> Result<String, Failure> {
     let mut heights = vec![0.0; days.len()];
+    let totals = (0..days.len()).map(|day| series.iter().map(|values| values[day]).sum());
+    let top = totals.fold(0.0, f64::max);
+    // Corners are rounded to pixels, and a bar that comes to none is not drawn.
+    let pixel_in_days = days.len() as f64 / f64::from(width.max(LEAST_WIDTH) - MARGINS_WIDE);
+    let half_width = (0.55 * pixel_in_days).max(0.38);
+    let least_height = 1.2 * top / f64::from(HEIGHT - MARGINS_HIGH);
+    let (left, right) = (0.5 + half_width, days.len() as f64 + 0.5 - half_width);
     let mut bars = Vec::new();
     for (values, colour) in series.iter().zip(SERIES) {
         for ((&value, height), day) in
             values.iter().zip(&mut heights).zip(1..).filter(|((value, _), _)| **value > 0.0)
         {
-            let corners =
-                [(f64::from(day) - 0.38, *height), (f64::from(day) + 0.38, *height + value)];
+            let middle = f64::from(day).max(left).min(right);
+            let corners = [
+                (middle - half_width, *height),
+                (middle + half_width, *height + value.max(least_height)),
+            ];
             bars.push(Rectangle::new(corners, colour.filled()));
             *height += value;
         }
@@ -111,6 +124,5 @@ pub(crate) fn stacks(
             .map(|day| day.strftime("%m-%d").to_string())
             .unwrap_or_default()
     };
-    let top = heights.into_iter().fold(0.0, f64::max);
     draw(width, (days.len(), top), (&label, unit), |chart| chart.draw_series(bars).map(drop))
 }

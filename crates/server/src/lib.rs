@@ -6,6 +6,7 @@
 mod access;
 mod anthropic;
 mod api;
+mod background_turns;
 mod body;
 mod body_budget;
 mod caller;

@@ -12,8 +12,8 @@ use rust_embed::Embed;
 use crate::state::App;
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; \
-                      img-src 'self' blob: data:; media-src 'self' blob:; base-uri 'none'; \
-                      form-action 'none'; frame-ancestors 'none'";
+                      img-src 'self' blob: data:; media-src 'self' blob:; manifest-src 'self'; \
+                      base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
 #[derive(Embed)]
 #[folder = "page"]
@@ -25,6 +25,8 @@ pub(crate) fn routes() -> Router<App> {
             Some("html") => ("/".into(), "text/html; charset=utf-8"),
             Some("css") => (format!("/page/{name}"), "text/css; charset=utf-8"),
             Some("svg") => (format!("/page/{name}"), "image/svg+xml"),
+            Some("png") => (format!("/page/{name}"), "image/png"),
+            Some("webmanifest") => (format!("/page/{name}"), "application/manifest+json"),
             Some("js") => (format!("/page/{name}"), "text/javascript; charset=utf-8"),
             // The rest is for the type checker.
             _ => return router,

@@ -12,8 +12,8 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use crate::api::{
-    admin, charts, conversations, export, facts, inspect, keys, media, memory, messages, session,
-    turn, usage, users,
+    admin, charts, conversations, export, facts, following, import, inspect, keys, media, memory,
+    messages, page_picture, session, turn, usage, users,
 };
 use crate::error::{ApiError, ErrorBody};
 use crate::openai::{chat, embeddings, images, models, responses, speech, transcriptions};
@@ -59,6 +59,9 @@ pub(crate) fn router(app: App) -> Router {
             conversations::delete_conversation
         ))
         .routes(routes!(messages::list_messages, turn::ask))
+        .routes(routes!(following::follow_turn, following::stop_turn))
+        .routes(routes!(import::import_export))
+        .routes(routes!(page_picture::draw_page))
         .routes(routes!(messages::read_report))
         .routes(routes!(inspect::inspect))
         .routes(routes!(export::export))
@@ -79,6 +82,7 @@ pub(crate) fn router(app: App) -> Router {
         .routes(routes!(facts::forget_fact))
         .routes(routes!(facts::forget_message))
         .routes(routes!(media::download))
+        .routes(routes!(media::renew_link))
         .routes(routes!(usage::usage))
         .routes(routes!(health::metrics))
         .routes(routes!(health::live))

@@ -8,10 +8,10 @@ use axum::http::header::{CONTENT_TYPE, HeaderName};
 use axum::response::{IntoResponse, Response, Sse, sse};
 use damda_core::{Accepts, Audience, Limits, Message, Part};
 use damda_engine::{Listener, TurnRequest, TurnResult};
-use futures_util::{StreamExt, stream};
+use futures_util::{Stream, StreamExt, stream};
 use serde::Serialize;
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
-use tokio_util::sync::DropGuard;
+use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::body_budget::BodyPermit;
 use crate::caller::Caller;
@@ -21,7 +21,7 @@ use crate::request_context::RequestContext;
 use crate::state::App;
 
 /// A silent stream gets a comment this often, so that proxies keep it open.
-const KEEP_ALIVE: Duration = Duration::from_secs(15);
+pub(crate) const KEEP_ALIVE: Duration = Duration::from_secs(15);
 
 /// Whether a turn belongs to a conversation.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -57,7 +57,7 @@ pub(crate) fn reasoning_in(reply: &Message) -> Option<&str> {
     })
 }
 
-enum Event {
+pub(crate) enum Event {
     Reasoning(String),
     Text(String),
     End(Result<Box<TurnResult>>),
@@ -95,7 +95,7 @@ impl Listener for Feed {
 pub(crate) struct Running {
     events: UnboundedReceiver<Event>,
     context: Arc<RequestContext>,
-    _cancel: DropGuard,
+    cancel: DropGuard,
 }
 
 /// Writes a turn as server-sent events.
@@ -140,7 +140,7 @@ impl Running {
         let cancel = app.aborting.child_token();
         let server = app.clone();
         let running =
-            Self { events, context: caller.context.clone(), _cancel: cancel.clone().drop_guard() };
+            Self { events, context: caller.context.clone(), cancel: cancel.clone().drop_guard() };
         app.tasks.spawn(async move {
             let engine = &server.engine;
             let mut feed = Feed { events: sender, streams, notices: Vec::new() };
@@ -168,7 +168,12 @@ impl Running {
         Ok(running)
     }
 
-    async fn next(&mut self) -> Event {
+    /// Cancelling this stops the turn, which then still reports its end.
+    pub(crate) fn stopper(&self) -> CancellationToken {
+        self.cancel.token().clone()
+    }
+
+    pub(crate) async fn next(&mut self) -> Event {
         let event = self.events.recv().await;
         event.unwrap_or_else(|| Event::End(Err(ApiError::internal("a turn's task stopped"))))
     }
@@ -202,14 +207,17 @@ impl Running {
             let event = tokio::time::timeout(KEEP_ALIVE, encoder.running.next()).await;
             Some((stream::iter(encoder.encode(event.ok())), encoder))
         });
-        let events = stream::iter(first).chain(rest.flatten()).map(Ok::<_, Infallible>);
-        let headers = [
-            // Some clients take text without a charset to be Latin-1.
-            (CONTENT_TYPE, "text/event-stream; charset=utf-8"),
-            (HeaderName::from_static("x-accel-buffering"), "no"),
-        ];
-        Ok((headers, Sse::new(events)).into_response())
+        Ok(event_stream(stream::iter(first).chain(rest.flatten())))
     }
+}
+
+pub(crate) fn event_stream(events: impl Stream<Item = sse::Event> + Send + 'static) -> Response {
+    let headers = [
+        // Some clients take text without a charset to be Latin-1.
+        (CONTENT_TYPE, "text/event-stream; charset=utf-8"),
+        (HeaderName::from_static("x-accel-buffering"), "no"),
+    ];
+    (headers, Sse::new(events.map(Ok::<_, Infallible>))).into_response()
 }
 
 struct Encoder<W> {

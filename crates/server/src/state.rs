@@ -14,6 +14,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::access::Access;
+use crate::background_turns::BackgroundTurns;
 use crate::body_budget::BodyBudget;
 use crate::links::{Links, MediaLink};
 use crate::metrics::Metrics;
@@ -33,6 +34,7 @@ pub struct Server {
     pub(crate) body_budget: BodyBudget,
     pub(crate) metrics: Metrics,
     pub(crate) turn_slots: Arc<Semaphore>,
+    pub(crate) background_turns: BackgroundTurns,
     pub(crate) bot: OnceLock<Weak<BotRuntime>>,
     /// Connections and turns.
     pub(crate) tasks: TaskTracker,
@@ -62,6 +64,7 @@ impl Server {
             body_budget: BodyBudget::new(&limits),
             metrics: Metrics::new(),
             turn_slots: Arc::new(Semaphore::new(limits.max_concurrent_turns.get() as usize)),
+            background_turns: BackgroundTurns::default(),
             bot: OnceLock::new(),
             tasks: TaskTracker::new(),
             closing: CancellationToken::new(),

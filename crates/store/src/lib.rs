@@ -43,6 +43,7 @@ pub use sql::importing::Imported;
 pub use sql::keys::{Key, KeySettings, QuotaLimits, Remembers};
 pub use sql::ledger::{Call, Calls, Spender};
 pub use sql::mailboxes::{Arrived, ChatKey, Ticket, Unsent};
+pub use sql::outcomes::Outcome;
 pub use sql::owners::{OwnerTotals, Stored};
 pub use sql::people::{Account, Pairing};
 pub use sql::retention::Expired;

@@ -8,6 +8,7 @@ use damda_store::Imported;
 
 use super::service::Conversations;
 use crate::error::Result;
+use crate::usage::check_storage_quota;
 
 /// What an export has of one file.
 pub struct ImportFile {
@@ -21,6 +22,12 @@ impl Conversations {
     /// Fails if [`import`](Self::import) would, for an id that is stored with other content.
     pub async fn check_import(&self, owner: &OwnerId, messages: Vec<Imported>) -> Result<()> {
         Ok(self.store.check_import(owner, messages).await?)
+    }
+
+    /// Fails if the owner's storage quota has no room for these messages.
+    pub async fn check_room(&self, owner: &OwnerId, messages: &[Imported]) -> Result<()> {
+        let new: Vec<_> = messages.iter().map(|imported| &imported.message.parts[..]).collect();
+        check_storage_quota(&self.store, owner, self.maintenance.limits.max_owner_bytes, new).await
     }
 
     /// Stores all of the messages or none, and gives how many were new.

@@ -1,7 +1,7 @@
 //! What a model was given in a turn, put together again from ids and limits. No text is stored for
 //! this, so deleting a message deletes it here too.
 
-use damda_core::{Conversation, Describer, MediaRef, MessageId, Part};
+use damda_core::{Accepts, Conversation, Describer, MediaRef, MessageId, OwnerId, Part};
 use damda_media::{Fitted, MediaError, Selection};
 use jiff::Timestamp;
 use serde::Serialize;
@@ -19,6 +19,10 @@ pub struct Inspection {
     pub report: Report,
     /// Each of the question's files that the model got, and the form that it got.
     pub files: Vec<(MediaRef, Result<Fitted, MediaError>)>,
+    /// Each long file that passages were chosen from, and those passages.
+    pub passages: Vec<(MediaRef, Result<Fitted, MediaError>)>,
+    /// The files of earlier and recalled messages that were in its prompt, unless deleted since.
+    pub resent: Vec<MediaRef>,
     /// The summary in its prompt.
     pub summary: Option<String>,
     /// In the order of the report's `recalled`; `None` for one that has been deleted since.
@@ -64,8 +68,23 @@ impl Conversations {
         for (entry, place) in report.recalled.iter().zip(&trail.excerpts) {
             recalled.push(self.excerpt(conversation, &entry.id, place).await?);
         }
-        let files = self.fitted_again(conversation, trail, catalog).await?;
-        Ok(Some(Inspection { report, files, summary, recalled }))
+        let owner = &conversation.owner;
+        let has_files = !trail.files.is_empty() || !trail.passages.is_empty();
+        let describer = describer(trail.describer.as_deref().filter(|_| has_files), catalog).await;
+        let describer = describer.as_ref();
+        let files = self.own_files(conversation, trail, describer).await?;
+        let mut passages = Vec::new();
+        for (hash, chosen, accepts) in &trail.passages {
+            let Some(media) = self.attachments.find(owner, *hash).await? else { continue };
+            let selection = Selection::Passages(chosen.clone());
+            let fitted = self.fit_again(owner, &media, selection, accepts, describer).await;
+            passages.push((media, fitted));
+        }
+        let mut resent = Vec::new();
+        for hash in &trail.resent {
+            resent.extend(self.attachments.find(owner, *hash).await?);
+        }
+        Ok(Some(Inspection { report, files, passages, resent, summary, recalled }))
     }
 
     async fn excerpt(
@@ -94,12 +113,11 @@ impl Conversations {
         }))
     }
 
-    /// The same limits find the same copies in the cache.
-    async fn fitted_again(
+    async fn own_files(
         &self,
         conversation: &Conversation,
         trail: &Trail,
-        catalog: &dyn Catalog,
+        describer: Option<&VisionModel>,
     ) -> Result<Vec<(MediaRef, Result<Fitted, MediaError>)>> {
         let owner = &conversation.owner;
         let mut files = Vec::new();
@@ -109,21 +127,27 @@ impl Conversations {
         let Some(question) = self.store.message(&conversation.id, id).await? else {
             return Ok(files);
         };
-        let describer = describer(trail.describer.as_deref(), catalog).await;
         for (at, accepts) in &trail.files {
             let Some(Part::Media(media)) = question.parts.get(*at) else { continue };
-            let fitting = async {
-                let original = self
-                    .attachments
-                    .original(owner, media)
-                    .await?
-                    .with_selection(Selection::WholeOrOutline);
-                let describer = describer.as_ref().map(|model| model as &dyn Describer);
-                Box::pin(self.attachments.media().fit_with(&original, accepts, describer)).await
-            };
+            let fitting =
+                self.fit_again(owner, media, Selection::WholeOrOutline, accepts, describer);
             files.push((media.clone(), fitting.await));
         }
         Ok(files)
+    }
+
+    /// The same limits find the same copies in the cache.
+    async fn fit_again(
+        &self,
+        owner: &OwnerId,
+        media: &MediaRef,
+        selection: Selection,
+        accepts: &Accepts,
+        describer: Option<&VisionModel>,
+    ) -> Result<Fitted, MediaError> {
+        let original = self.attachments.original(owner, media).await?.with_selection(selection);
+        let describer = describer.map(|model| model as &dyn Describer);
+        Box::pin(self.attachments.media().fit_with(&original, accepts, describer)).await
     }
 }
 

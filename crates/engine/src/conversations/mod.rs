@@ -6,6 +6,7 @@ mod import;
 mod inspect;
 mod profile;
 mod service;
+mod turn_summary;
 mod turns;
 mod uploads;
 
@@ -14,3 +15,4 @@ pub use import::ImportFile;
 pub use inspect::{Excerpt, Inspection};
 pub use profile::{Asker, FACTS_CONVERSATION};
 pub use service::Conversations;
+pub use turn_summary::{Shortfall, TurnState, TurnSummary};

@@ -56,6 +56,9 @@ impl PromptBuilder<'_> {
             let added = match file.fitted.clone() {
                 Ok(fitted) => {
                     spoken += &transcripts(&fitted);
+                    let losses = fitted.notes.iter().filter(|note| note.is_loss);
+                    let named = losses.map(|loss| (entry.name.clone(), loss.to_string()));
+                    report.trail.losses.extend(named);
                     prompt_files.add_fitted(input, fitted, count, &mut report.notes).await
                 }
                 Err(error) => Err(error),

@@ -1,6 +1,7 @@
 //! A turn's report, for a person to read.
 
 use super::turn::Report;
+use crate::dollars::dollars;
 
 /// A line for each attachment and note, and then the figures.
 pub fn describe(report: &Report) -> String {
@@ -50,7 +51,7 @@ pub fn describe(report: &Report) -> String {
         tokens.new,
         tokens.saved
     ));
-    lines.extend(report.cost_usd.map(|cost| format!("Cost: ${cost:.4}")));
+    lines.extend(report.cost_usd.map(|cost| format!("Cost: {}", dollars(cost))));
     let timings: Vec<String> =
         report.timings_ms.iter().map(|(stage, millis)| format!("{stage} {millis} ms")).collect();
     lines.push(format!("Time: {}", timings.join(", ")));

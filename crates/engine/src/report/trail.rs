@@ -1,9 +1,11 @@
 //! The ids and limits from which a turn's prompt can be put together again.
 
-use damda_core::{Accepts, MediaRef, Message, MessageId};
+use damda_core::{Accepts, ContentHash, MediaRef, Message, MessageId};
 use damda_media::Input;
 use damda_memory::Context;
 use serde::{Deserialize, Serialize};
+
+const MAX_RESENT: usize = 12;
 
 /// It is stored beside the report's own fields.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -17,6 +19,12 @@ pub struct Trail {
     pub(crate) summary: Option<(MessageId, usize)>,
     /// For each recalled message: its conversation's id, the part, the first byte and the length.
     pub(crate) excerpts: Vec<(String, usize, usize, usize)>,
+    /// What the model did not get of the question's files, each with its file's name.
+    pub(crate) losses: Vec<(String, String)>,
+    /// Each long file that passages were sent of, with their indexes and their limits.
+    pub(crate) passages: Vec<(ContentHash, Vec<usize>, Accepts)>,
+    /// The earlier files that were in the prompt again.
+    pub(crate) resent: Vec<ContentHash>,
     /// The files of each earlier message in the prompt, the newest first and recalled ones last.
     /// This and the next two serve the turn's search for evidence, and are not stored.
     #[serde(skip)]
@@ -43,5 +51,8 @@ impl Trail {
             (found.conversation.id.to_string(), found.place.0, found.place.1, found.excerpt.len())
         });
         self.excerpts = excerpts.collect();
+        // Recalled ones come last, and are the ones that a reader cannot see above.
+        let earlier = self.earlier_files.iter().flatten().rev().take(MAX_RESENT);
+        self.resent = earlier.map(|media| media.hash).collect();
     }
 }

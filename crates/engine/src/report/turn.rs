@@ -123,6 +123,12 @@ impl Report {
         Ok(Self { trail, ..Self::deserialize(stored)? })
     }
 
+    /// Notes something of a file that the model did not get.
+    pub(crate) fn note_loss(&mut self, name: &str, loss: String) {
+        self.notes.push(format!("{name}: {loss}"));
+        self.trail.losses.push((name.to_owned(), loss));
+    }
+
     pub(crate) fn time(&mut self, stage: &str, since: Instant) {
         self.timings_ms.insert(stage.to_owned(), since.elapsed().as_millis() as u64);
     }

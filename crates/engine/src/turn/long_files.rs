@@ -10,6 +10,7 @@ use damda_store::Rewind;
 
 use super::runner::TurnRunner;
 use crate::attachments::{Admitted, Allowance, Fitter, limits_for_each};
+use crate::dollars::dollars;
 use crate::error::Result;
 use crate::pages::{self, Choice, Room};
 use crate::prompt::{attachment_note, of_fitted};
@@ -170,7 +171,7 @@ impl LongFiles<'_> {
         let passages = match Box::pin(self.fitter.media.passages(&file.input)).await {
             Ok(passages) => passages,
             Err(error) => {
-                report.notes.push(format!("{name}: its pages were left out: {error}"));
+                report.note_loss(name, format!("its pages were left out: {error}"));
                 return Ok(Vec::new());
             }
         };
@@ -200,7 +201,7 @@ impl LongFiles<'_> {
             return Ok(Vec::new());
         }
         if room.tokens == 0 {
-            report.notes.push(format!("{name}: the prompt had no room for any of its pages"));
+            report.note_loss(name, "the prompt had no room for any of its pages".into());
             return Ok(Vec::new());
         }
         let choice = Choice::of(wanted, &passages, room);
@@ -261,32 +262,32 @@ impl LongFiles<'_> {
         accepts.image.iter_mut().for_each(|limits| limits.max_count = Some(choice.images));
         let places = pages::describe(&choice.passages, passages);
         let is_whole = choice.passages.len() == passages.len();
-        let input = file.input.clone().with_selection(Selection::Passages(choice.passages));
+        let input = file.input.clone().with_selection(Selection::Passages(choice.passages.clone()));
         let fitting = async {
             let fitted =
                 Box::pin(self.fitter.media.fit_with(&input, &accepts, self.target.describer()))
                     .await?;
             let losses = fitted.notes.iter().filter(|note| note.is_loss);
-            let losses: Vec<_> = losses.map(|loss| format!("{name}: {loss}")).collect();
+            let losses: Vec<_> = losses.map(ToString::to_string).collect();
             of_fitted(name, fitted).await.map(|contents| (contents, losses))
         };
         let (mut contents, losses) = match fitting.await {
             Ok(fitted) => fitted,
             Err(error) => {
-                report.notes.push(format!("{name}: its pages were left out: {error}"));
+                report.note_loss(name, format!("its pages were left out: {error}"));
                 return Ok(Vec::new());
             }
         };
-        let (for_model, for_person) = match is_whole {
-            true => ("sent earlier, and given again".into(), "it was sent again".into()),
-            false => (
-                format!("only these parts of it are given for this question: {places}"),
-                format!("only these parts were sent: {places}"),
-            ),
+        let for_model = if is_whole {
+            report.notes.push(format!("{name}: it was sent again"));
+            "sent earlier, and given again".into()
+        } else {
+            report.note_loss(name, format!("only these parts were sent: {places}"));
+            format!("only these parts of it are given for this question: {places}")
         };
         contents.insert(0, attachment_note(name, &for_model));
-        report.notes.push(format!("{name}: {for_person}"));
-        report.notes.extend(losses);
+        losses.into_iter().for_each(|loss| report.note_loss(name, loss));
+        report.trail.passages.push((file.hash, choice.passages, accepts));
         Ok(contents)
     }
 
@@ -332,7 +333,8 @@ impl LongFiles<'_> {
             }
         };
         let places = pages::describe(scope, passages);
-        let cost = digest.cost_usd.map(|cost| format!(", for ${cost:.4}")).unwrap_or_default();
+        let cost =
+            digest.cost_usd.map(|cost| format!(", for {}", dollars(cost))).unwrap_or_default();
         report.notes.push(format!(
             "{name}: {places} were read in {} calls of {} tokens in all{cost}",
             digest.calls, digest.tokens
@@ -348,8 +350,8 @@ impl LongFiles<'_> {
                 "these scanned pages were not read: {}",
                 pages::describe(&unread, passages)
             );
-            report.notes.push(format!("{name}: {loss}"));
             remark += &format!("; {loss}");
+            report.note_loss(name, loss);
         }
         let notes =
             quoted("document_notes", Some(name), tokens::prefix(&digest.notes, room.tokens));

@@ -10,6 +10,7 @@ use jiff::{Timestamp, ToSpan};
 use serde::Serialize;
 use utoipa::ToSchema;
 
+use crate::dollars::dollars;
 use crate::phrases::{Language, Phrase};
 
 /// How far back `/usage` looks.
@@ -75,10 +76,8 @@ pub async fn spending(
 
 /// The rows' cost, in words. An unknown price is never counted as nothing.
 pub fn cost<'a>(rows: impl Iterator<Item = &'a Spent> + Clone, unknown: &str) -> String {
-    let known = format!(
-        "${:.4}",
-        rows.clone().filter_map(|row| row.cost_usd).fold(0.0, |sum, cost| sum + cost)
-    );
+    let known =
+        dollars(rows.clone().filter_map(|row| row.cost_usd).fold(0.0, |sum, cost| sum + cost));
     match (
         rows.clone().any(|row| row.cost_usd.is_some()),
         rows.clone().any(|row| row.cost_usd.is_none()),

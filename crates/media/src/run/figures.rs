@@ -108,7 +108,8 @@ impl Runner<'_> {
             return recognized;
         }
         let limit = self.resources.settings.ocr.max_pages as usize;
-        for &index in wanted.iter().take(limit) {
+        let total = wanted.len().min(limit) as u64;
+        for (&index, done) in wanted.iter().take(limit).zip(1..) {
             let outcome = match content.figures[index] {
                 Figure::PdfPage { file: None, number, .. } => self.ocr_pdf_page(number).await,
                 _ => {
@@ -123,6 +124,7 @@ impl Runner<'_> {
                         .map(|mut pages| pages.pop().unwrap_or_default())
                 }
             };
+            self.input.watcher.tell("pages", done, total);
             match outcome {
                 Ok(page) => drop(recognized.insert(index, page)),
                 Err(error @ MediaError::Model(_)) => {

@@ -3,6 +3,7 @@
 mod documents;
 mod figures;
 mod ocr;
+mod page_picture;
 mod pictures;
 mod sound;
 mod speech;

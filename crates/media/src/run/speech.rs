@@ -48,6 +48,9 @@ impl<'a> Runner<'a> {
         while let (rest, Some((start, samples))) = next_piece(pieces).await? {
             pieces = rest;
             let end = start + samples.len();
+            if is_long {
+                self.input.watcher.tell("seconds", to_secs(start) as u64, secs as u64);
+            }
             if let Some(speech) = pauses::speech_in(&samples) {
                 let hear = async {
                     Ok((transcriber.transcribe(samples, self.language()).await?, Vec::new()))
@@ -66,6 +69,9 @@ impl<'a> Runner<'a> {
             if let Some(on_progress) = self.resources.on_progress.as_ref().filter(|_| is_long) {
                 on_progress(to_secs(end) as u64, secs as u64);
             }
+        }
+        if is_long {
+            self.input.watcher.tell("seconds", secs as u64, secs as u64);
         }
         let mut notes = Vec::from_iter(damage_note(&sound));
         notes.push(match segments.is_empty() {

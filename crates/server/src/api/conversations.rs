@@ -3,9 +3,10 @@
 use axum::extract::State;
 use axum::http::StatusCode;
 use damda_core::Conversation;
-use damda_store::{Listed, Page};
+use damda_store::Listed;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
 use utoipa::{IntoParams, ToSchema};
 
 use super::{LONGEST_PAGE, List, USUAL_PAGE};
@@ -73,6 +74,21 @@ pub(crate) struct Paging {
     pub(super) after: Option<String>,
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(crate) struct Filter {
+    /// Only those whose title, or else name, has each of these words, in any case.
+    q: Option<String>,
+}
+
+/// It is compared here, since SQLite knows the case of ASCII letters alone.
+fn has_words(conversation: &Conversation, query: &str) -> bool {
+    let folded = |text: &str| text.nfc().collect::<String>().to_lowercase();
+    let shown = Some(&conversation.title).filter(|title| !title.is_empty());
+    let shown = folded(shown.or(conversation.name.as_ref()).map_or("", String::as_str));
+    folded(query).split_whitespace().all(|word| shown.contains(word))
+}
+
 #[derive(IntoParams)]
 #[into_params(parameter_in = Path)]
 #[expect(dead_code, reason = "it only describes the path")]
@@ -82,25 +98,19 @@ pub(crate) struct Which {
 }
 
 async fn row(server: &Server, conversation: Conversation) -> Result<Json<Row>> {
-    let page = Page { limit: 1, newest_first: true, ..Page::default() };
-    let messages = server
-        .engine
-        .conversations()
-        .messages(&conversation, page)
-        .await?
-        .pop()
-        .map_or(0, |last| last.seq);
+    let messages = server.last_seq(&conversation).await?;
     Ok(Json(Listed { conversation, messages }.into()))
 }
 
 /// List conversations, the most recently used first
-#[utoipa::path(get, path = "/api/conversations", tag = "Conversations", params(Paging, EndUser), responses(
+#[utoipa::path(get, path = "/api/conversations", tag = "Conversations", params(Paging, Filter, EndUser), responses(
     (status = 200, description = "A page", body = List<Row>),
 ))]
 pub(crate) async fn list_conversations(
     State(app): State<App>,
     caller: Caller,
     Query(paging): Query<Paging>,
+    Query(Filter { q }): Query<Filter>,
 ) -> Result<Json<List<Row>>> {
     let limit = extract::count("limit", paging.limit, USUAL_PAGE, LONGEST_PAGE)?;
     // The time is in the cursor, so that a conversation used meanwhile does not move the place.
@@ -109,8 +119,19 @@ pub(crate) async fn list_conversations(
         Some((Timestamp::from_microsecond(time.parse().ok()?).ok()?, id.into()))
     };
     let unknown = || ApiError::invalid("after", "give the `next` of the page before");
-    let after = paging.after.map(|cursor| place(&cursor).ok_or_else(unknown)).transpose()?;
-    let found = app.engine.conversations().list(&caller.owner, after, limit + 1).await?;
+    let mut after = paging.after.map(|cursor| place(&cursor).ok_or_else(unknown)).transpose()?;
+    let step = if q.is_some() { LONGEST_PAGE } else { limit + 1 };
+    let query = q.unwrap_or_default();
+    let mut found = Vec::new();
+    while found.len() <= limit as usize {
+        let page = app.engine.conversations().list(&caller.owner, after, step).await?;
+        let last = page.last().filter(|_| page.len() == step as usize);
+        after = last.map(|last| (last.conversation.updated_at, last.conversation.id.clone()));
+        found.extend(page.into_iter().filter(|listed| has_words(&listed.conversation, &query)));
+        if after.is_none() {
+            break;
+        }
+    }
     let cursor = |Listed { conversation: last, .. }: &Listed| {
         format!("{}_{}", last.updated_at.as_microsecond(), last.id)
     };

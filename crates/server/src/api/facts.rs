@@ -1,5 +1,7 @@
 //! An owner's standing facts, and forgetting one fact or message.
 
+use std::collections::HashMap;
+
 use axum::extract::State;
 use axum::http::StatusCode;
 use damda_engine::{FACTS_CONVERSATION, TurnError};
@@ -33,6 +35,8 @@ pub(crate) struct Fact {
     created_at: Timestamp,
     /// The name or id of its conversation.
     conversation: String,
+    /// That conversation's title.
+    title: String,
     /// The id of its message.
     message: String,
 }
@@ -67,7 +71,15 @@ pub(crate) async fn list_facts(State(app): State<App>, caller: Caller) -> Result
         Some(owner) => app.engine.memory().profile(&owner).await.map_err(TurnError::from)?,
         None => Vec::new(),
     };
+    let mut titles = HashMap::new();
+    for fact in &facts {
+        if !titles.contains_key(&fact.conversation) {
+            let source = app.engine.conversations().find(&caller.owner, &fact.conversation).await?;
+            titles.insert(fact.conversation.clone(), source.map(|source| source.title));
+        }
+    }
     let rows = facts.into_iter().map(|fact| Fact {
+        title: titles.get(&fact.conversation).cloned().flatten().unwrap_or_default(),
         id: fact.id,
         text: fact.text,
         state: fact.state.as_str(),

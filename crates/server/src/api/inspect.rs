@@ -3,8 +3,9 @@
 use axum::extract::State;
 use axum::http::HeaderMap;
 use base64::prelude::{BASE64_STANDARD, Engine as _};
+use damda_core::MediaRef;
 use damda_engine::{Excerpt, Report};
-use damda_media::{FittedPart, MediaError, TextRole};
+use damda_media::{Fitted, FittedPart, MediaError, TextRole};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -21,6 +22,10 @@ pub(crate) struct Inspection {
     report: Report,
     /// The question's files that the model got.
     files: Vec<SeenFile>,
+    /// The pages or minutes of long files that were chosen for this question.
+    passages: Vec<SeenFile>,
+    /// The files of earlier and recalled messages that were sent again.
+    resent: Vec<MediaLink>,
     summary: Option<String>,
     /// In the order of the report's `recalled`; null for one that has been deleted since.
     recalled: Vec<Option<Excerpt>>,
@@ -85,23 +90,25 @@ pub(crate) async fn inspect(
     let message = message.into();
     let inspecting = app.engine.conversations().inspect(&conversation, &message, &*app.catalog);
     let found = app.payer(&caller.owner).await?.paying_for(inspecting).await?;
-    let damda_engine::Inspection { report, files, summary, recalled } =
+    let damda_engine::Inspection { report, files, passages, resent, summary, recalled } =
         found.ok_or_else(|| ApiError::not_found("answered message"))?;
     let base_url = app.base_url(&headers);
     let reading = tokio::task::spawn_blocking(move || {
-        let files = files.into_iter().map(|(media, fitted)| {
+        let link = |media: &MediaRef| app.link(&base_url, &conversation.owner, media);
+        let file = |(media, fitted): (MediaRef, Result<Fitted, MediaError>)| {
             let parts: Result<Vec<_>, _> =
                 fitted.and_then(|fitted| fitted.parts.into_iter().map(seen).collect());
-            let original = app.link(&base_url, &conversation.owner, &media);
             let error = parts.as_ref().err().map(ToString::to_string);
-            SeenFile { original, parts: parts.unwrap_or_default(), error }
-        });
-        files.collect()
+            SeenFile { original: link(&media), parts: parts.unwrap_or_default(), error }
+        };
+        Inspection {
+            report,
+            files: files.into_iter().map(file).collect(),
+            passages: passages.into_iter().map(file).collect(),
+            resent: resent.iter().map(link).collect(),
+            summary,
+            recalled,
+        }
     });
-    Ok(Json(Inspection {
-        report,
-        files: reading.await.map_err(ApiError::internal)?,
-        summary,
-        recalled,
-    }))
+    reading.await.map(Json).map_err(ApiError::internal)
 }

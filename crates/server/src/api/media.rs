@@ -2,12 +2,12 @@
 
 use axum::body::Body;
 use axum::extract::{FromRequestParts, Request, State};
-use axum::http::StatusCode;
 use axum::http::header::{
     CACHE_CONTROL, CONTENT_DISPOSITION, CONTENT_RANGE, CONTENT_SECURITY_POLICY, CONTENT_TYPE,
     REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS,
 };
 use axum::http::request::Parts;
+use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use damda_core::{ContentHash, MediaRef, OwnerId};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -18,6 +18,8 @@ use utoipa::IntoParams;
 use crate::caller::{Caller, EndUser};
 use crate::error::{ApiError, Result};
 use crate::extract::{Path, Query};
+use crate::json::Json;
+use crate::links::MediaLink;
 use crate::state::App;
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_');
@@ -69,6 +71,24 @@ pub(crate) async fn download(
     let (owner, hash) = owner.zip(hash).ok_or_else(missing)?;
     let media = app.engine.attachments().find(&owner, hash).await?.ok_or_else(missing)?;
     serve_original(&app, &owner, &media, parts).await
+}
+
+/// Get a new link to an original
+#[utoipa::path(get, path = "/api/media/{hash}/link", tag = "Conversations",
+    params(("hash" = String, Path, description = "The SHA-256 of its bytes."), EndUser),
+    responses((status = 200, description = "The link", body = MediaLink)),
+)]
+pub(crate) async fn renew_link(
+    State(app): State<App>,
+    caller: Caller,
+    headers: HeaderMap,
+    Path(hash): Path<String>,
+) -> Result<Json<MediaLink>> {
+    let missing = || ApiError::not_found("file");
+    let owner = app.engine.find_owner(&caller.owner).await?;
+    let (owner, hash) = owner.zip(ContentHash::try_from(hash).ok()).ok_or_else(missing)?;
+    let media = app.engine.attachments().find(&owner, hash).await?.ok_or_else(missing)?;
+    Ok(Json(app.link(&app.base_url(&headers), &owner, &media)))
 }
 
 pub(crate) async fn serve_original(

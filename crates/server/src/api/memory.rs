@@ -35,6 +35,8 @@ pub(crate) struct Matches {
 struct Match {
     /// Its name, or else its id.
     conversation: String,
+    /// That conversation's title.
+    title: String,
     id: String,
     /// The piece of the message, or of its attachment, that matched best.
     text: String,
@@ -67,6 +69,7 @@ pub(crate) async fn search(
     };
     let row = |Found { conversation, message, excerpt, score, .. }| Match {
         conversation: conversation.label().into(),
+        title: conversation.title,
         id: message.id.to_string(),
         text: excerpt,
         created_at: message.created_at,

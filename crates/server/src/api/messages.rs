@@ -3,7 +3,7 @@
 use axum::extract::State;
 use axum::http::HeaderMap;
 use damda_core::{Message, Part, Role, Usage};
-use damda_engine::Report;
+use damda_engine::{Report, TurnSummary};
 use damda_store::Page;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -43,6 +43,9 @@ pub(crate) struct Row {
     #[schema(value_type = Option<Tokens>)]
     usage: Option<Usage>,
     model: Option<String>,
+    /// What became of a question; only with `turns=true`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    turn: Option<TurnSummary>,
     #[schema(value_type = String, format = DateTime)]
     created_at: Timestamp,
 }
@@ -69,6 +72,8 @@ pub(crate) struct Selection {
     from: Option<String>,
     /// Whether replies come as HTML too.
     html: Option<bool>,
+    /// Whether each question comes with its `turn`.
+    turns: Option<bool>,
     order: Option<Order>,
     /// Only messages with one of these statuses, joined by commas.
     status: Option<String>,
@@ -114,11 +119,17 @@ pub(crate) async fn list_messages(
         page.after_seq = Some(known.seq.saturating_add_signed(step));
     }
     let found = stored.messages(&conversation, page).await?;
+    let seqs = || found.iter().map(|message| message.seq);
+    let mut turns = match seqs().min().zip(seqs().max()).filter(|_| selection.turns == Some(true)) {
+        Some((first, last)) => stored.turn_summaries(&conversation, first..=last).await?,
+        None => Default::default(),
+    };
     let base_url = app.base_url(&headers);
     let has_html = selection.html == Some(true);
     let row = move |message: Message| Row {
         html: (has_html && message.role == Role::Assistant)
             .then(|| markdown::to_html(&message.text())),
+        turn: turns.remove(&message.id),
         id: message.id.to_string(),
         seq: message.seq,
         role: message.role.as_str(),

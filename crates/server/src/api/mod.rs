@@ -5,17 +5,22 @@ pub(crate) mod charts;
 pub(crate) mod conversations;
 pub(crate) mod export;
 pub(crate) mod facts;
+pub(crate) mod following;
+pub(crate) mod import;
 pub(crate) mod inspect;
 pub(crate) mod keys;
 pub(crate) mod media;
 pub(crate) mod memory;
 pub(crate) mod messages;
+pub(crate) mod page_picture;
 pub(crate) mod session;
 pub(crate) mod turn;
+mod turn_events;
 pub(crate) mod usage;
 pub(crate) mod users;
 
 use damda_core::Conversation;
+use damda_store::Page;
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -39,7 +44,7 @@ impl<T> List<T> {
         mut found: Vec<F>,
         limit: u32,
         cursor: impl Fn(&F) -> String,
-        row: impl Fn(F) -> T,
+        row: impl FnMut(F) -> T,
     ) -> Self {
         let has_more = found.len() > limit as usize;
         found.truncate(limit as usize);
@@ -53,5 +58,12 @@ impl Server {
     async fn conversation(&self, caller: &Caller, label: &str) -> Result<Conversation> {
         let found = self.engine.conversations().find(&caller.owner, label).await?;
         found.ok_or_else(|| ApiError::not_found("conversation; POST /api/conversations makes one"))
+    }
+
+    /// It is 0 in an empty conversation.
+    async fn last_seq(&self, conversation: &Conversation) -> Result<u64> {
+        let page = Page { limit: 1, newest_first: true, ..Page::default() };
+        let mut last = self.engine.conversations().messages(conversation, page).await?;
+        Ok(last.pop().map_or(0, |last| last.seq))
     }
 }

@@ -1,31 +1,25 @@
 //! A turn, as JSON or as a form with files.
 
-use std::time::{Duration, Instant};
-
 use axum::extract::{FromRequest, Request, State};
-use axum::response::sse::Event;
 use axum::response::{IntoResponse, Response};
-use damda_core::{Part, Role, Usage};
-use damda_engine::{Attachment, InputItem, InputMessage, Report, Task, TurnRequest, TurnResult};
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
+use damda_core::{Part, Role};
+use damda_engine::{Attachment, InputItem, InputMessage, Task, TurnRequest};
+use serde::Deserialize;
+use serde_json::{Map, Value};
 use utoipa::{IntoParams, ToSchema};
 
 use super::conversations::Which;
-use super::messages::Tokens;
+use super::following::follow;
+use super::turn_events::{Events, TurnAnswer};
+use crate::background_turns::Asked;
 use crate::body::{Base64, FileUrl, Form, MAX_FILES, Received, is_form};
 use crate::caller::{Caller, EndUser};
+use crate::catalog;
 use crate::error::{ApiError, Result};
 use crate::extract::{self, Path, Query};
 use crate::json::Json;
-use crate::links::MediaLink;
-use crate::run::{Mode, Running, Writer, json_event, program_accepts, text_of};
+use crate::run::{Mode, Running, program_accepts};
 use crate::state::App;
-use crate::{catalog, markdown};
-
-const RENDER_GAP: Duration = Duration::from_millis(60);
-/// Past this, rendering would hold up other connections.
-const MAX_RENDERED_BYTES: usize = 64_000;
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -93,19 +87,8 @@ pub(crate) struct Streaming {
     stream: Option<bool>,
     /// Now and then, a `delta` also has `html`: the whole reply so far, rendered and sanitized.
     html: Option<bool>,
-}
-
-#[derive(Serialize, ToSchema)]
-struct TurnAnswer<'a> {
-    /// Its name, or else its id.
-    conversation: &'a str,
-    /// The reply's id.
-    id: &'a str,
-    text: String,
-    media: Vec<MediaLink>,
-    #[schema(value_type = Option<Tokens>)]
-    usage: Option<Usage>,
-    report: &'a Report,
+    /// The turn goes on if the client leaves. Its events are those of `GET /api/conversations/{id}/turn`.
+    background: Option<bool>,
 }
 
 /// Ask in a conversation
@@ -127,11 +110,10 @@ pub(crate) async fn ask(
     State(app): State<App>,
     mut caller: Caller,
     Path(label): Path<String>,
-    Query(Streaming { stream, html }): Query<Streaming>,
+    Query(Streaming { stream, html, background }): Query<Streaming>,
     request: Request,
 ) -> Result<Response> {
-    let rendering = (html == Some(true)).then(|| (String::new(), Instant::now()));
-    let events = Events { app: app.clone(), base_url: app.base_url(request.headers()), rendering };
+    let events = Events::new(&app, request.headers(), html == Some(true));
     let Received { value: (mut turn, mut message), retry_key, permit } =
         receive(&app, &caller, request).await?;
     caller.name_user(turn.user.as_deref())?;
@@ -173,6 +155,22 @@ pub(crate) async fn ask(
         }
         question.task = Task::Make(maker.map_err(ApiError::no_model)?, words.into());
     }
+    let mut place = None;
+    if background == Some(true) {
+        let names = message.items.iter().filter_map(|item| match item {
+            InputItem::File(file) => Some(file.name.clone()),
+            _ => None,
+        });
+        let files = names.collect();
+        let follows_seq = match question.replaces_seq {
+            Some(seq) => seq - 1,
+            None => app.last_seq(&conversation).await?,
+        };
+        let asked = Asked { text: turn.text.clone().unwrap_or_default(), files, follows_seq };
+        let reserved = app.background_turns.reserve(&conversation.id, asked)?;
+        reserved.watch_files(&mut message);
+        place = Some(reserved);
+    }
     message.items.extend(
         turn.text.filter(|text| !text.trim().is_empty()).map(Part::text).map(InputItem::Part),
     );
@@ -182,8 +180,13 @@ pub(crate) async fn ask(
     if let Some(schema) = turn.schema {
         question.task = extract::schema("schema", schema.into()).await?;
     }
-    let streams = stream.or(turn.stream) == Some(true);
+    let streams = place.is_some() || stream.or(turn.stream) == Some(true);
     let running = Running::start(&app, &caller, question, Mode::Stateful, streams, permit).await?;
+    if let Some(place) = place {
+        let response = follow(&place.turn, events);
+        app.tasks.spawn(place.carry(running));
+        return Ok(response);
+    }
     if streams {
         return running.stream(events).await;
     }
@@ -246,59 +249,4 @@ async fn receive(
         });
     }
     Ok(Received { value: (turn, message), retry_key, permit })
-}
-
-struct Events {
-    app: App,
-    base_url: String,
-    /// The text so far, and when it may next be rendered.
-    rendering: Option<(String, Instant)>,
-}
-
-impl Events {
-    fn whole<'a>(&self, answer: &'a TurnResult) -> TurnAnswer<'a> {
-        let TurnResult { conversation, reply, report, .. } = answer;
-        TurnAnswer {
-            conversation: conversation.label(),
-            id: reply.id.as_str(),
-            text: text_of(answer),
-            media: reply
-                .media()
-                .map(|media| self.app.link(&self.base_url, &conversation.owner, media))
-                .collect(),
-            usage: reply.usage,
-            report,
-        }
-    }
-}
-
-impl Writer for Events {
-    fn reasoning(&mut self, out: &mut Vec<Event>, piece: &str) {
-        out.push(json_event(Some("reasoning"), &json!({"text": piece})));
-    }
-
-    fn text(&mut self, out: &mut Vec<Event>, piece: &str) {
-        let mut delta = json!({"text": piece});
-        if let Some((so_far, next)) = &mut self.rendering {
-            so_far.push_str(piece);
-            if Instant::now() >= *next && so_far.len() <= MAX_RENDERED_BYTES {
-                delta["html"] = markdown::to_html(so_far).into();
-                // Less often as it grows, so that the bytes a second stay level.
-                *next = Instant::now() + RENDER_GAP * (1 + so_far.len() as u32 / 4000);
-            }
-        }
-        out.push(json_event(Some("delta"), &delta));
-    }
-
-    fn done(&mut self, out: &mut Vec<Event>, answer: &TurnResult) {
-        out.push(json_event(Some("done"), &self.whole(answer)));
-    }
-
-    fn failed(&mut self, out: &mut Vec<Event>, error: &ApiError) {
-        out.push(json_event(Some("error"), &error.body()));
-    }
-
-    fn refuses_with(&self, error: &ApiError) -> bool {
-        error.is_the_callers()
-    }
 }

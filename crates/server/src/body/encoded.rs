@@ -9,6 +9,7 @@ use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use damda_engine::{Attachment, InputItem};
 use damda_media::{Input, Source};
 use serde::de::{Deserialize, Deserializer, Error, Visitor};
+use unicode_normalization::UnicodeNormalization;
 
 use super::spool::Spool;
 
@@ -39,6 +40,8 @@ pub(crate) enum FileUrl {
 /// Of a sender's name for a file, only the last part of a path is kept.
 pub(crate) fn attachment(name: &str, unnamed: &str, input: Input) -> Attachment {
     let last = name.rsplit(['/', '\\']).next().unwrap_or_default().replace(char::is_control, "");
+    // A Mac writes a Korean name as separate jamo.
+    let last: String = last.nfc().collect();
     // The end is kept, for its extension.
     let start = last.char_indices().rev().nth(MAX_NAME_CHARS - 1).map_or(0, |(at, _)| at);
     let name = Some(last[start..].trim()).filter(|name| !name.is_empty()).unwrap_or(unnamed);

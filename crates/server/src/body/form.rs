@@ -132,6 +132,15 @@ impl Form {
         self.fields.remove(name).filter(|text| !text.trim().is_empty())
     }
 
+    /// The one file of a form whose fields have all been taken.
+    pub(crate) fn only_file(mut self) -> Result<Attachment> {
+        if let Some(name) = self.fields.keys().next() {
+            return Err(ApiError::invalid(name, "the form has no such field"));
+        }
+        let file = self.files.pop().filter(|_| self.files.is_empty());
+        file.ok_or_else(|| ApiError::invalid("file", "give one file"))
+    }
+
     pub(crate) fn take_flag(&mut self, name: &str) -> Result<Option<bool>> {
         let flag = self.take(name).map(|text| text.trim().to_lowercase().parse());
         flag.transpose().map_err(|_| ApiError::invalid(name, "it must be true or false"))

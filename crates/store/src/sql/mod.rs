@@ -15,6 +15,7 @@ pub(crate) mod importing;
 pub(crate) mod keys;
 pub(crate) mod ledger;
 pub(crate) mod mailboxes;
+pub(crate) mod outcomes;
 pub(crate) mod owners;
 pub(crate) mod people;
 pub(crate) mod retention;

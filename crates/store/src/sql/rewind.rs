@@ -10,6 +10,7 @@ use super::rows;
 use super::rows::MESSAGE;
 use crate::Result;
 use crate::connection::{Db, params};
+use crate::title::title_of;
 
 /// The stored messages that a turn passes over.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -141,7 +142,25 @@ pub(super) fn supersede(db: &Db<'_>, conversation: &ConversationId, seqs: &[i64]
     let outdates_summary = db.first(&sql, place, |_| Ok(()))?.is_some();
     let sql = format!("UPDATE messages SET status = 'superseded' WHERE {chosen} RETURNING serial");
     rows::withdraw(db, conversation, &sql, place)?;
+    retitle(db, conversation, *first)?;
     if outdates_summary { restore_summary(db, conversation, first - 1) } else { Ok(()) }
+}
+
+/// A title that was taken from the superseded message `seq` follows the first one that is left.
+fn retitle(db: &Db<'_>, conversation: &ConversationId, seq: i64) -> Result<()> {
+    let id = conversation.as_str();
+    let sql = format!("SELECT {MESSAGE} FROM messages m WHERE conversation_id = ? AND seq = ?");
+    let old = db.first(&sql, params![id, seq], rows::message)?;
+    let sql = format!(
+        "SELECT {MESSAGE} FROM messages m WHERE conversation_id = ?
+         AND role <> 'summary' AND status <> 'superseded' ORDER BY seq LIMIT 1"
+    );
+    let new = db.first(&sql, [id], rows::message)?;
+    let Some((old, new)) = old.zip(new).filter(|(old, new)| old.seq < new.seq) else {
+        return Ok(());
+    };
+    let sql = "UPDATE conversations SET title = ? WHERE id = ? AND title = ?";
+    db.queue(sql, [&title_of(&new), id, &title_of(&old)])
 }
 
 /// Puts back the latest summary that ends by `seq`, and the messages that followed it.
