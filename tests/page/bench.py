@@ -3,6 +3,8 @@
 It needs `scripts/test` run once: cd tests && ../target/python/bin/python -m page.bench
 """
 
+import json
+import sqlite3
 import statistics
 import tempfile
 from contextlib import closing
@@ -25,9 +27,22 @@ OPENING = """async (size) => {
 }"""
 
 
+def add_turns(damda):
+    """An import has none, and opening a conversation looks among them."""
+    report = json.dumps({"notes": ["A report has about a kilobyte."] * 30})
+    with closing(sqlite3.connect(damda.home / "damda.db")) as database, database:
+        database.execute(
+            "INSERT INTO turns (id, conversation_id, state, lease_until, question_id, report, "
+            "created_at, first_seq) SELECT serial, conversation_id, 'done', 0, id, ?, created_at, "
+            "seq FROM messages WHERE role = 'user'",
+            [report],
+        )
+
+
 def measure(damda, page):
     for size in SIZES:
         import_conversation(damda, f"c{size}", size)
+    add_turns(damda)
     damda.environment["DAMDA_API_KEY"] = ADMIN_KEY
     server = Server(damda)
     try:

@@ -1,9 +1,10 @@
 import pytest
 
+from extraction.conftest import ocr
 from page.browser import PATIENCE_MILLIS, WIDE, chromium
 from server.conftest import app, serve, upstream
 
-__all__ = ["app", "serve", "upstream"]
+__all__ = ["app", "ocr", "serve", "upstream"]
 
 
 # The driver runs an event loop in this thread, which must end before other folders' tests.

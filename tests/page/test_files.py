@@ -1,17 +1,19 @@
 """Files that are long, partly read, old, or shared from another app."""
 
 import functools
+import io
 import re
 import unicodedata
 from urllib.parse import urljoin
 
 import requests
+from PIL import Image
 from playwright.sync_api import expect
 
 import samples
-from documents.files import lines, pdf
+from documents.files import lines, pdf, printed
 from page.browser import Held, ask, attach, composer, downloaded, press, send, settled, sign_in
-from server.running import until
+from server.running import events, until
 
 
 @functools.cache
@@ -71,6 +73,17 @@ def test_a_long_recording_shows_progress_and_plays_from_a_timestamp(
     player.evaluate("(player) => player.onplaying = () => window.began ??= player.currentTime")
     stamp.click()
     assert start > 10 and start <= until(lambda: page.evaluate("window.began")) < start + 10
+
+
+def test_a_scans_pages_are_counted_as_they_are_read(upstream, ocr, serve):
+    app, scan = serve(), io.BytesIO()
+    sheets = [Image.open(io.BytesIO(printed(text))) for text in ("First page", "Second page")]
+    sheets[0].save(scan, "PDF", save_all=True, append_images=sheets[1:])
+    app.post("/api/conversations", {"name": "scan"})
+    sent = {"files": {"file": ("scan.pdf", scan.getvalue())}, "data": {"model": "small"}}
+    heard = events(app.request("POST", "/api/conversations/scan/messages?background=true", **sent))
+    last = [data for name, data in heard if name == "reading"][-1]
+    assert last == {"name": "scan.pdf", "unit": "pages", "done": 2, "total": 2}
 
 
 def test_files_open_after_their_links_have_expired(page, upstream, listener, serve):

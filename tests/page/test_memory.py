@@ -4,6 +4,7 @@ import json
 
 from playwright.sync_api import expect
 
+from documents.files import archive
 from page.browser import ask, attach, composer, press, send, sign_in
 from server.running import events, until
 
@@ -82,3 +83,10 @@ def test_an_import_is_held_to_the_storage_quota(upstream, serve):
     name, data = events(app.request("POST", "/api/imports", files=chat_log(400)))[-1]
     assert (name, data["error"]["code"]) == ("error", "storage_quota_exceeded")
     assert app.get("/api/conversations")["data"] == []
+
+
+def test_an_archive_may_unpack_to_no_more_than_could_be_sent(upstream, serve):
+    app = serve(limits={"max_body_bytes": 100_000})
+    packed = {"file": ("log.zip", archive(dict([chat_log(5000)["file"]])))}
+    ((name, data),) = events(app.request("POST", "/api/imports", files=packed))
+    assert name == "error" and "limit of 100 kB" in data["error"]["message"]

@@ -10,6 +10,7 @@ from page.browser import (
     ask,
     attach,
     composer,
+    edit,
     files_kept,
     press,
     said,
@@ -59,6 +60,33 @@ def test_another_tab_follows_a_turn_and_stops_it_but_another_key_cannot(page, ap
     assert stored(app) == ["Tell me", "**Half** of"]
 
 
+def test_a_message_sent_while_another_tabs_turn_runs_is_kept(page, app, upstream):
+    held = Held("The other tab's answer.")
+    upstream.script("Hello.", held)
+    sign_in(page, app)
+    ask(page, "Hi")
+    other = page.context.new_page()
+    other.goto(page.url)
+    send(other, "Same words")
+    held.wait()
+    ask(page, "Same words")
+    expect(page.locator(".composer .problem")).not_to_be_empty()
+    held.release()
+    expect(said(page).last).to_have_text("The other tab's answer.")
+    expect(composer(page)).to_have_value("Same words")
+
+
+def test_retrying_an_edit_that_failed_still_replaces_the_question(page, app, upstream):
+    upstream.script("One.", Failure("quota"), "Two.")
+    sign_in(page, app)
+    ask(page, "First")
+    edit(page, "Second")
+    expect(said(page)).to_have_text(["First", "One.", "Second"])
+    press(page, "Retry")
+    expect(said(page)).to_have_text(["Second", "Two."])
+    assert "First" not in upstream.chats[2].text
+
+
 def test_a_turn_that_a_program_began_is_shown_as_running_until_it_ends(page, app, upstream):
     held = Held("Done at last.")
     upstream.script(held)
@@ -80,7 +108,9 @@ def test_a_failure_keeps_its_cause_across_a_reload(page, app, upstream, failure)
     sign_in(page, app)
     ask(page, "Hello")
     problem = page.locator(".message.user .problem")
-    expect(problem).to_contain_text("out of credit" if isinstance(failure, Failure) else "broke off")
+    expect(problem).to_contain_text(
+        "out of credit" if isinstance(failure, Failure) else "broke off"
+    )
     cause = problem.inner_text()
     page.reload()
     expect(problem).to_have_text(cause)

@@ -60,8 +60,12 @@ export function chatView(main, signal, id, messageId) {
   async function open(around) {
     const [turn] = await Promise.all([Turn.find(id), load(around).catch(notOpened)]);
     if (turn) await watch(turn);
-    else if (messages.lastQuestion()?.turn?.state === "running")
-      setTimeout(() => signal.aborted || watched || open().catch(() => null), POLL_MILLIS);
+    else lookAgainIfRunning();
+  }
+
+  function lookAgainIfRunning() {
+    if (messages.lastQuestion()?.turn?.state !== "running") return;
+    setTimeout(() => signal.aborted || watched || open().catch(() => null), POLL_MILLIS);
   }
 
   /** What was written for a conversation that is gone, or is another key's, moves to a new one. @param {unknown} error */
@@ -107,6 +111,7 @@ export function chatView(main, signal, id, messageId) {
     if (id) await get(conversationPath(id)).then(showTitle, () => null);
     watched = null;
     writer.setBusy(false);
+    lookAgainIfRunning();
   }
 
   async function rename() {
@@ -140,4 +145,5 @@ export function chatView(main, signal, id, messageId) {
   if (running) watch(running);
   // A failure to load is told by itself, and one to follow shows as a turn that is still running.
   if (id) open(messageId).catch(() => null);
+  else Turn.find(id);
 }

@@ -11,7 +11,6 @@ import { t } from "./words.js";
 
 /** @param {HTMLElement} main @param {AbortSignal} signal */
 export function extractView(main, signal) {
-  const add = (/** @type {File[]} */ files) => extract(addRows(files));
   const [model, editor, output, picker] = [
     modelPicker(),
     schemaEditor(draw),
@@ -20,6 +19,13 @@ export function extractView(main, signal) {
   ];
   const locked = h("p", "faint warn", t("locked"));
   const recipe = () => ({ schema: editor.text(), model: model.value });
+
+  /** @param {File[]} files */
+  function add(files) {
+    extract(addRows(files));
+    // On a phone, the table is out of sight.
+    if (isRunning()) output.scrollIntoView({ block: "nearest" });
+  }
 
   /** @param {Row[]} rows */
   function extract(rows) {

@@ -2,6 +2,7 @@
 
 import { explain, get } from "./api.js";
 import { button, fill, h } from "./dom.js";
+import { readSending } from "./drafts.js";
 import { highlighted, showMatches } from "./matches.js";
 import { runningTurns } from "./turn.js";
 import { t } from "./words.js";
@@ -30,7 +31,8 @@ export function markCurrent() {
 /** @param {Conversation[]} conversations @param {string} query */
 function links(conversations, query) {
   const shown = conversations.filter(
-    ({ id, title, name, messages }) => title || name || messages || runningTurns.has(id),
+    ({ id, title, name, messages }) =>
+      title || name || messages || runningTurns.has(id) || readSending(id),
   );
   const link = (/** @type {Conversation} */ { id, title, name, messages }) => {
     const words = title || name || t(messages ? "untitled" : "newChat");

@@ -46,9 +46,8 @@ export class Turn {
   /** @param {string} conversation @param {Asked} asked @param {string} model @param {string | null} before The id of the last question so far. */
   static send(conversation, asked, model, before) {
     const turn = new Turn(conversation, asked);
-    // A retried question is still in the conversation, so it has nothing to lose.
-    const text = asked.text === asked.replaces?.text ? "" : asked.text;
-    const sending = { text, files: asked.files, before };
+    const isRetry = asked.text === asked.replaces?.text;
+    const sending = { text: asked.text, files: asked.files, before, isRetry };
     runningTurns.set(conversation, turn);
     noteSending(conversation, sending);
     changeDraft(conversation, { problem: "" });
@@ -64,7 +63,8 @@ export class Turn {
   static async find(conversation) {
     if (runningTurns.has(conversation)) return runningTurns.get(conversation);
     const turn = new Turn(conversation, { text: "", files: [] });
-    const following = turn.#follow();
+    // A new chat's turn can only have been cut off by a reload.
+    const following = conversation ? turn.#follow() : Promise.resolve(null);
     await new Promise((resolve, reject) => {
       turn.changes.addEventListener("change", resolve, { once: true });
       following.then(resolve, reject);
@@ -159,7 +159,8 @@ export class Turn {
       if (answer) this.#answered(answer);
       else await this.#settle("");
     } catch (error) {
-      await this.#settle(explain(error));
+      const isRefused = error instanceof ApiError && error.status > 0 && !this.isAccepted;
+      await this.#settle(explain(error), isRefused);
     }
     runningTurns.delete(this.conversation);
     publish("conversations");
@@ -174,22 +175,33 @@ export class Turn {
   }
 
   /** With no answer, a question that the server is not known to have goes back to the draft. @param {string} problem */
-  async #settle(problem) {
+  async #settle(problem, isRefused = false) {
     const [id, sending] = [this.conversation, readSending(this.conversation)];
     /** @type {List<Message> | null} */
     const latest = id
       ? await get(`${this.#path}/messages`, { order: "desc", limit: 8 }).catch(() => null)
       : null;
-    const question = latest?.data.find(({ role }) => role === "user");
+    const question = !isRefused && this.#ownQuestion(latest?.data ?? [], sending);
     noteSending(id, null);
-    if (question && (sending ? question.id !== sending.before : question.seq > this.followsSeq)) {
+    if (question) {
       if (problem) causes.set(question.id, problem);
       if (problem || question.interrupted) announce(problem || t("stopped"));
       return sending?.files.forEach(release);
     }
-    if (sending) restoreDraft(id, sending);
+    // A retried question is still in the conversation, so it has nothing to lose.
+    if (sending && !sending.isRetry) restoreDraft(id, sending);
     changeDraft(id, { problem });
     if (latest?.data.length === 0) await this.#discardConversation().catch(() => null);
+  }
+
+  /** Other tabs and programs may have asked too. @param {Message[]} newestFirst @param {Sending | null} sending */
+  #ownQuestion(newestFirst, sending) {
+    const beforeSeq = newestFirst.find(({ id }) => id === sending?.before)?.seq ?? 0;
+    const followsSeq = Math.max(beforeSeq, this.isAccepted ? this.followsSeq : 0);
+    const words = (sending ?? this.asked).text.trim();
+    return newestFirst.find(
+      ({ role, seq, text }) => role === "user" && seq > followsSeq && text.trim() === words,
+    );
   }
 
   async #discardConversation() {

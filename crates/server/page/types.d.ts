@@ -201,6 +201,7 @@ interface Asked extends Draft {
 interface Sending extends Draft {
   /** The id of the question before it. */
   before: string | null;
+  isRetry: boolean;
 }
 
 interface Recipe {

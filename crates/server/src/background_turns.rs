@@ -10,7 +10,6 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use crate::error::{ApiError, Result};
-use crate::run::{Event, Running};
 
 /// This process's, of which a conversation has one at most.
 #[derive(Clone, Default)]
@@ -98,35 +97,8 @@ impl Place {
         }
     }
 
-    /// Records the turn until it ends.
-    pub(crate) async fn carry(self, mut running: Running) {
-        let BackgroundTurn { progress, stop, .. } = &*self.turn;
-        let stopper = running.stopper();
-        let end = loop {
-            let event = tokio::select! {
-                event = running.next() => event,
-                () = stop.cancelled(), if !stopper.is_cancelled() => {
-                    stopper.cancel();
-                    continue;
-                }
-            };
-            match event {
-                Event::Reasoning(piece) => progress.send_modify(|it| it.reasoning += &piece),
-                Event::Text(piece) => progress.send_modify(|it| it.text += &piece),
-                Event::End(Ok(answer)) => break End::Done(answer),
-                Event::End(Err(_)) if stop.is_cancelled() => break End::Stopped,
-                Event::End(Err(error)) => {
-                    let logged = error.logged();
-                    tracing::warn!(code = logged.code, cause = logged.cause, "turn failed");
-                    break End::Failed(error);
-                }
-            }
-        };
-        self.end(end);
-    }
-
     /// The place is freed first, so that a follower's next question finds it.
-    fn end(&self, end: End) {
+    pub(crate) fn end(&self, end: End) {
         self.turns.lock().remove(&self.conversation);
         self.turn.progress.send_modify(|progress| progress.end = Some(Arc::new(end)));
     }

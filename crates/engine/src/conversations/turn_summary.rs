@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
-use damda_core::{Conversation, MessageId};
+use damda_core::{Conversation, Message, MessageId, Status};
 use damda_store::{Outcome, StoreError};
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -59,6 +59,21 @@ impl Conversations {
     ) -> Result<HashMap<MessageId, TurnSummary>, StoreError> {
         let outcomes = self.store.outcomes(&conversation.id, seqs).await?.into_iter();
         outcomes.map(|outcome| Ok((outcome.question.clone(), summary(outcome)?))).collect()
+    }
+
+    /// The sequence number from which asking `question` again replaces messages. An edit that failed
+    /// has replaced nothing, so trying it again takes up what it was to replace.
+    pub async fn start_of_edit(
+        &self,
+        conversation: &Conversation,
+        question: &Message,
+    ) -> Result<u64, StoreError> {
+        if question.status != Status::Failed {
+            return Ok(question.seq);
+        }
+        let outcome =
+            self.store.outcomes(&conversation.id, question.seq..=question.seq).await?.pop();
+        Ok(outcome.and_then(|outcome| outcome.edited_seq).unwrap_or(question.seq))
     }
 }
 

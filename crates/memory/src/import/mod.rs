@@ -37,6 +37,7 @@ pub fn read(
     let most = file.metadata().map_err(invalid)?.len().saturating_mul(MAX_UNPACKED_RATIO);
     let mut archive = zip::ZipArchive::new(file).map_err(invalid)?;
     let mut whole: Option<Outcome> = None;
+    let mut unpacked: u64 = 0;
     for index in 0..archive.len() {
         let entry = archive.by_index_raw(index).map_err(invalid)?;
         let path = String::from_utf8_lossy(entry.name_raw()).to_lowercase();
@@ -49,6 +50,11 @@ pub fn read(
         let size = entry.size();
         if size > most {
             return Err(invalid(format!("it unpacks to over {MAX_UNPACKED_RATIO} times its size")));
+        }
+        unpacked = unpacked.saturating_add(size);
+        if unpacked > options.max_unpacked_bytes {
+            let limit = damda_core::units::bytes(options.max_unpacked_bytes);
+            return Err(invalid(format!("its text unpacks to over the limit of {limit}")));
         }
         drop(entry);
         let mut reopen = |read: Reading<'_>| {

@@ -16,11 +16,18 @@ pub struct Options {
     pub own_name: Option<String>,
     /// Whether `01/02/2025` is in February. It is needed only if no date in the export shows it.
     pub is_day_first: Option<bool>,
+    /// The most text that an archive may unpack to.
+    pub max_unpacked_bytes: u64,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { timezone: TimeZone::UTC, own_name: None, is_day_first: None }
+        Self {
+            timezone: TimeZone::UTC,
+            own_name: None,
+            is_day_first: None,
+            max_unpacked_bytes: u64::MAX,
+        }
     }
 }
 

@@ -1,4 +1,4 @@
-//! Follows and stops a turn that runs in the background.
+//! Carries, follows and stops a turn that runs in the background.
 
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
@@ -12,11 +12,11 @@ use utoipa::IntoParams;
 
 use super::conversations::Which;
 use super::turn_events::Events;
-use crate::background_turns::{BackgroundTurn, End, Progress, Reading};
+use crate::background_turns::{BackgroundTurn, End, Place, Progress, Reading};
 use crate::caller::{Caller, EndUser};
 use crate::error::{ApiError, Result};
 use crate::extract::{Path, Query};
-use crate::run::{KEEP_ALIVE, Writer, event_stream, json_event};
+use crate::run::{self, KEEP_ALIVE, Running, Writer, event_stream, json_event};
 use crate::state::App;
 
 #[derive(Deserialize, IntoParams)]
@@ -64,6 +64,33 @@ pub(crate) async fn stop_turn(
         progress.wait_for(|it| it.end.is_some()).await.map(drop).map_err(ApiError::internal)?;
     }
     Ok(StatusCode::NO_CONTENT)
+}
+
+/// Records the turn until it ends.
+pub(super) async fn carry(place: Place, mut running: Running) {
+    let BackgroundTurn { progress, stop, .. } = &*place.turn;
+    let stopper = running.stopper();
+    let end = loop {
+        let event = tokio::select! {
+            event = running.next() => event,
+            () = stop.cancelled(), if !stopper.is_cancelled() => {
+                stopper.cancel();
+                continue;
+            }
+        };
+        match event {
+            run::Event::Reasoning(piece) => progress.send_modify(|it| it.reasoning += &piece),
+            run::Event::Text(piece) => progress.send_modify(|it| it.text += &piece),
+            run::Event::End(Ok(answer)) => break End::Done(answer),
+            run::Event::End(Err(_)) if stop.is_cancelled() => break End::Stopped,
+            run::Event::End(Err(error)) => {
+                let logged = error.logged();
+                tracing::warn!(code = logged.code, cause = logged.cause, "turn failed");
+                break End::Failed(error);
+            }
+        }
+    };
+    place.end(end);
 }
 
 pub(super) fn follow(turn: &BackgroundTurn, events: Events) -> Response {

@@ -63,9 +63,11 @@ pub(crate) async fn import_export(
     caller: Caller,
     request: Request,
 ) -> Result<Response> {
+    let max_bytes = app.max_upload_bytes(&caller);
     let Received { value: mut form, permit, .. } =
-        Form::receive_up_to(&app, request, app.max_upload_bytes(&caller)).await?;
+        Form::receive_up_to(&app, request, max_bytes).await?;
     let mut options = Options::default();
+    options.max_unpacked_bytes = max_bytes;
     options.timezone = app.engine.timezone().clone();
     options.own_name = form.take("me").map(|name| name.trim().to_owned());
     options.is_day_first = match form.take("date_order").as_deref() {

@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 use utoipa::{IntoParams, ToSchema};
 
 use super::conversations::Which;
-use super::following::follow;
+use super::following::{carry, follow};
 use super::turn_events::{Events, TurnAnswer};
 use crate::background_turns::Asked;
 use crate::body::{Base64, FileUrl, Form, MAX_FILES, Received, is_form};
@@ -140,7 +140,8 @@ pub(crate) async fn ask(
                 .insert(at, InputItem::File(Attachment { name: media.name.clone(), input }));
         }
         turn.text = turn.text.or(Some(earlier.text()));
-        question.replaces_seq = Some(earlier.seq);
+        let replaced = app.engine.conversations().start_of_edit(&conversation, &earlier).await?;
+        question.replaces_seq = Some(replaced);
     }
     if let Some(make) = turn.make {
         let words = turn.text.as_deref().unwrap_or_default();
@@ -184,7 +185,7 @@ pub(crate) async fn ask(
     let running = Running::start(&app, &caller, question, Mode::Stateful, streams, permit).await?;
     if let Some(place) = place {
         let response = follow(&place.turn, events);
-        app.tasks.spawn(place.carry(running));
+        app.tasks.spawn(carry(place, running));
         return Ok(response);
     }
     if streams {

@@ -118,6 +118,7 @@ mod tests {
                 "**`a`**를 `)**는` 2)*셋",
                 "<strong><code>a</code></strong>를 <code>)**는</code> 2)*셋",
             ),
+            ("3~5일, 7~9일", "3~5일, 7~9일"),
             (r"\*\*별\*\*은", "**별**은"),
         ] {
             assert_eq!(to_html(markdown), format!("<p>{expected}</p>\n"));

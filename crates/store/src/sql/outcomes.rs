@@ -22,6 +22,8 @@ pub struct Outcome {
     pub error: Option<String>,
     /// The question that it took the place of.
     pub replaces: Option<MessageId>,
+    /// For an edit, the sequence number from which it was to replace messages.
+    pub edited_seq: Option<u64>,
     /// Its report; empty while it runs.
     pub report: serde_json::Value,
 }
@@ -39,7 +41,8 @@ impl Store {
                           state = 'done', error, coalesce(report, '{}'),
                           (SELECT m.id FROM messages m
                            WHERE m.conversation_id = ?1 AND m.seq = t.follows_seq + 1
-                             AND m.seq < t.first_seq AND m.role = 'user' AND m.status = 'superseded')
+                             AND m.seq < t.first_seq AND m.role = 'user' AND m.status = 'superseded'),
+                          CASE WHEN is_edit = 1 THEN follows_seq + 1 END
                    FROM turns t WHERE conversation_id = ?1 AND question_id IN
                        (SELECT id FROM messages WHERE conversation_id = ?1 AND seq BETWEEN ?2 AND ?3)
                    ORDER BY position";
@@ -51,6 +54,7 @@ impl Store {
                 error: row.get(3)?,
                 report: rows::json(row, 4)?,
                 replaces: row.get::<Option<String>>(5)?.map(Into::into),
+                edited_seq: row.get::<Option<i64>>(6)?.map(i64::cast_unsigned),
             })
         };
         self.read(move |db| db.all(sql, values, outcome)).await

@@ -1,7 +1,7 @@
 //! Turns that go on from an earlier message: edits, regenerations and branches.
 
 use damda_core::{ConversationId, Message, Role};
-use damda_store::{Fold, NewTurn, Rewind, Store};
+use damda_store::{Fold, NewTurn, OwnerName, Rewind, Store};
 
 use crate::backends::{Handle, on_every_backend};
 use crate::support::{LONG, conversation, exchange, finish, question, said, texts, window_texts};
@@ -80,7 +80,30 @@ async fn an_edit_of_summarized_messages_restores_the_earlier_summary(one: Handle
     assert_eq!(later.summary, window.summary, "a summary of replaced messages is never used again");
 }
 
+async fn an_edit_is_traced_to_what_it_replaces_and_takes_the_title(one: Handle, two: Handle) {
+    let id = conversation(&one).await;
+    let owner = two.find_owner(&OwnerName::default()).await.unwrap().unwrap();
+    let title = async || two.find_conversation(&owner, id.as_str()).await.unwrap().unwrap().title;
+    let edit = |text| NewTurn { is_edit: true, ..after(0, text) };
+    let first = question("q1");
+    let first_id = first.messages[0].id.clone();
+    exchange(&one, &id, first, "a1").await;
+    let failing = one.accept_turn(&id, edit("lost"), LONG).await.unwrap();
+    assert!(two.outcomes(&id, 3..=3).await.unwrap()[0].is_alive);
+    one.fail_turn(&failing.turn, "no credit".into()).await.unwrap();
+    assert_eq!(title().await, "q1");
+    exchange(&one, &id, edit("q2"), "a2").await;
+    assert_eq!(title().await, "q2");
+
+    let outcomes = two.outcomes(&id, 2..=5).await.unwrap();
+    let [failed, done] = &outcomes[..] else { panic!("{outcomes:?}") };
+    assert_eq!((failed.is_alive, failed.error.as_deref()), (false, Some("no credit")));
+    assert_eq!((failed.is_done, failed.edited_seq), (false, Some(1)));
+    assert_eq!((done.is_done, &done.replaces), (true, &Some(first_id)));
+}
+
 on_every_backend! {
+    an_edit_is_traced_to_what_it_replaces_and_takes_the_title,
     a_turn_after_the_newest_message_passes_over_nothing,
     a_regeneration_supersedes_only_once_it_is_answered,
     a_branch_spares_another_chat_but_an_edit_does_not,
