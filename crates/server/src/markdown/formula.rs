@@ -1,6 +1,6 @@
 //! Finds a LaTeX formula's end, and writes it as MathML.
 
-use math_core::{LatexToMathML, MathDisplay};
+use math_core::{LatexToMathML, MathCoreConfig, MathDisplay};
 
 #[rustfmt::skip]
 pub(super) const TAGS: &[&str] = &[
@@ -39,12 +39,13 @@ impl<'a> Formula<'a> {
         let inside = &text[open.len()..text.floor_char_boundary(MAX_BYTES)];
         let latex = &inside[..inside.find(close)?];
         let (written, after) = text.split_at(open.len() + latex.len() + close.len());
-        let ends_line = after.lines().next().is_none_or(|rest| rest.trim().is_empty());
+        let ends_line = after.is_empty() || after.trim_start_matches(' ').starts_with(['\r', '\n']);
         let is_formula = match open {
             // Pandoc's rule, which leaves prices alone, and no shell variable's name after it.
             "$" => {
                 latex == latex.trim()
                     && !latex.contains('\n')
+                    && !is_between_prices(latex)
                     && !after.starts_with(|next: char| next.is_ascii_alphanumeric())
             }
             // Markdown writes a plain bracket in the same way.
@@ -61,11 +62,28 @@ impl<'a> Formula<'a> {
             return None;
         }
         let convert = || {
-            let converted =
-                LatexToMathML::default().convert_with_local_state(self.latex, self.display);
+            let converted = converter()?.convert_with_local_state(self.latex, self.display);
             converted.ok().map(|converted| converted.mathml)
         };
         // The page's policy allows no style attribute, so its script applies these.
         Some(std::panic::catch_unwind(convert).ok()??.replace(" style=\"", " data-style=\""))
     }
+}
+
+/// As in `$10 or 5$`, and `**$10**, **5$**`.
+fn is_between_prices(latex: &str) -> bool {
+    let has_word = latex
+        .split(' ')
+        .skip(1)
+        .any(|word| word.len() > 1 && word.chars().all(char::is_alphabetic));
+    latex.contains("**")
+        || (latex.starts_with(|first: char| first.is_ascii_digit())
+            && has_word
+            && !latex.contains('\\'))
+}
+
+/// Models box their results, and MathML Core has no boxes.
+fn converter() -> Option<LatexToMathML> {
+    let macros = vec![("boxed".into(), r"\underline{#1}".into())];
+    LatexToMathML::new(MathCoreConfig { macros, ..MathCoreConfig::default() }).ok()
 }

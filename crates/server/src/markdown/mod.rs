@@ -16,6 +16,10 @@ const MAX_BYTES: usize = 200_000;
 /// Deeper structure is flattened, since a sanitizer's time grows with depth.
 const MAX_DEPTH: usize = 32;
 
+/// Later code stays plain. Starting a highlighter costs as much as a short block does.
+const MAX_HIGHLIGHTED_BYTES: usize = 30_000;
+const LEAST_BLOCK_BYTES: usize = 200;
+
 static SANITIZER: LazyLock<Builder<'static>> = LazyLock::new(|| {
     let mut builder = Builder::default();
     builder
@@ -41,6 +45,7 @@ pub(crate) fn to_html(text: &str) -> String {
     let source = Source::of(text);
     let mut events = Vec::new();
     let mut language = None;
+    let mut highlighted_bytes = 0;
     let mut depth = 0;
     for event in TextMergeStream::new(Parser::new_ext(&source.text, source::OPTIONS)) {
         depth += usize::from(matches!(event, Event::Start(_)));
@@ -53,7 +58,13 @@ pub(crate) fn to_html(text: &str) -> String {
         match event {
             _ if is_too_deep => {}
             Event::Text(text) => match is_code_in {
-                Some(language) => code::highlight(&language, text, &mut events),
+                Some(_) if highlighted_bytes > MAX_HIGHLIGHTED_BYTES => {
+                    events.push(Event::Text(text))
+                }
+                Some(language) => {
+                    highlighted_bytes += text.len().max(LEAST_BLOCK_BYTES);
+                    code::highlight(&language, text, &mut events);
+                }
                 None => source.restore(&text, &mut events),
             },
             Event::Html(text) | Event::InlineHtml(text) => source.restore(&text, &mut events),
@@ -127,11 +138,11 @@ mod tests {
 
     #[test]
     fn formulas_are_found_and_prices_are_not() {
-        for formula in ["$x^2$", r"\(x^2\)", "$$\nx^2\n$$", r"\[x^2\]"] {
+        for formula in ["$x^2$", r"\(x^2\)", "$$\nx^2\n$$", r"\[x^2\]", r"$\boxed{x^2}$"] {
             let written = to_html(formula);
             assert!(written.contains("<msup><mi>x</mi><mn>2</mn></msup>"), "{written}");
         }
-        for text in ["$5 and $10", "$5-$10", "US$5/US$7", "$HOME/$USER", "a $ b $ c"] {
+        for text in ["$5 and $10", "$5-$10", "US$5/US$7", "$HOME/$USER", "a $ b $ c", "$10 or 5$"] {
             assert_eq!(to_html(text), format!("<p>{text}</p>\n"));
         }
         assert!(
