@@ -72,15 +72,15 @@ def test_in_a_group_only_the_writer_edits_and_others_words_stay(network, bot, mo
     group = network.group("owner", "guest")
     bot({"allow": [group.id]})
     question = group.say("Where is Bussan?", mention=True)
-    aside = group.say("The picnic is on Friday.", by="guest")
+    aside = group.say("The picnic is by the river.", by="guest")
     group.wait("re Where")
     group.edit(question, "Forged", mention=True, by="guest")
-    group.edit(aside, "The picnic is on Sunday.", by="guest")
+    group.edit(aside, "The picnic is on the hill.", by="guest")
     group.edit(question, "Where is Busan?", mention=True)
     forgot = group.say("And when?")
     group.edit(forgot, "And when?", mention=True)
     answers = [heard.text for heard in group.wait("re And when?")]
     assert answers == ["re Where is Bussan?", "re Where is Busan?", "re And when?"]
     prompt = prompt_for(model, "And when?").text
-    assert "Sunday" in prompt and prompt.count("And when?") == 1
-    assert not [old for old in ("Friday", "Bussan", "Forged") if old in prompt]
+    assert "the hill" in prompt and prompt.count("And when?") == 1
+    assert not [old for old in ("river", "Bussan", "Forged") if old in prompt]

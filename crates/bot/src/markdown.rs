@@ -1,6 +1,7 @@
 //! A model's Markdown, as spans of styled text that can ping nobody.
 
 use damda_core::channel::{Span, Style, plain_text};
+use damda_engine::emphasis::{PADDING, push_delimiter};
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
 /// Invisible, and no network takes what follows it for a name.
@@ -45,6 +46,7 @@ struct Writer {
 
 impl Writer {
     fn push(&mut self, text: &str) {
+        let text = &text.replace(PADDING, "");
         let breaks = "\n".repeat(std::mem::take(&mut self.breaks));
         if let Some(last) = self.spans.last().filter(|_| !breaks.is_empty()) {
             let shared = last
@@ -96,7 +98,8 @@ impl Writer {
                 // Other schemes can name a person. A picture is a link too, so nothing fetches it.
                 Tag::Link { dest_url: url, .. } | Tag::Image { dest_url: url, .. } => {
                     let is_web = url.starts_with("https://") || url.starts_with("http://");
-                    (is_web && url.len() <= MAX_LINK_BYTES).then(|| Style::Link(url.into_string()))
+                    (is_web && url.len() <= MAX_LINK_BYTES)
+                        .then(|| Style::Link(url.replace(PADDING, "")))
                 }
                 Tag::List(first) => {
                     self.lists.push(first);
@@ -145,10 +148,29 @@ impl Writer {
     }
 }
 
+fn padded(markdown: &str) -> String {
+    let mut text = String::with_capacity(markdown.len());
+    let mut rest = markdown;
+    while let Some(start) = rest.find(['*', '~']) {
+        let (before, run) = rest.split_at(start);
+        rest = run.trim_start_matches(&run[..1]);
+        let delimiter = &run[..run.len() - rest.len()];
+        text += before;
+        match before.chars().next_back().zip(rest.chars().next()) {
+            Some((last, next)) if last != '\\' && delimiter != "~" => {
+                push_delimiter(&mut text, last, delimiter, next);
+            }
+            _ => text += delimiter,
+        }
+    }
+    text + rest
+}
+
 pub(crate) fn spans(markdown: &str) -> Vec<Span> {
+    let source = padded(markdown);
     let mut writer = Writer::default();
     let mut in_empty_image = None;
-    for event in Parser::new_ext(markdown, Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TABLES) {
+    for event in Parser::new_ext(&source, Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TABLES) {
         let image = in_empty_image.take();
         match event {
             Event::Start(tag) => {
@@ -211,5 +233,15 @@ mod tests {
         for (markdown, plain) in cases {
             assert_eq!(without_styles(&spans(markdown))[0].text, plain);
         }
+    }
+
+    #[test]
+    fn bold_closes_before_a_korean_particle_and_code_stays_as_written() {
+        let written = spans("**합계(부가세 포함)**는 `(a)*가`");
+        let read = Vec::from_iter(written.iter().map(|span| (&*span.text, &span.styles[..])));
+        assert_eq!(
+            read,
+            [("합계(부가세 포함)", &[Style::Bold][..]), ("는 ", &[]), ("(a)*가", &[Style::Code])]
+        );
     }
 }

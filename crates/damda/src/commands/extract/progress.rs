@@ -82,6 +82,7 @@ impl Progress {
     }
 
     fn cost(&self) -> String {
-        self.cost_usd.map_or("cost unknown".into(), |cost| format!("cost ${cost:.4}"))
+        self.cost_usd
+            .map_or("cost unknown".into(), |cost| format!("cost {}", damda_engine::dollars(cost)))
     }
 }
