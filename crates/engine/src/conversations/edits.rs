@@ -18,6 +18,7 @@ impl Conversations {
 
     /// Gives a stored message the words that `message` has now, without answering it again.
     pub async fn correct(&self, conversation: &Conversation, message: &Message) -> Result<()> {
-        Ok(self.memory.correct_message(conversation, message).await?)
+        self.memory.correct_message(conversation, message).await?;
+        Ok(self.memory.update_profile(&conversation.owner, None).await?)
     }
 }
