@@ -1,6 +1,7 @@
 """People who encrypt, with matrix-nio as their client."""
 
 import asyncio
+import threading
 
 import nio
 from nio.crypto import decrypt_attachment, encrypt_attachment
@@ -14,14 +15,16 @@ FILTER = {"room": {"timeline": {"limit": 1}}, "presence": {"types": []}}
 
 class Client:
     def __init__(self, user, folder):
-        self.loop = asyncio.new_event_loop()
+        # A model's thread may look at a room too.
+        self.loop, self.lock = asyncio.new_event_loop(), threading.Lock()
         config = nio.AsyncClientConfig(encryption_enabled=True)
         self.nio = nio.AsyncClient(user.url, user.id, store_path=str(folder), config=config)
         self.nio.restore_login(user.id, user.device, user.token)
         self.sync()
 
     def run(self, call):
-        response = self.loop.run_until_complete(call)
+        with self.lock:
+            response = self.loop.run_until_complete(call)
         assert not isinstance(response, nio.ErrorResponse), response
         return response
 

@@ -28,7 +28,7 @@ def test_the_session_is_resumed_while_it_can_be_and_junk_is_skipped(network, bot
     network.socket.close(4006)
     until(lambda: network.sign_ins[-1] == 2)
     chat.say("three")
-    assert len(chat.wait("re three")) == 3 and "meanwhile is lost" in server.log
+    assert len(chat.wait("re three")) == 3 and "meanwhile may be lost" in server.log
 
 
 def test_what_is_past_five_replies_comes_as_a_file(network, bot, model):

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use damda_core::channel::{ChannelFault, Storage};
 use damda_olm::Device;
-use tokio::sync::{RwLock, RwLockReadGuard};
+use tokio::sync::{Mutex, RwLock, RwLockReadGuard};
 
 use super::api::Api;
 use crate::error::Result;
@@ -16,10 +16,11 @@ pub(super) struct Encryption {
     recovery_key: Option<String>,
     /// `None` if the token's device cannot be used.
     device: RwLock<Option<Device>>,
+    opening: Mutex<()>,
     is_stale: AtomicBool,
 }
 
-/// Once a connection has ended, another server may have used the keys.
+/// Between two connections, another server may have used the keys.
 pub(super) struct Connected<'a>(&'a Encryption);
 
 impl Drop for Connected<'_> {
@@ -34,10 +35,18 @@ impl Encryption {
         storage: Arc<dyn Storage>,
         recovery_key: Option<String>,
     ) -> Self {
-        Self { api, storage, recovery_key, device: RwLock::default(), is_stale: true.into() }
+        Self {
+            api,
+            storage,
+            recovery_key,
+            device: RwLock::default(),
+            opening: Mutex::default(),
+            is_stale: true.into(),
+        }
     }
 
     pub(super) fn connected(&self) -> Connected<'_> {
+        self.is_stale.store(true, Ordering::SeqCst);
         Connected(self)
     }
 
@@ -48,11 +57,10 @@ impl Encryption {
 
     /// The guard keeps a second copy of the keys from being loaded while this one is in use.
     pub(super) async fn device(&self) -> Result<RwLockReadGuard<'_, Option<Device>>> {
-        if !self.is_stale.load(Ordering::SeqCst) {
-            return Ok(self.device.read().await);
-        }
-        let mut device = self.device.write().await;
+        // The listener keeps its guard, so only one caller may ask to write.
+        let _opening = self.opening.lock().await;
         if self.is_stale.load(Ordering::SeqCst) {
+            let mut device = self.device.write().await;
             *device = match self.open().await {
                 Err(error) if error.kind == ChannelFault::Rejected => {
                     tracing::error!(%error, "Matrix's encrypted rooms cannot be read");
@@ -62,7 +70,7 @@ impl Encryption {
             };
             self.is_stale.store(false, Ordering::SeqCst);
         }
-        Ok(device.downgrade())
+        Ok(self.device.read().await)
     }
 
     async fn open(&self) -> Result<Device> {
