@@ -13,7 +13,10 @@ import requests
 
 from channels.network import free_port, is_open
 from fakes import Compatible
-from server.running import until
+from server.conftest import serve
+from server.running import events, until
+
+__all__ = ["serve"]
 
 CODES = {"ana": "QX7-4419", "ben": "ZK2-8800"}
 
@@ -36,6 +39,7 @@ def app(model, serve):
 def webui(app, damda, tmp_path):
     port = free_port()
     environment = {
+        "PATH": os.environ["PATH"],
         "HOME": str(tmp_path),
         "DATA_DIR": str(tmp_path),
         "OPENAI_API_BASE_URL": f"{app.server.url}/v1",
@@ -80,7 +84,9 @@ class Person:
         asking = {"model": self.model, "messages": []}
         for question in questions:
             asking["messages"].append({"role": "user", "content": question})
-            assert "Noted." in self.call("chat/completions", asking | {"stream": True}).text
+            *chunks, _ = events(self.call("chat/completions", asking | {"stream": True}))
+            deltas = [choice["delta"] for _, chunk in chunks for choice in chunk["choices"]]
+            assert "".join(delta.get("content") or "" for delta in deltas) == "Noted."
             asking["messages"].append({"role": "assistant", "content": "Noted."})
         self.call("v1/tasks/title/completions", asking | {"chat_id": str(uuid.uuid4())})
 
