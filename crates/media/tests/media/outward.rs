@@ -20,14 +20,19 @@ async fn every_channel_gets_every_kind_in_a_format_that_it_takes() {
         video,
         fixture("mixed.pdf"),
     ];
-    // Nine networks, and Feishu as a second name for Lark.
-    assert_eq!(targets::channel_names().count(), 10);
+    // Ten networks, and Feishu as a second name for Lark.
+    assert_eq!(targets::channel_names().count(), 11);
     for name in targets::channel_names() {
         let accepts = targets::channel(name).unwrap();
         for (input, expected) in
             inputs.iter().zip([Kind::Image, Kind::Audio, Kind::Video, Kind::Document])
         {
-            let (format, bytes) = only_file(&media().fit(input, &accepts).await.unwrap());
+            let fitted = media().fit(input, &accepts).await;
+            if (name, expected) == ("line", Kind::Document) {
+                assert!(matches!(fitted, Err(MediaError::DoesNotFit { .. })));
+                continue;
+            }
+            let (format, bytes) = only_file(&fitted.unwrap());
             assert!(
                 format.kind() == expected && accepts.limits(expected).unwrap().takes(format.mime()),
                 "{name}: {format}"

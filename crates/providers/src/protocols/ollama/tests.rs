@@ -59,13 +59,13 @@ fn replies() {
 }
 
 #[test]
-fn a_discovered_window_is_capped() {
+fn the_largest_window_is_read_apart_from_a_chosen_one() {
     let shown = testing::body(json!({
         "capabilities": ["completion", "vision"],
         "model_info": {"general.architecture": "gemma3", "gemma3.context_length": 131_072},
     }));
     let abilities = models::decode_info(&shown).unwrap();
-    assert_eq!(abilities.context_tokens, Some(32_768));
+    assert_eq!((abilities.context_tokens, abilities.largest_context_tokens), (None, Some(131_072)));
     assert_eq!(abilities.input, Some(vec![Modality::Text, Modality::Image]));
 }
 

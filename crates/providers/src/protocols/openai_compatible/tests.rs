@@ -121,7 +121,7 @@ fn embeddings_are_put_in_the_order_of_their_texts() {
 #[test]
 fn each_servers_name_for_the_window_is_read_and_odd_hints_are_ignored() {
     let data = json!([
-        {"id": "a", "meta": {"n_ctx": 1000}, "architecture": {"input_modalities": ["text", "file"]}},
+        {"id": "a", "meta": {"n_ctx": 1000}, "architecture": {"input_modalities": ["text", "smell"]}},
         {"id": "b", "meta": null, "max_model_len": 2000},
         {"id": "c", "context_length": 3000, "architecture": "llama"},
         {"id": "d", "context_length": "large", "context_window": 4000},
