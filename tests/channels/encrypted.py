@@ -16,7 +16,7 @@ FILTER = {"room": {"timeline": {"limit": 1}}, "presence": {"types": []}}
 class Client:
     def __init__(self, user, folder):
         # A model's thread may look at a room too.
-        self.loop, self.lock = asyncio.new_event_loop(), threading.Lock()
+        self.loop, self.lock = asyncio.new_event_loop(), threading.RLock()
         config = nio.AsyncClientConfig(encryption_enabled=True)
         self.nio = nio.AsyncClient(user.url, user.id, store_path=str(folder), config=config)
         self.nio.restore_login(user.id, user.device, user.token)
@@ -29,11 +29,12 @@ class Client:
         return response
 
     def sync(self):
-        self.run(self.nio.sync(sync_filter=FILTER))
-        if self.nio.should_upload_keys:
-            self.run(self.nio.keys_upload())
-        if self.nio.should_query_keys:
-            self.run(self.nio.keys_query())
+        with self.lock:
+            self.run(self.nio.sync(sync_filter=FILTER))
+            if self.nio.should_upload_keys:
+                self.run(self.nio.keys_upload())
+            if self.nio.should_query_keys:
+                self.run(self.nio.keys_query())
 
     def close(self):
         self.run(self.nio.close())
@@ -71,10 +72,11 @@ class EncryptedRoom(Room):
         for event in events:
             assert event["type"] == "m.room.encrypted"
             if event["event_id"] not in self.plain:
-                client.sync()
                 encrypted = nio.Event.parse_event(event)
                 encrypted.room_id = self.id
-                self.plain[event["event_id"]] = client.nio.decrypt_event(encrypted).source
+                with client.lock:
+                    client.sync()
+                    self.plain[event["event_id"]] = client.nio.decrypt_event(encrypted).source
         return [self.plain[event["event_id"]] for event in events]
 
 

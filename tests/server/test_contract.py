@@ -83,6 +83,8 @@ parameters = {{ "path.id" = "spare" }}
         "--max-examples=60",
         "--phases=coverage,fuzzing",
         "--generation-database=none",
+        # A request may name an embedded model, or one that needs a picture described by it.
+        "--request-timeout=120",
         # A schema cannot say that a model must exist, or that a message must have words.
         # Wrong keys soon get a 429, so test_access.py tries each route's lock instead.
         "--exclude-checks=positive_data_acceptance,ignored_auth",

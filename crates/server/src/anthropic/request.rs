@@ -75,7 +75,7 @@ struct ToolChoiceParam {
 struct ThinkingParam {
     /// `adaptive`, `enabled` or `disabled`.
     r#type: String,
-    budget_tokens: Option<u32>,
+    budget_tokens: Option<u64>,
 }
 
 #[derive(Default, Deserialize, ToSchema)]

@@ -64,6 +64,7 @@ impl From<Texts> for Vec<String> {
 
 /// It holds the field that its `type` names.
 #[derive(Deserialize, ToSchema)]
+#[schema(as = Wrapped_Function)]
 struct ChatTool {
     /// `function` or `custom`.
     r#type: Option<String>,
