@@ -75,7 +75,9 @@ struct ToolChoiceParam {
 struct ThinkingParam {
     /// `adaptive`, `enabled` or `disabled`.
     r#type: String,
-    budget_tokens: Option<u64>,
+    // A `u32` would be described as a signed one, whose range is smaller.
+    #[schema(value_type = Option<u64>)]
+    budget_tokens: Option<u32>,
 }
 
 #[derive(Default, Deserialize, ToSchema)]
