@@ -26,7 +26,7 @@ pub(crate) struct MessagesRequest {
     messages: Vec<MessageParam>,
     #[schema(inline)]
     system: Option<TextOrList<Block>>,
-    #[schema(value_type = Option<u32>, minimum = 1)]
+    #[schema(value_type = Option<u64>, minimum = 1)]
     max_tokens: Option<NonZeroU32>,
     pub(super) stream: Option<bool>,
     temperature: Option<f64>,

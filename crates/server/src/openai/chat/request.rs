@@ -26,9 +26,9 @@ pub(crate) struct ChatRequest {
     pub(super) user: Option<String>,
     stream: Option<bool>,
     stream_options: Option<StreamOptions>,
-    #[schema(value_type = Option<u32>, minimum = 1)]
+    #[schema(value_type = Option<u64>, minimum = 1)]
     max_tokens: Option<NonZeroU32>,
-    #[schema(value_type = Option<u32>, minimum = 1)]
+    #[schema(value_type = Option<u64>, minimum = 1)]
     max_completion_tokens: Option<NonZeroU32>,
     temperature: Option<f64>,
     top_p: Option<f64>,

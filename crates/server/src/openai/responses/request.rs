@@ -43,7 +43,7 @@ pub(crate) struct ResponseRequest {
     /// The same, where `user` is absent.
     pub(super) safety_identifier: Option<String>,
     pub(super) stream: Option<bool>,
-    #[schema(value_type = Option<u32>, minimum = 1)]
+    #[schema(value_type = Option<u64>, minimum = 1)]
     max_output_tokens: Option<NonZeroU32>,
     temperature: Option<f64>,
     top_p: Option<f64>,
