@@ -15,7 +15,7 @@ from contextlib import closing, suppress
 import requests
 
 from channels.fake_telegram import Telegram
-from load.talk import sentence, stored_bytes
+from load.talk import sentence
 from server.running import Server, until, with_file
 from storage.backends import fixed_port
 
@@ -60,6 +60,15 @@ def use_a_chat(chat, is_over):
         until(lambda number=number: len(set(chat.texts())) > number, 300)
 
 
+def files_with(words, damda):
+    found = {}
+    for file in damda.home.rglob("*"):
+        with suppress(FileNotFoundError, IsADirectoryError):
+            inside = re.findall(r"WORD-u\d+-\d+-END", file.read_text("latin-1"))
+            found[file] = words.intersection(inside)
+    return {file: left for file, left in found.items() if left}
+
+
 def test_nothing_accepted_is_lost_and_nothing_deleted_is_left(model, damda):
     chance, is_over = random.Random(1), threading.Event()
     model.defaults["chat"] = lambda call: "re " + call.text.splitlines()[-1][:40]
@@ -98,14 +107,10 @@ def test_nothing_accepted_is_lost_and_nothing_deleted_is_left(model, damda):
                             assert word in requests.get(file["url"], timeout=60).text
                     kept_words += len(words)
 
-            def left():
-                with suppress(FileNotFoundError):
-                    found = re.findall(rb"WORD-u\d+-\d+-END", stored_bytes(damda))
-                    return deleted_words & {word.decode() for word in found}
-                return deleted_words
-
             # A killed process's hold on a file has to lapse first.
-            until(lambda: not left(), 90)
+            with suppress(AssertionError):
+                until(lambda: not files_with(deleted_words, damda), 90)
+            assert not files_with(deleted_words, damda)
             assert kept_words and deleted_words
             chatted = sum(count.result() for count in counts)
             print(

@@ -18,7 +18,7 @@ use tokio::io::AsyncWriteExt;
 
 use crate::blocking::blocking;
 use crate::folder::folder_name;
-use crate::{MediaFiles, MediaFolder, Result, StoreError, create_private_dir};
+use crate::{MediaFiles, MediaFolder, Result, StoreError, create_private_dir, partial};
 
 const COPIES_KEPT_FOR: Duration = Duration::from_secs(3600);
 const RETRIED_FOR: Duration = Duration::from_secs(5);
@@ -135,7 +135,7 @@ impl MediaFiles for Bucket {
         let unwritable = || StoreError::file(&path);
         create_private_dir(&folder)?;
         let (file, partial) =
-            tempfile::NamedTempFile::new_in(folder).map_err(unwritable())?.into_parts();
+            partial::create(&self.copies_root).map_err(unwritable())?.into_parts();
         let mut file = tokio::fs::File::from_std(file);
         while let Some(chunk) = chunks.try_next().await.map_err(|error| self.failed(error))? {
             file.write_all(&chunk).await.map_err(unwritable())?;

@@ -1,18 +1,14 @@
 //! Originals kept in a local folder.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use async_trait::async_trait;
 use damda_core::{ContentHash, OwnerId};
-use tempfile::NamedTempFile;
 
-use crate::{MediaFiles, Result, StoreError, create_private_dir};
-
-/// A file that is still being written has changed within this time.
-const ABANDONED_AFTER: Duration = Duration::from_secs(60);
+use crate::blocking::blocking;
+use crate::{MediaFiles, Result, StoreError, create_private_dir, partial};
 
 /// Keeps each original at `OWNER/HASH`. Owners share no file, so erasing one touches no other.
 #[derive(Debug, Clone)]
@@ -39,27 +35,29 @@ pub(crate) fn folder_name(owner: &OwnerId) -> String {
 #[async_trait]
 impl MediaFiles for MediaFolder {
     async fn put(&self, owner: &OwnerId, content: Box<dyn Read + Send>) -> Result<ContentHash> {
-        let folder = self.folder_of(owner);
-        let task = tokio::task::spawn_blocking(move || {
+        let (root, folder) = (self.root.clone(), self.folder_of(owner));
+        blocking(move || {
             create_private_dir(&folder)?;
-            write_by_hash(&folder, content).map_err(StoreError::file(&folder))
-        });
-        task.await.map_err(|error| StoreError::file(&self.root)(error.into()))?
+            write_by_hash(&root, &folder, content).map_err(StoreError::file(&folder))
+        })
+        .await
     }
 
     async fn remove(&self, owner: &OwnerId, hash: ContentHash) -> Result<()> {
-        let path = self.local_path(owner, hash).await?;
-        match tokio::fs::remove_file(&path).await {
-            Err(error) if error.kind() != io::ErrorKind::NotFound => {
-                Err(StoreError::file(path)(error))
+        let (root, path) = (self.root.clone(), self.local_path(owner, hash).await?);
+        blocking(move || {
+            partial::remove_abandoned(&root);
+            match std::fs::remove_file(&path) {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+                removed => removed.map_err(StoreError::file(path)),
             }
-            _ => Ok(()),
-        }
+        })
+        .await
     }
 
     async fn list(&self, owner: &OwnerId) -> Result<Vec<ContentHash>> {
         let folder = self.folder_of(owner);
-        crate::blocking::blocking(move || match list(&folder) {
+        blocking(move || match list(&folder) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
             listed => listed.map_err(StoreError::file(&folder)),
         })
@@ -72,7 +70,7 @@ impl MediaFiles for MediaFolder {
 
     async fn check(&self) -> Result<String> {
         let root = self.root.clone();
-        crate::blocking::blocking(move || {
+        blocking(move || {
             create_private_dir(&root).map(|()| format!("the folder {}", root.display()))
         })
         .await
@@ -84,8 +82,8 @@ fn list(folder: &Path) -> io::Result<Vec<ContentHash>> {
     for entry in folder.read_dir()? {
         let entry = entry?;
         let name = entry.file_name().to_string_lossy().into_owned();
-        let age = || entry.metadata().ok()?.modified().ok()?.elapsed().ok();
-        if name.starts_with(".tmp") && age() > Some(ABANDONED_AFTER) {
+        // Version 0.1.0 wrote its partial files here.
+        if name.starts_with(".tmp") && partial::is_stale(&entry) {
             // Another process may be doing the same.
             let _ = std::fs::remove_file(entry.path());
         }
@@ -94,10 +92,11 @@ fn list(folder: &Path) -> io::Result<Vec<ContentHash>> {
     Ok(files)
 }
 
-fn write_by_hash(folder: &Path, mut content: impl Read) -> io::Result<ContentHash> {
-    let mut file = NamedTempFile::new_in(folder)?;
+fn write_by_hash(root: &Path, folder: &Path, mut content: impl Read) -> io::Result<ContentHash> {
+    let mut file = partial::create(root)?;
     io::copy(&mut content, &mut file)?;
-    let hash = ContentHash::of_reader(file.reopen()?)?;
+    file.rewind()?;
+    let hash = ContentHash::of_reader(&mut file)?;
     file.as_file().sync_all()?;
     file.persist(folder.join(hash.to_string()))?;
     if cfg!(unix) {

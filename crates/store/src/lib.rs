@@ -12,8 +12,9 @@ mod connection;
 mod error;
 mod folder;
 mod media_files;
-#[cfg(feature = "servers")]
 mod owner_name;
+mod partial;
+#[cfg(feature = "servers")]
 mod postgres;
 mod private;
 #[cfg(feature = "servers")]
