@@ -1,6 +1,5 @@
 //! Sentence embeddings from a BERT encoder, by mean pooling.
 
-use std::ops::Range;
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -11,7 +10,7 @@ use tokio::sync::oneshot;
 use crate::Hub;
 use crate::encoder::Encoder;
 use crate::error::{Result, rejected};
-use crate::nn::{Weights, add};
+use crate::nn::add;
 use crate::resident::{Cancellation, Load, Resident};
 use crate::scheduler::{ByLane, FairQueue, Lane};
 
@@ -122,7 +121,7 @@ impl Load for Model {
     const FILES: &'static [&'static str] = &["config.json", "tokenizer.json", "model.safetensors"];
 
     fn load(folder: &Path) -> Result<Self> {
-        Encoder::load(folder, &Weights::open(folder)?, "", 0).map(Self)
+        Encoder::load(folder, &Encoder::open_weights(folder)?, "", 0).map(Self)
     }
 }
 
@@ -141,25 +140,17 @@ impl Model {
     }
 
     fn embed(&self, texts: &[&String]) -> Result<Vectors> {
-        let encode = |text: &&String| {
-            Ok(self
-                .0
-                .tokenizer
-                .encode_fast(text.as_str(), true)
-                .map_err(rejected)?
-                .get_ids()
-                .to_vec())
-        };
-        let tokens = texts.iter().map(encode).collect::<Result<Vec<_>>>()?;
+        let tokens = texts.iter().map(|text| self.0.tokenizer.encode(text.as_str()));
         // A batch is brief, and serves several callers, so none of them can cancel it.
-        let (hidden, spans) = self.0.forward(&tokens, &Cancellation::default())?;
+        let states =
+            self.0.forward(&tokens.collect::<Result<Vec<_>>>()?, &Cancellation::default())?;
         let width = self.0.width();
-        let mean = |span: Range<usize>| {
+        let mean = |rows: &Vec<f32>| {
             let mut sum = vec![0.0; width];
-            let count = (span.len() / width) as f32;
-            hidden[span].chunks(width).for_each(|row| add(&mut sum, row));
+            let count = (rows.len() / width) as f32;
+            rows.chunks(width).for_each(|row| add(&mut sum, row));
             sum.iter().map(|total| total / count).collect()
         };
-        Ok(spans.into_iter().map(mean).collect())
+        Ok(states.iter().map(mean).collect())
     }
 }

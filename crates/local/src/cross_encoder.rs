@@ -7,8 +7,8 @@ use damda_core::{ModelError, Reranker};
 
 use crate::Hub;
 use crate::encoder::Encoder;
-use crate::error::{Result, rejected};
-use crate::nn::{Linear, Weights};
+use crate::error::Result;
+use crate::nn::Linear;
 use crate::resident::{Cancellation, Load, Resident};
 
 /// A cross-encoder, such as mMARCO's MiniLM, downloaded on first use and run in process.
@@ -45,7 +45,7 @@ impl Load for Model {
     const FILES: &'static [&'static str] = &["config.json", "tokenizer.json", "model.safetensors"];
 
     fn load(folder: &Path) -> Result<Self> {
-        let weights = Weights::open(folder)?;
+        let weights = Encoder::open_weights(folder)?;
         Ok(Self {
             encoder: Encoder::load(folder, &weights, "roberta.", 2)?,
             dense: Linear::load(&weights, "classifier.dense")?,
@@ -61,16 +61,12 @@ impl Model {
         texts: &[String],
         cancellation: &Cancellation,
     ) -> Result<Vec<f32>> {
-        let encode = |text: &String| {
-            let pair = self.encoder.tokenizer.encode_fast((query, text.as_str()), true);
-            Ok(pair.map_err(rejected)?.get_ids().to_vec())
-        };
-        let tokens = texts.iter().map(encode).collect::<Result<Vec<_>>>()?;
-        let (hidden, spans) = self.encoder.forward(&tokens, cancellation)?;
-        let score = |start: usize| {
-            let pooled = self.dense.forward(&hidden[start..start + self.encoder.width()]);
+        let pairs = texts.iter().map(|text| self.encoder.tokenizer.encode((query, text.as_str())));
+        let states = self.encoder.forward(&pairs.collect::<Result<Vec<_>>>()?, cancellation)?;
+        let score = |rows: &Vec<f32>| {
+            let pooled = self.dense.forward(&rows[..self.encoder.width()]);
             self.output.forward(&pooled.into_iter().map(f32::tanh).collect::<Vec<_>>())[0]
         };
-        Ok(spans.into_iter().map(|span| score(span.start)).collect())
+        Ok(states.iter().map(score).collect())
     }
 }

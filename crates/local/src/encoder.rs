@@ -6,14 +6,13 @@ use std::path::Path;
 use rayon::prelude::*;
 use rten_vecmath::Gelu;
 use serde::Deserialize;
-use tokenizers::Tokenizer;
 
-use crate::error::{Result, rejected};
-use crate::nn::{Attention, Linear, Mlp, Norm, Table, Weights, add, read_json, read_tokenizer};
+use crate::encoder_tokenizer::EncoderTokenizer;
+use crate::error::Result;
+use crate::nn::{Attention, KeysValues, Linear, Mlp, Norm, Table, Weights, add, read_json};
 use crate::resident::Cancellation;
 
-/// The length that sentence models of this family were trained on.
-const MAX_TOKENS: usize = 128;
+const TOKENS_PER_TASK: usize = 80;
 
 #[derive(Deserialize)]
 struct Config {
@@ -30,7 +29,7 @@ struct Layer {
 }
 
 pub(crate) struct Encoder {
-    pub(crate) tokenizer: Tokenizer,
+    pub(crate) tokenizer: EncoderTokenizer,
     /// RoBERTa keeps its first positions for padding.
     first_position: usize,
     words: Table,
@@ -41,6 +40,10 @@ pub(crate) struct Encoder {
 }
 
 impl Encoder {
+    pub(crate) fn open_weights(folder: &Path) -> Result<Weights> {
+        Weights::open_quantized(folder, |name| name.contains("encoder.layer."))
+    }
+
     /// `prefix` begins the names of its weights.
     pub(crate) fn load(
         folder: &Path,
@@ -54,7 +57,7 @@ impl Encoder {
         let layer = |index| {
             let name = format!("{prefix}encoder.layer.{index}");
             let projections = ["self.query", "self.key", "self.value", "output.dense"];
-            let mut layer = Layer {
+            Ok(Layer {
                 attention: Attention::load(
                     weights,
                     &format!("{name}.attention"),
@@ -67,28 +70,18 @@ impl Encoder {
                     down: Linear::load(weights, &format!("{name}.output.dense"))?,
                 },
                 mlp_norm: norm(&format!("{name}.output"))?,
-            };
-            layer.attention.pack();
-            layer.mlp.pack();
-            Ok(layer)
+            })
         };
-        let mut tokenizer = read_tokenizer(folder)?;
-        let truncation =
-            tokenizers::TruncationParams { max_length: MAX_TOKENS, ..Default::default() };
-        tokenizer.with_truncation(Some(truncation)).map_err(rejected)?;
         let table =
             |name: &str| weights.table(&format!("{prefix}embeddings.{name}_embeddings.weight"));
         Ok(Self {
-            tokenizer,
+            tokenizer: EncoderTokenizer::load(folder)?,
             first_position,
             words: table("word")?,
             positions: table("position")?,
             first_segment: table("token_type")?.row(0),
             norm: norm(&format!("{prefix}embeddings"))?,
-            layers: (0..config.num_hidden_layers)
-                .into_par_iter()
-                .map(layer)
-                .collect::<Result<_>>()?,
+            layers: (0..config.num_hidden_layers).map(layer).collect::<Result<_>>()?,
         })
     }
 
@@ -96,13 +89,29 @@ impl Encoder {
         self.words.columns
     }
 
-    /// The texts' tokens are laid end to end, without padding; only attention keeps them apart. It
-    /// gives their final states, and each text's stretch of those.
+    /// Each text's final states, one row a token.
     pub(crate) fn forward(
         &self,
         texts: &[Vec<u32>],
         cancellation: &Cancellation,
-    ) -> Result<(Vec<f32>, Vec<Range<usize>>)> {
+    ) -> Result<Vec<Vec<f32>>> {
+        // Each thread takes a few texts through every layer, and so never waits for another.
+        let mut tokens = 0;
+        let groups = texts.split_inclusive(|text| {
+            tokens += text.len();
+            tokens >= TOKENS_PER_TASK && std::mem::take(&mut tokens) > 0
+        });
+        let groups = groups.collect::<Vec<_>>().into_par_iter();
+        let states = groups.map(|texts| self.forward_together(texts, cancellation));
+        Ok(states.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+    }
+
+    /// The texts' tokens are laid end to end, without padding; only attention keeps them apart.
+    fn forward_together(
+        &self,
+        texts: &[Vec<u32>],
+        cancellation: &Cancellation,
+    ) -> Result<Vec<Vec<f32>>> {
         let mut hidden = Vec::new();
         let mut spans = Vec::new();
         for text in texts {
@@ -120,26 +129,19 @@ impl Encoder {
             cancellation.check()?;
             let attention = &layer.attention;
             let queries = attention.query.forward(&hidden);
-            let cache = attention.keys_values(&hidden);
+            let KeysValues { keys, values } = attention.keys_values(&hidden);
             let attend = |span: &Range<usize>| {
-                attention.heads.attend(
-                    &queries[span.clone()],
-                    &cache.keys[span.clone()],
-                    &cache.values[span.clone()],
-                    false,
-                )
+                let [queries, keys, values] =
+                    [&queries, &keys, &values].map(|rows| &rows[span.clone()]);
+                attention.heads.attend(queries, keys, values, false)
             };
-            add(
-                &mut hidden,
-                &attention
-                    .output
-                    .forward(&spans.par_iter().map(attend).collect::<Vec<_>>().concat()),
-            );
+            let attended = spans.iter().map(attend).collect::<Vec<_>>().concat();
+            add(&mut hidden, &attention.output.forward(&attended));
             hidden = layer.attention_norm.forward(&hidden);
             let change = layer.mlp.forward(&hidden, Gelu {});
             add(&mut hidden, &change);
             hidden = layer.mlp_norm.forward(&hidden);
         }
-        Ok((hidden, spans))
+        Ok(spans.into_iter().map(|span| hidden[span].to_vec()).collect())
     }
 }

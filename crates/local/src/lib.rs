@@ -5,6 +5,7 @@
 mod bert;
 mod cross_encoder;
 mod encoder;
+mod encoder_tokenizer;
 mod error;
 mod hub;
 mod nn;
@@ -12,6 +13,7 @@ mod ocr;
 mod resident;
 mod scheduler;
 mod smolvlm;
+mod unigram;
 mod whisper;
 
 pub use bert::SentenceModel;

@@ -139,6 +139,13 @@ impl Hub {
     }
 }
 
+/// Where to keep what is made from a downloaded snapshot. It is inside the repository's folder, so
+/// that it is deleted with the model. A folder of the user's own has none, since its files may change.
+pub(crate) fn converted_folder(snapshot: &Path) -> Option<PathBuf> {
+    let root = snapshot.parent().filter(|parent| parent.ends_with("snapshots"))?.parent()?;
+    root.join("refs").is_dir().then_some(root.join("damda").join(snapshot.file_name()?))
+}
+
 /// Adds the model's name and a remedy to a cause that does not have them yet.
 fn explain(repo: &str, cause: Cause) -> ModelError {
     match cause.downcast::<ModelError>() {

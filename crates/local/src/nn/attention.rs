@@ -60,21 +60,6 @@ impl Attention {
         Ok(Self { query, key, value: value?, output: output?, heads })
     }
 
-    pub(crate) fn quantize_queries(&mut self) {
-        self.query.quantize();
-        self.output.quantize();
-    }
-
-    pub(crate) fn quantize_keys_values(&mut self) {
-        self.key.quantize();
-        self.value.quantize();
-    }
-
-    pub(crate) fn pack(&mut self) {
-        let layers = [&mut self.query, &mut self.key, &mut self.value, &mut self.output];
-        layers.into_iter().for_each(Linear::pack);
-    }
-
     pub(crate) fn keys_values(&self, input: &[f32]) -> KeysValues {
         KeysValues { keys: self.key.forward(input), values: self.value.forward(input) }
     }

@@ -1,11 +1,20 @@
 //! Greedy decoding: chooses the next token, and notices when the output repeats itself.
 
+use super::kernels::LANES;
+
 /// The index of the greatest value; the first, if several are equal.
 pub(crate) fn argmax(values: &[f32]) -> u32 {
-    let best = values.iter().enumerate().fold((0, f32::NEG_INFINITY), |best, (index, &value)| {
-        if value > best.1 { (index, value) } else { best }
-    });
-    best.0 as u32
+    // Two passes use vector instructions, where one that also kept the index would not.
+    let (chunks, rest) = values.as_chunks::<LANES>();
+    let mut tops = [f32::NEG_INFINITY; LANES];
+    for chunk in chunks {
+        for (top, &value) in tops.iter_mut().zip(chunk) {
+            *top = if value > *top { value } else { *top };
+        }
+    }
+    let top = tops.iter().chain(rest).copied().fold(f32::NEG_INFINITY, f32::max);
+    let before = LANES * chunks.iter().take_while(|chunk| !chunk.contains(&top)).count();
+    values[before..].iter().position(|&value| value == top).map_or(0, |at| (before + at) as u32)
 }
 
 /// Whether greedy decoding has fallen into a loop; gives the length of one round.

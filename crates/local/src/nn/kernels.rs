@@ -11,7 +11,7 @@ const INPUT_ROWS: usize = 4;
 
 /// Runs plain loops, which must be inlined into `work`, with the best instructions at hand.
 #[inline(always)]
-pub(super) fn vectorized<T>(work: impl FnOnce() -> T) -> T {
+pub(crate) fn vectorized<T>(work: impl FnOnce() -> T) -> T {
     struct Plain<F>(F);
 
     impl<T, F: FnOnce() -> T> SimdOp for Plain<F> {
@@ -71,15 +71,6 @@ pub(super) fn dot_bf16(pairs: &[u32], even: &[f32], odd: &[f32]) -> f32 {
         }
     }
     total(sums)
-}
-
-#[inline(always)]
-pub(super) fn dot_i8(weights: &[i8], input: &[i16]) -> i32 {
-    let mut sum = 0_i32;
-    for (weight, value) in weights.iter().zip(input) {
-        sum = sum.wrapping_add(i32::from(*weight) * i32::from(*value));
-    }
-    sum
 }
 
 /// The dot products of up to [`WEIGHT_ROWS`] rows of weights with every row of the input. For a few

@@ -6,10 +6,8 @@ use rten_simd::SimdOp;
 use rten_tensor::Matrix;
 
 use super::kernels::{Dots, LANES, WEIGHT_ROWS, dot, dot_bf16, vectorized};
-use super::packed::Packed;
-use super::quantized::Quantized;
-use super::weights::Stored;
-use super::{Table, Weights};
+use super::table::Stored;
+use super::{Table, Weights, int8};
 use crate::error::Result;
 
 const FEW_ROWS: usize = 96;
@@ -19,31 +17,22 @@ const ROWS_PER_TASK: usize = 96;
 pub(crate) struct Linear {
     weight: Table,
     /// If this is set, it is used instead of `weight`.
-    quantized: Option<Bytes>,
+    quantized: Option<int8::Matrix>,
     bias: Option<Vec<f32>>,
-}
-
-/// Weights of one byte, in the layout for their use.
-enum Bytes {
-    ForOneRow(Quantized),
-    ForManyRows(Packed),
 }
 
 impl Linear {
     pub(crate) fn load(weights: &Weights, name: &str) -> Result<Self> {
+        let weight = format!("{name}.weight");
         Ok(Self {
-            weight: weights.table(&format!("{name}.weight"))?,
-            quantized: None,
+            weight: weights.table(&weight)?,
+            quantized: weights.quantized(&weight),
             bias: weights.optional_vector(&format!("{name}.bias"))?,
         })
     }
 
-    pub(crate) fn quantize(&mut self) {
-        self.quantized = Some(Bytes::ForOneRow(Quantized::new(&self.weight)));
-    }
-
-    pub(crate) fn pack(&mut self) {
-        self.quantized = Some(Bytes::ForManyRows(Packed::new(&self.weight)));
+    pub(super) fn is_quantized(&self) -> bool {
+        self.quantized.is_some()
     }
 
     pub(crate) fn inputs(&self) -> usize {
@@ -58,19 +47,15 @@ impl Linear {
         let rows = input.len() / self.inputs();
         let width = self.inputs();
         let mut output = vec![0.0; rows * self.outputs()];
+        if let Some(quantized) = &self.quantized {
+            quantized.multiply(input, self.bias.as_deref(), &mut output);
+            return output;
+        }
         let is_even = width.is_multiple_of(2 * LANES);
-        match (&self.quantized, rows) {
-            (Some(Bytes::ForManyRows(packed)), _) => packed.forward(input, &mut output),
-            (Some(Bytes::ForOneRow(quantized)), _) => {
-                for (row, sums) in input.chunks(width).zip(output.chunks_mut(self.outputs())) {
-                    quantized.forward_one(row, sums);
-                }
-            }
-            (None, 1) if is_even && self.weight.is_aligned() => {
-                self.forward_one(input, &mut output)
-            }
-            (None, 1..=FEW_ROWS) if is_even => self.forward_few(input, &mut output),
-            (None, _) => multiply(
+        match rows {
+            1 if is_even && self.weight.is_aligned() => self.forward_one(input, &mut output),
+            1..=FEW_ROWS if is_even => self.forward_few(input, &mut output),
+            _ => multiply(
                 &mut output,
                 view(input, [rows, width], [width, 1]),
                 view(
@@ -155,7 +140,10 @@ pub(super) fn multiply(
     right: Matrix<'_>,
     options: GemmOptions<'_, f32, f32, f32>,
 ) {
-    GemmExecutor::<f32>::new()
-        .gemm(output, GemmInputA::Unpacked(left), GemmInputB::Unpacked(right), options)
+    // Making one asks the processor what it has, which takes longer than a small product.
+    thread_local!(static EXECUTOR: GemmExecutor<f32> = GemmExecutor::new());
+    let (left, right) = (GemmInputA::Unpacked(left), GemmInputB::Unpacked(right));
+    EXECUTOR
+        .with(|executor| executor.gemm(output, left, right, options))
         .expect("neighbouring layers have matching shapes");
 }

@@ -81,19 +81,43 @@ impl Ocr {
         self.korean.name().await
     }
 
-    /// Reads a few lines both upright and upside down, and compares the confidence.
-    async fn is_upside_down(&self, picture: &Arc<RgbImage>, lines: &[Region]) -> Result<bool> {
-        let mut sample = lines.to_vec();
-        sample.sort_by_key(|line| ((line.aspect() - 6.0).abs() * 100.0) as u32);
+    /// Turns the lines over if the page is upside down, and reads them. A few are read first.
+    async fn read_upright(
+        &self,
+        picture: &Arc<RgbImage>,
+        lines: &mut [Region],
+    ) -> Result<Vec<Vec<Glyph>>> {
+        let mut order = Vec::from_iter(0..lines.len());
+        order.sort_by_key(|&at| ((lines[at].aspect() - 6.0).abs() * 100.0) as u32);
+        let ordered = |lines: &[Region]| Vec::from_iter(order.iter().map(|&at| lines[at]));
+        let mut sample = ordered(lines);
         sample.truncate(SAMPLE_LINES);
+        let mut read = self.recognizer.read(picture, sample.clone()).await?;
+        if !is_plainly_upright(&read) && self.is_upside_down(picture, sample, &read).await? {
+            lines.iter_mut().for_each(|line| *line = line.upside_down());
+            read.clear();
+        }
+        read.extend(self.recognizer.read(picture, ordered(lines).split_off(read.len())).await?);
+        let mut placed = Vec::from_iter(order.iter().zip(read));
+        placed.sort_by_key(|(at, _)| **at);
+        Ok(placed.into_iter().map(|(_, glyphs)| glyphs).collect())
+    }
+
+    /// Reads the sample upside down too, and compares the confidence.
+    async fn is_upside_down(
+        &self,
+        picture: &Arc<RgbImage>,
+        mut sample: Vec<Region>,
+        read: &[Vec<Glyph>],
+    ) -> Result<bool> {
         let count = sample.len();
         sample.extend(sample.clone().into_iter().map(Region::upside_down));
-        let read = self.recognizer.read(picture, sample.clone()).await?;
+        let read_reversed = self.recognizer.read(picture, sample[count..].to_vec()).await?;
         let legibility = |lines: &[Vec<Glyph>]| -> f32 {
             lines.iter().flatten().map(|glyph| glyph.confidence.powi(8)).sum()
         };
-        let upright = legibility(&read[..count]);
-        let reversed = legibility(&read[count..]);
+        let upright = legibility(read);
+        let reversed = legibility(&read_reversed);
         let is_clear = (upright - reversed).abs() > 5.0 + upright.min(reversed) / 2.0;
         if !is_clear && let Ok(korean) = self.korean.read(picture, sample).await {
             let syllables = |lines| 2.0 * count_hangul(lines) as f32;
@@ -129,10 +153,7 @@ impl TextRecognizer for Ocr {
         if lines.is_empty() {
             return Ok(PageText::default());
         }
-        if self.is_upside_down(&picture, &lines).await? {
-            lines = lines.into_iter().map(Region::upside_down).collect();
-        }
-        let mut read = self.recognizer.read(&picture, lines.clone()).await?;
+        let mut read = self.read_upright(&picture, &mut lines).await?;
         let korean = self.korean.add_hangul(&picture, &lines, &mut read).await;
 
         let mut page = PageText::default();
@@ -159,6 +180,13 @@ impl TextRecognizer for Ocr {
         }
         Ok(page)
     }
+}
+
+/// Digits do not count, since several of them look the same upside down.
+fn is_plainly_upright(lines: &[Vec<Glyph>]) -> bool {
+    let letters = || lines.iter().flatten().filter(|glyph| glyph.character.is_alphabetic());
+    let certain = letters().filter(|glyph| glyph.confidence > 0.98).count();
+    certain >= 20 && certain * 10 >= letters().count() * 8
 }
 
 fn text_line(glyphs: &[Glyph], upright: Bounds, bounds: Bounds) -> TextLine {

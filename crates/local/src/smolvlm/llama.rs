@@ -112,7 +112,7 @@ impl Llama {
 
             let input = layer.mlp_norm.forward(&hidden);
             let mut gated = layer.gate.forward(&input);
-            activate(&mut gated, Silu {});
+            activate(&mut gated, &Silu {});
             gated.iter_mut().zip(layer.up.forward(&input)).for_each(|(gate, up)| *gate *= up);
             add(&mut hidden, &layer.down.forward(&gated));
         }

@@ -59,7 +59,7 @@ impl Load for Model {
 
     fn load(folder: &Path) -> Result<Self> {
         let config = read_json(&folder.join("config.json"))?;
-        let weights = Weights::open(folder)?;
+        let weights = Weights::open_quantized(folder, |name| !name.contains("embed_positions"))?;
         Ok(Self {
             encoder: Encoder::load(&weights, &config)?,
             decoder: Decoder::load(&weights, &config)?,

@@ -3,6 +3,7 @@
 mod decode;
 mod mel;
 mod network;
+mod sound;
 
 use async_trait::async_trait;
 use damda_core::{ModelError, Transcriber};

@@ -3,7 +3,8 @@
 use rten_vecmath::Gelu;
 use serde::Deserialize;
 
-use crate::error::Result;
+use super::sound::{HEAD_WIDTH, Sound};
+use crate::error::{Result, rejected};
 use crate::nn::{Attention, KeysValues, Linear, Mlp, Norm, Table, Weights, activate, add};
 use crate::resident::Cancellation;
 
@@ -36,13 +37,6 @@ impl Layer {
                 down: Linear::load(weights, &format!("{name}.fc2"))?,
             },
         })
-    }
-
-    fn quantized(mut self) -> Self {
-        self.attention.quantize_queries();
-        self.attention.quantize_keys_values();
-        self.mlp.quantize();
-        self
     }
 
     fn attend(&self, hidden: &mut [f32], cache: &mut KeysValues, causal: bool) {
@@ -113,7 +107,7 @@ fn convolve(kernel: &Linear, input: &[f32], stride: usize) -> Vec<f32> {
         }
     }
     let mut output = kernel.forward(&windows);
-    activate(&mut output, Gelu {});
+    activate(&mut output, &Gelu {});
     output
 }
 
@@ -133,7 +127,7 @@ pub(super) struct Decoder {
 
 /// The decoder's cached keys and values, for the audio and for the tokens so far.
 pub(super) struct DecoderState {
-    sound: Vec<KeysValues>,
+    sound: Vec<Sound>,
     written: Vec<KeysValues>,
     position: usize,
 }
@@ -143,11 +137,15 @@ impl Decoder {
         let heads = config.decoder_attention_heads;
         let layer = |index| {
             let name = format!("model.decoder.layers.{index}");
-            let mut cross_attention =
+            let cross_attention =
                 Attention::load(weights, &format!("{name}.encoder_attn"), PROJECTIONS, heads)?;
-            cross_attention.quantize_queries();
+            if cross_attention.heads.width != HEAD_WIDTH {
+                return Err(rejected(format!(
+                    "the model's attention heads are not {HEAD_WIDTH} wide, as Whisper's are"
+                )));
+            }
             Ok(DecoderLayer {
-                own: Layer::load(weights, &name, heads)?.quantized(),
+                own: Layer::load(weights, &name, heads)?,
                 cross_norm: Norm::load(
                     weights,
                     &format!("{name}.encoder_attn_layer_norm"),
@@ -156,14 +154,12 @@ impl Decoder {
                 cross_attention,
             })
         };
-        let mut head = Linear::load(weights, "model.decoder.embed_tokens")?;
-        head.quantize();
         Ok(Self {
             tokens: weights.table("model.decoder.embed_tokens.weight")?,
             positions: weights.table("model.decoder.embed_positions.weight")?,
             layers: (0..config.decoder_layers).map(layer).collect::<Result<_>>()?,
             norm: Norm::load(weights, "model.decoder.layer_norm", EPSILON)?,
-            head,
+            head: Linear::load(weights, "model.decoder.embed_tokens")?,
         })
     }
 
@@ -172,12 +168,11 @@ impl Decoder {
     }
 
     pub(super) fn start(&self, sound: &[f32]) -> DecoderState {
+        let heard = |DecoderLayer { cross_attention, .. }: &DecoderLayer| {
+            Sound::new(&cross_attention.keys_values(sound), cross_attention.heads.query)
+        };
         DecoderState {
-            sound: self
-                .layers
-                .iter()
-                .map(|layer| layer.cross_attention.keys_values(sound))
-                .collect(),
+            sound: self.layers.iter().map(heard).collect(),
             written: self.layers.iter().map(|_| KeysValues::default()).collect(),
             position: 0,
         }
@@ -197,9 +192,8 @@ impl Decoder {
             self.layers.iter().zip(&mut state.written).zip(&state.sound)
         {
             layer.own.attend(&mut hidden, written, true);
-            let attended =
-                layer.cross_attention.forward(&layer.cross_norm.forward(&hidden), sound, false);
-            add(&mut hidden, &attended);
+            let query = layer.cross_attention.query.forward(&layer.cross_norm.forward(&hidden));
+            add(&mut hidden, &layer.cross_attention.output.forward(&sound.attend(&query)));
             layer.own.feed_forward(&mut hidden);
         }
         hidden

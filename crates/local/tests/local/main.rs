@@ -2,5 +2,7 @@
 
 #![allow(clippy::unwrap_used)]
 
+#[cfg(unix)]
+mod converted;
 mod download;
 mod reference;

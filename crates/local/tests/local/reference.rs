@@ -9,10 +9,14 @@ use damda_core::{
 use damda_local::{Hub, LocalChat, SentenceModel, Whisper};
 use serde_json::Value;
 
-/// The models that `scripts/test` downloaded.
-pub fn hub() -> Hub {
+/// Where `scripts/test` downloaded the models.
+pub fn cache() -> PathBuf {
     let usual = || std::env::home_dir().unwrap().join(".cache/huggingface/hub");
-    Hub::new(std::env::var_os("HF_HUB_CACHE").map_or_else(usual, PathBuf::from)).with_offline(true)
+    std::env::var_os("HF_HUB_CACHE").map_or_else(usual, PathBuf::from)
+}
+
+pub fn hub() -> Hub {
+    Hub::new(cache()).with_offline(true)
 }
 
 pub fn fixture(name: &str) -> Vec<u8> {
@@ -50,7 +54,7 @@ async fn whisper_detects_the_language_and_matches_transformers() {
             .map(|&bytes| f32::from(i16::from_le_bytes(bytes)) / 32768.0)
             .collect();
         let heard = whisper.transcribe(samples, None).await.unwrap();
-        // The decoder is quantized, so a close call between two words may go the other way.
+        // The model is quantized, so a close call between two words may go the other way.
         let expected = case["text"].as_str().unwrap();
         let missed = expected.split(' ').filter(|word| !heard.split(' ').any(|one| one == *word));
         assert!(missed.count() <= 3 && heard.len().abs_diff(expected.len()) < 10, "{heard}");
