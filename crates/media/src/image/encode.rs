@@ -5,7 +5,6 @@ use damda_core::units;
 use image::codecs::png::{CompressionType, FilterType, PngEncoder};
 use image::codecs::webp::WebPEncoder;
 use image::{ExtendedColorType, ImageEncoder, Rgba, RgbaImage, imageops};
-use libjpeg_turbo_rs::{PixelFormat, Subsampling};
 
 use super::{Picture, Pixels, exif};
 use crate::error::Result;
@@ -88,17 +87,8 @@ fn jpeg(image: &mut RgbaImage, alpha: bool, quality: u8) -> Result<Bytes> {
     if alpha {
         flatten(image);
     }
-    let width = image.width() as usize;
-    let height = image.height() as usize;
-    let data = libjpeg_turbo_rs::compress(
-        image,
-        width,
-        height,
-        PixelFormat::Rgba,
-        quality,
-        Subsampling::S420,
-    );
-    data.map(Bytes::from)
+    super::jpeg::write(image, quality)
+        .map(Bytes::from)
         .map_err(|error| MediaError::Decoder(format!("could not write JPEG: {error}")))
 }
 

@@ -6,11 +6,15 @@ use fast_image_resize::{ResizeOptions, Resizer};
 use image::metadata::Orientation;
 use image::{DynamicImage, RgbaImage, imageops};
 use moxcms::ColorProfile;
+use rayon::prelude::*;
 
 use super::colour;
 use crate::error::Result;
 use crate::facts::Hdr;
 use crate::{MediaError, Resolution};
+
+/// Each band works out its own filter, so there are few of them.
+const ROWS_PER_TASK: u32 = 200;
 
 /// Pixels as they are stored, with the rotation and colour conversion that they still need. Both
 /// are applied after shrinking, when there are fewer pixels.
@@ -114,10 +118,38 @@ pub(super) fn resize(source: &RgbaImage, size: Resolution, alpha: bool) -> Resul
     let mut resized = RgbaImage::new(size.width, size.height);
     let from = TypedImageRef::<U8x4>::from_buffer(source.width(), source.height(), source)
         .map_err(|error| failed(&error))?;
-    let mut to = TypedImage::<U8x4>::from_buffer(size.width, size.height, &mut resized)
-        .map_err(|error| failed(&error))?;
-    Resizer::new()
-        .resize_typed(&from, &mut to, &ResizeOptions::new().use_alpha(alpha))
-        .map_err(|error| failed(&error))?;
+    // A band's half-resized rows stay in the cache. With alpha, each would copy the whole source.
+    let band_rows = if alpha { size.height } else { ROWS_PER_TASK }.max(1);
+    let row_bytes = (size.width as usize * 4).max(1);
+    let in_source = |row: u32| f64::from(row) * f64::from(source.height()) / f64::from(size.height);
+    let bands = resized.par_chunks_mut(band_rows as usize * row_bytes).enumerate();
+    bands.try_for_each_init(Resizer::new, |resizer, (index, band)| {
+        let (first, rows) = (index as u32 * band_rows, (band.len() / row_bytes) as u32);
+        let (top, bottom) = (in_source(first), in_source(first + rows));
+        let options = ResizeOptions::new().use_alpha(alpha).crop(
+            0.0,
+            top,
+            source.width().into(),
+            bottom - top,
+        );
+        let mut to = TypedImage::<U8x4>::from_buffer(size.width, rows, band)
+            .map_err(|error| failed(&error))?;
+        resizer.resize_typed(&from, &mut to, &options).map_err(|error| failed(&error))
+    })?;
     Ok(resized)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bands_leave_no_seam_at_any_height() {
+        let stripes = |x: u32, y: u32| [(y % 7 * 40) as u8, x as u8, (y % 251) as u8, 255].into();
+        for (from, to) in (330..1200).step_by(19).zip((201..700).step_by(11)).chain([(97, 331)]) {
+            let (source, size) = (RgbaImage::from_fn(9, from, stripes), Resolution::new(5, to));
+            let [banded, whole] = [false, true].map(|alpha| resize(&source, size, alpha).unwrap());
+            assert!(banded.iter().zip(&*whole).all(|(left, right)| left.abs_diff(*right) <= 1));
+        }
+    }
 }

@@ -1,9 +1,15 @@
 //! JPEG, decoded at the smallest scale that is enough.
 
+mod entropy;
+mod half;
+mod write;
+
 use image::metadata::Orientation;
 use libjpeg_turbo_rs::{
-    DecodeLimits, DecodeWarning, Decoder, JpegError, PixelFormat, ScalingFactor,
+    ColorSpace, DecodeLimits, DecodeWarning, Decoder, JpegError, PixelFormat, ScalingFactor,
 };
+
+pub(super) use write::write;
 
 use super::pixels::is_sideways;
 use super::{Pixels, colour};
@@ -74,10 +80,10 @@ pub(super) fn decode(bytes: &[u8], needed: impl Fn(Resolution) -> Resolution) ->
         lenient: false,
     };
 
-    let is_parallel = full.pixels() >= MIN_PARALLEL_PIXELS
-        && !header.has_multiple_scans()
-        && rayon::current_num_threads() > 1;
-    let mut decoded = match is_parallel.then(|| method.in_two_bands(bytes, &header)).flatten() {
+    let is_large = full.pixels() >= MIN_PARALLEL_PIXELS && !header.has_multiple_scans();
+    let quickly =
+        || method.at_half_size(bytes, &header).or_else(|| method.in_two_bands(bytes, &header));
+    let mut decoded = match is_large.then(quickly).flatten() {
         Some(decoded) => decoded,
         // Lenient decoding is slower, so it is only a second try.
         None => method.whole(bytes).or_else(|strict| {
@@ -139,17 +145,29 @@ impl Method {
         })
     }
 
+    fn size(self, header: &Decoder<'_>) -> Resolution {
+        let side = |side: u16| u32::from(side).div_ceil(self.divisor);
+        Resolution::new(side(header.header().width), side(header.header().height))
+    }
+
+    fn at_half_size(self, bytes: &[u8], header: &Decoder<'_>) -> Option<Decoded> {
+        if self.divisor != 2 || header.jpeg_color_space() != ColorSpace::YCbCr {
+            return None;
+        }
+        let size = self.size(header);
+        Some(Decoded { size, samples: half::decode(bytes, size)?, broken: false })
+    }
+
     /// Decodes the top and the bottom on two cores. The top's decoder gets a header with a smaller
     /// height. The bottom's decoder has to read through the top first, which is half the work of
     /// decoding it, so the bottom band is the smaller one.
     fn in_two_bands(self, bytes: &[u8], header: &Decoder<'_>) -> Option<Decoded> {
-        let frame = header.header();
-        let size = Resolution::new(
-            u32::from(frame.width).div_ceil(self.divisor),
-            u32::from(frame.height).div_ceil(self.divisor),
-        );
+        if rayon::current_num_threads() == 1 {
+            return None;
+        }
+        let size = self.size(header);
         // A multiple of the tallest block of pixels that is coded together.
-        let top_rows = frame.height / 10 * 7 / 32 * 32;
+        let top_rows = header.header().height / 10 * 7 / 32 * 32;
         let split = usize::from(top_rows) / self.divisor as usize;
         let row_bytes = size.width as usize * 4;
         let mut samples = vec![0; row_bytes * size.height as usize];
