@@ -8,7 +8,7 @@ from contextlib import closing
 
 import samples
 from fakes import Failure, Silence
-from server.running import refusal, until, with_file
+from server.running import Server, refusal, until, with_file
 
 SECRET = b"The vault code is QX7-4419."
 
@@ -82,7 +82,7 @@ def test_a_deletion_that_could_not_remove_a_file_is_finished_later(app, damda):
 def test_files_that_nothing_refers_to_are_swept(app, damda):
     app.chat(with_file(b"Kept", "kept.txt"), "c")
     kept = set(stored(damda))
-    [folder] = (damda.home / "media").iterdir()
+    [folder] = (damda.home / "media").glob("[!.]*")
     strays = [folder / ("a" * 64), folder / ".tmpAbCdEf", damda.home / "derived" / ("b" * 64) / "c"]
     for stray in strays:
         stray.parent.mkdir(exist_ok=True)
@@ -92,6 +92,23 @@ def test_files_that_nothing_refers_to_are_swept(app, damda):
     app.server.restart()
     until(lambda: not any(stray.exists() for stray in strays))
     assert kept <= set(stored(damda))
+
+
+def test_what_a_killed_server_was_writing_does_not_outlive_the_deletion(app, damda):
+    app.chat(with_file(SECRET, "note.txt"), "c")
+    halves = [damda.home / "media/.partial/.tmpAbCdEf", damda.home / "uploads/.tmpAbCdEf"]
+    for half in halves:
+        half.write_bytes(SECRET)
+    app.server.restart()
+    delete(app, "c")
+    assert not any(half.exists() for half in halves)
+
+
+def test_a_server_that_starts_leaves_a_running_ones_uploads(app, damda):
+    upload = damda.home / "uploads/.tmpAbCdEf"
+    upload.write_bytes(SECRET)
+    Server(damda).stop()
+    assert upload.exists()
 
 
 def test_a_file_that_is_attached_again_outlives_the_deletion(app):

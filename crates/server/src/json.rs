@@ -9,7 +9,9 @@ pub(crate) struct Json<T>(pub(crate) T);
 
 impl<T: Serialize> IntoResponse for Json<T> {
     fn into_response(self) -> Response {
-        let body = serde_json::to_vec(&self.0).expect("plain data always encodes");
+        // Most answers fit, and so are not copied as they grow.
+        let mut body = Vec::with_capacity(1000);
+        serde_json::to_writer(&mut body, &self.0).expect("plain data always encodes");
         ([(CONTENT_TYPE, HeaderValue::from_static("application/json"))], body).into_response()
     }
 }

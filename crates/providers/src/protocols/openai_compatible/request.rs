@@ -62,9 +62,9 @@ pub(crate) fn encode_body(call: &ChatCall<'_>, limit_field: &str) -> Value {
         ToolChoice::Any => json!("required"),
         ToolChoice::Named(name) => json!({"type": "function", "function": {"name": name}}),
     });
-    json!({
+    let mut body = json!({
         "model": call.model,
-        "messages": messages,
+        "messages": null,
         "stream": true,
         "stream_options": (!call.dialect.refuses_stream_options).then(|| json!({"include_usage": true})),
         limit_field: request.max_output_tokens,
@@ -74,7 +74,10 @@ pub(crate) fn encode_body(call: &ChatCall<'_>, limit_field: &str) -> Value {
             "type": "json_schema",
             "json_schema": {"name": "answer", "schema": schema, "strict": true},
         })),
-    })
+    });
+    // The macro would copy them, with their files.
+    body["messages"] = Value::Array(messages);
+    body
 }
 
 pub(crate) fn encode_tools(request: &ChatRequest) -> Vec<Value> {

@@ -1,5 +1,10 @@
 //! `damda serve`.
 
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod idle;
+mod log;
+mod uploads;
+
 use std::fs::{File, TryLockError};
 use std::io::IsTerminal;
 use std::net::SocketAddr;
@@ -11,10 +16,6 @@ use anyhow::{Context, Result};
 use damda_engine::Engine;
 use damda_server::Server;
 use tokio::net::{TcpListener, TcpSocket};
-use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
-use tracing_subscriber::filter::{LevelFilter, Targets};
-use tracing_subscriber::layer::SubscriberExt;
-use tracing_subscriber::util::SubscriberInitExt;
 
 use super::doctor::Installation;
 use super::turn;
@@ -24,12 +25,8 @@ use crate::usage_error::usage;
 use crate::wiring::{RemoteModels, Setup};
 
 const BACKLOG: u32 = 4096;
-/// Past this many unwritten lines the log drops new ones, so that a stuck reader stops no turn.
-const LOG_LINES: usize = 8192;
 /// Long enough for the embedded model to load, or for a hosted one to answer.
 const EMBEDDING_PATIENCE: Duration = Duration::from_secs(5);
-/// No request holds a file for this long.
-const LEFT_OVER: Duration = Duration::from_secs(3600);
 
 pub async fn run(setup: Arc<Setup>, listen: Option<String>) -> Result<()> {
     let config = &setup.config;
@@ -41,7 +38,7 @@ pub async fn run(setup: Arc<Setup>, listen: Option<String>) -> Result<()> {
     let store = setup.store()?;
     let is_shared = store.is_shared();
     let has_keys = store.keys().await?.iter().any(|key| key.revoked_at.is_none());
-    use_for_uploads(&setup.folders.data.join("uploads"))?;
+    let _uploads = uploads::claim(&setup.folders.data)?;
     let mut parts = setup.engine_parts(store.clone(), &model)?;
     parts.memory = parts.memory.with_progress(|_, _| {}).with_patience(EMBEDDING_PATIENCE);
     if config.server.allow_private_urls {
@@ -82,7 +79,9 @@ pub async fn run(setup: Arc<Setup>, listen: Option<String>) -> Result<()> {
         terminal::note(&format!("note: {problem}"));
     }
     turn::introduce_starter_model(&setup, &model);
-    let _log = start_log();
+    let _log = log::start();
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    idle::release_memory_in_background();
     let bot = server.start_bot(store.clone(), config.language);
     let lock = setup.folders.data.join("channels.lock");
     let channels = async {
@@ -157,38 +156,6 @@ async fn bind(address: &str) -> Result<TcpListener> {
     socket.set_reuseaddr(cfg!(unix))?;
     socket.bind(address)?;
     Ok(socket.listen(BACKLOG)?)
-}
-
-/// The system's temporary folder is often in memory, and would keep what a killed server left.
-fn use_for_uploads(folder: &Path) -> Result<()> {
-    damda_store::create_private_dir(folder)?;
-    for entry in folder.read_dir()?.flatten() {
-        let age = entry
-            .metadata()
-            .and_then(|file| file.modified())
-            .ok()
-            .and_then(|time| time.elapsed().ok());
-        if age > Some(LEFT_OVER) {
-            // Another server may be doing the same.
-            let _ = std::fs::remove_file(entry.path())
-                .or_else(|_| std::fs::remove_dir_all(entry.path()));
-        }
-    }
-    // It fails only when it has been set before.
-    let _ = tempfile::env::override_temp_dir(&std::path::absolute(folder)?);
-    Ok(())
-}
-
-fn start_log() -> WorkerGuard {
-    let (writer, guard) =
-        NonBlockingBuilder::default().buffered_lines_limit(LOG_LINES).finish(std::io::stderr());
-    let log = tracing_subscriber::fmt().json().flatten_event(true).with_target(false);
-    // The encryption library logs each key that it handles. Its failures reach the adapter's log.
-    let levels = Targets::new()
-        .with_default(LevelFilter::INFO)
-        .with_targets(["matrix_sdk", "ruma", "vodozemac"].map(|name| (name, LevelFilter::OFF)));
-    log.with_writer(writer).finish().with(levels).init();
-    guard
 }
 
 /// Gives a function that waits for the next SIGTERM or Ctrl-C.
