@@ -8,7 +8,7 @@ import subprocess
 import samples
 from extraction import pages
 from fakes import Failure, Silence
-from program import BINARY
+from program import BINARY, ROOT
 from server.running import until
 
 
@@ -84,3 +84,13 @@ def test_a_table_that_cannot_be_written_is_refused_before_the_work(damda, upstre
     receipts(damda, "North Shop")
     done = damda.run("extract", "box", "--schema", pages.SCHEMA, "--csv", "no/all.csv", status=2)
     assert "no/all.csv" in done.stderr and not upstream.chats
+
+
+def test_a_receipts_values_need_no_model_but_ocr_whatever_there_is_to_recall(damda, ocr):
+    damda.environment["HF_HUB_CACHE"] = str(damda.folder / "no-models")
+    examples = ROOT / "examples"
+    for _ in range(2):
+        asked = ["-a", examples / "receipt.jpg", "--schema", examples / "receipt.json", "--json"]
+        [answer] = damda.lines("ask", *asked)
+        assert json.loads(answer["text"])["totalAmount"] == 23.4
+        assert answer["report"]["notes"] == []

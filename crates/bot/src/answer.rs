@@ -91,7 +91,10 @@ impl ChannelRunner {
             match self.apply_edit((&owner, &conversation), message, &key, is_asked).await {
                 Ok(None) => return silence,
                 Ok(found) => revision = found,
-                Err(_) => return Ok(Outcome::TryAgain),
+                Err(error) => {
+                    tracing::warn!(cause = error.for_log(), "an edit is applied later");
+                    return Ok(Outcome::TryAgain);
+                }
             }
         }
         let task = match command {

@@ -59,7 +59,8 @@ impl ChannelRunner {
         // Networks also report a link's preview or a reaction as an edit.
         let is_unchanged = revision.text.trim() == old_text.trim() && !revision.has_new_files(edit);
         let was_asked = target.key.is_some();
-        if is_unchanged && is_asked <= was_asked && target.key.as_deref() != Some(key) {
+        let is_newly_asked = is_asked && !was_asked;
+        if is_unchanged && !is_newly_asked && target.key.as_deref() != Some(key) {
             return Ok(None);
         }
         if (is_asked || was_asked) && conversation == current.id && !has_later_turns {

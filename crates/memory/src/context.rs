@@ -115,19 +115,21 @@ impl Memory {
         question: &Message,
         budget: Budget,
     ) -> Result<Context> {
-        self.context_of_turn(reach, conversation, question, budget, None).await
+        self.context_of_turn(Some(reach), conversation, question, budget, None).await
     }
 
-    /// For Damda's own crates; not part of the stable API.
+    /// Without a reach, nothing is recalled. For Damda's own crates; not part of the stable API.
     #[doc(hidden)]
     pub async fn context_of_turn(
         &self,
-        reach: Reach,
+        reach: Option<Reach>,
         conversation: &Conversation,
         question: &Message,
         budget: Budget,
         rewind: Option<&Rewind>,
     ) -> Result<Context> {
+        let recall_tokens = if reach.is_some() { self.settings.recall_tokens } else { 0 };
+        let reach = reach.unwrap_or(Reach::Conversation);
         let window = match rewind {
             Some(rewind) => Arc::new(self.rewound_window(&conversation.id, rewind).await?),
             None => self.window(&conversation.id).await?,
@@ -155,7 +157,7 @@ impl Memory {
         left =
             left.saturating_sub(context.summary_text().map_or(0, |text| tokens::estimate(&text)));
 
-        let recall_tokens = budget.estimated(self.settings.recall_tokens).min(left / 3);
+        let recall_tokens = budget.estimated(recall_tokens).min(left / 3);
         let mut room = Room {
             messages: self.settings.max_recent_messages as usize,
             tokens: budget.estimated(self.settings.max_recent_tokens).min(left - recall_tokens),

@@ -161,8 +161,12 @@ impl<'a> TurnContext<'a> {
         let rest = report.tokens.new.saturating_sub(query.estimated_tokens()) + pages;
         budget.tokens = budget.tokens.saturating_sub((f64::from(rest) * budget.token_ratio) as u32);
         let memory = &self.runner.memory;
-        let reading =
-            memory.context_of_turn(self.request.reach, conversation, &query, budget, rewind);
+        // Values then come from the message's own files, so recall would load its model for nothing.
+        let needs_no_recall = target.model.is_embedded()
+            && matches!(self.request.task, Task::Extract(_))
+            && question.media().next().is_some();
+        let reach = (!needs_no_recall).then_some(self.request.reach);
+        let reading = memory.context_of_turn(reach, conversation, &query, budget, rewind);
         let past = Past { conversation: &conversation.id, context: Box::pin(reading).await?, room };
         let has_older = past.context.tokens_not_resent > 0 && past.context.may_have_files;
         let mut request = Box::pin(builder.stateful(past, admitted, newest, report)).await?;
