@@ -1,13 +1,16 @@
 """The embedded models beside their peers, in turn and on the same cores.
 
-Usage: bench_models.py speed SPEECH | accuracy [RECORDING=WORDS]...
-Needs espeak-ng, FFmpeg, and: pip install torch torchvision transformers sentence-transformers
-faster-whisper jiwer num2words pillow requests. Damda's times include HTTP and decoding the file.
+Usage: bench_models.py speech RECORDING... | embedding | vision | accuracy [RECORDING=WORDS]...
+Needs espeak-ng, FFmpeg, and: pip install torch torchvision transformers faster-whisper onnx
+onnxruntime jiwer num2words pillow && cargo build --release --workspace --bins --examples
+But for the embedding library's, Damda's times include HTTP and decoding the file.
 """
 
 import base64
+import http.client
 import io
 import itertools
+import json
 import os
 import re
 import subprocess
@@ -17,25 +20,21 @@ import time
 import wave
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import ctranslate2
-import faster_whisper
 import jiwer
 import numpy
-import requests
-import sentence_transformers
-import torch
-import transformers
+import urllib3
+from huggingface_hub.constants import HF_HUB_CACHE
 from PIL import Image
 
-from benchlib import RELEASE, ROOT, medians
+from benchlib import BINARY, RELEASE, ROOT, medians
+from model_peers import CORES, EMBEDDING, SPEECH, faster_whisper_int8, onnx_runtime_int8
 
 CHAT = "HuggingFaceTB/SmolVLM-256M-Instruct"
-SPEECH = "openai/whisper-base"
-EMBEDDING = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-KEY, RATE, CORES = "the-benchmarks-own-key-of-some-length", 16_000, os.cpu_count() or 1
+KEY, RATE = "the-benchmarks-own-key-of-some-length", 16_000
 QUESTION, REPLY_TOKENS = "Describe this image in detail.", 30
 SENTENCES = [
     "The ferry leaves at nine, so please bring both tickets and a warm coat.",
@@ -58,24 +57,23 @@ changes = itertools.count(1)
 def server() -> Iterator[Post]:
     with tempfile.TemporaryDirectory() as home, Path(home, "log").open("w+") as log:
         environment = {**os.environ, "DAMDA_HOME": home, "DAMDA_API_KEY": KEY}
-        command = [
-            str(RELEASE / "damda"),
-            "--config",
-            os.devnull,
-            "serve",
-            "--listen",
-            "127.0.0.1:0",
-        ]
+        command = [str(BINARY), "--config", os.devnull, "serve", "--listen", "127.0.0.1:0"]
         with subprocess.Popen(command, env=environment, stderr=log) as process:
-            while not (found := re.search(r"http://[\d.:]+", Path(log.name).read_text())):
+            while not (found := re.search(r"http://([\d.:]+)", Path(log.name).read_text())):
                 time.sleep(0.1)
-            url, session = found[0], requests.Session()
-            session.headers["Authorization"] = f"Bearer {KEY}"
+            # A query takes less time than `requests` would add to it.
+            connection = http.client.HTTPConnection(found[1])
 
-            def post(route: str, **request: Any) -> Any:
-                response = session.post(f"{url}/v1/{route}", **request)
-                response.raise_for_status()
-                return response.json()
+            def post(route: str, body: bytes, kind: str = "application/json") -> Any:
+                headers = {"Authorization": f"Bearer {KEY}", "Content-Type": kind}
+                # The server closes a connection that stays idle, as it may while a peer works.
+                if route != "embeddings":
+                    connection.close()
+                connection.request("POST", f"/v1/{route}", body, headers)
+                response = connection.getresponse()
+                answer = json.load(response)
+                assert response.status == 200, answer
+                return answer
 
             try:
                 yield post
@@ -93,7 +91,8 @@ def transcribed(post: Post, samples: Any) -> str:
     with wave.open(file, "wb") as out:
         out.setparams((1, 2, RATE, 0, "NONE", ""))
         out.writeframes(samples.tobytes())
-    return str(post("audio/transcriptions", files={"file": ("a.wav", file.getvalue())})["text"])
+    form = urllib3.encode_multipart_formdata({"file": ("a.wav", file.getvalue())})
+    return str(post("audio/transcriptions", *form)["text"])
 
 
 def compare(work: str, rounds: int, ours: Callable[[], object], peer: Callable[[], object]) -> None:
@@ -110,34 +109,29 @@ def compare(work: str, rounds: int, ours: Callable[[], object], peer: Callable[[
 
     damda, other = medians(rounds, timer(ours), timer(peer))
     print(
-        f"{work}: {damda * 1000:.0f} ms against {other * 1000:.0f} ms, {damda / other:.2f} of the peer's time"
+        f"{work}: {damda * 1000:.1f} ms against {other * 1000:.1f} ms, {damda / other:.2f} of the peer's time"
     )
 
 
-def speech(post: Post, recording: Path) -> None:
-    samples = decoded(recording.read_bytes())
-    with tempfile.TemporaryDirectory() as folder:
-        converter = ctranslate2.converters.TransformersConverter(
-            SPEECH, copy_files=["tokenizer.json"]
-        )
-        converter.convert(folder, quantization="int8", force=True)
-        model = faster_whisper.WhisperModel(folder, "cpu", compute_type="int8", cpu_threads=CORES)
+def speech(post: Post, recordings: list[str]) -> None:
+    model = faster_whisper_int8()
 
-    def peer(language: str | None) -> object:
+    def peer(samples: Any) -> object:
         sound = samples.astype(numpy.float32) / 32768
-        return list(model.transcribe(sound, language, beam_size=1, without_timestamps=True)[0])
+        return list(model.transcribe(sound, beam_size=1, without_timestamps=True)[0])
 
-    work = f"Whisper, {len(samples) / RATE:.0f} s"
-    compare(work, 7, lambda: transcribed(post, samples), lambda: peer(None))
-    compare(
-        f"{work}, with the peer told the language",
-        7,
-        lambda: transcribed(post, samples),
-        lambda: peer("en"),
-    )
+    for recording in recordings:
+        samples = decoded(Path(recording).read_bytes())
+        secs = len(samples) / RATE
+        sides = partial(transcribed, post, samples), partial(peer, samples)
+        compare(f"Whisper, {secs:.0f} s", 7 if secs < 30 else 3, *sides)
 
 
 def vision(post: Post) -> None:
+    import torch
+    import transformers
+
+    torch.set_num_threads(CORES)
     photo = Image.open(ROOT / "examples/receipt.jpg").resize((512, 512))
     processor = transformers.AutoProcessor.from_pretrained(CHAT, do_image_splitting=False)
     model = transformers.AutoModelForImageTextToText.from_pretrained(CHAT, dtype=torch.float32)
@@ -152,7 +146,8 @@ def vision(post: Post) -> None:
             {"type": "text", "text": QUESTION},
         ]
         body = {"messages": [{"role": "user", "content": content}], "max_tokens": REPLY_TOKENS}
-        assert post("chat/completions", json=body)["usage"]["completion_tokens"] == REPLY_TOKENS
+        answer = post("chat/completions", json.dumps(body).encode())
+        assert answer["usage"]["completion_tokens"] == REPLY_TOKENS
 
     def peer() -> object:
         turn = {"role": "user", "content": [{"type": "image"}, {"type": "text", "text": QUESTION}]}
@@ -166,24 +161,29 @@ def vision(post: Post) -> None:
 
 
 def embedding(post: Post) -> None:
-    model = sentence_transformers.SentenceTransformer(EMBEDDING, device="cpu")
-    query = ["Where did I leave the spare key?"]
-    batch = [" ".join(pair) for pair in itertools.permutations(SENTENCES, 2)][:32]
-    compare(
-        "a query",
-        21,
-        lambda: post("embeddings", json={"input": query}),
-        lambda: model.encode(query),
-    )
-    compare(
-        "a batch of 32",
-        9,
-        lambda: post("embeddings", json={"input": batch}),
-        lambda: model.encode(batch),
-    )
+    peer = onnx_runtime_int8()
+    pairs = [" ".join(pair) for pair in itertools.permutations(SENTENCES, 2)]
+    works = {"a query": ["Where did I leave the spare key?"], "32 texts": pairs[:32]}
+    for work, texts in works.items():
+        # OpenAI's SDKs ask for this format.
+        body = json.dumps({"input": texts, "encoding_format": "base64"}).encode()
+        compare(f"{work}, over HTTP", 15, partial(post, "embeddings", body), partial(peer, texts))
+
+    command = [str(RELEASE / "examples/embed_each_line"), HF_HUB_CACHE, EMBEDDING]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
+
+        def library(texts: list[str]) -> None:
+            assert child.stdin and child.stdout
+            os.write(child.stdin.fileno(), ("\t".join(texts) + "\n").encode())
+            assert int(child.stdout.readline()) == len(texts)
+
+        for work, texts in works.items():
+            compare(work, 15, partial(library, texts), partial(peer, texts))
 
 
 def accuracy(post: Post, given: list[str]) -> None:
+    import transformers
+
     cases = [
         (Path(path).read_bytes(), words) for path, words in (one.split("=", 1) for one in given)
     ]
@@ -216,11 +216,15 @@ def accuracy(post: Post, given: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    torch.set_num_threads(CORES)
-    with server() as call, torch.inference_mode():
-        if sys.argv[1] == "accuracy":
-            accuracy(call, sys.argv[2:])
-        else:
-            speech(call, Path(sys.argv[2]))
-            vision(call)
-            embedding(call)
+    with server() as call:
+        match sys.argv[1:]:
+            case ["speech", *files]:
+                speech(call, files)
+            case ["embedding"]:
+                embedding(call)
+            case ["vision"]:
+                vision(call)
+            case ["accuracy", *files]:
+                accuracy(call, files)
+            case _:
+                sys.exit(__doc__)

@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import Any
 
 import ocr_models
-from benchlib import RELEASE, ROOT, Run, timed
+from benchlib import BINARY, RELEASE, ROOT, Run, timed
 from drawn import write_sets
 
 # These are names even when they have digits.
@@ -80,7 +80,7 @@ def is_right(field: str, value: Any, label: Any) -> bool:
 def extract(documents: Documents, settings: str, home: Path) -> Run:
     (home / "config.toml").write_text(f'timezone = "{documents.timezone}"\n{settings}')
     files = [documents.folder / file for file in documents.labels]
-    command: list[str | Path] = [RELEASE / "damda", "extract", "--schema", documents.schema]
+    command: list[str | Path] = [BINARY, "extract", "--schema", documents.schema]
     return timed([*command, *files], home, statuses=(0, 1))
 
 

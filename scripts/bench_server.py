@@ -1,9 +1,10 @@
-"""Times `damda serve` beside the LiteLLM proxy, on loopback, with an instant provider.
+"""Times `damda serve` beside the LiteLLM proxy and nginx, on loopback, with an instant provider.
 
-Needs Linux, wrk, `pip install 'litellm[proxy]'` with `litellm` on the PATH, and:
+Needs Linux, wrk, nginx, `pip install 'litellm[proxy]'` with `litellm` on the PATH, and:
 cargo build --release && target/release/damda models pull
 
-Arguments choose among: text, doors, durable, embeddings, streams, media. The default is all of them.
+Arguments choose among: text, proxy, doors, durable, embeddings, streams, media, idle. The default
+is all of them. `proxy` also times the binary that DAMDA_EARLIER names, if it is set.
 """
 
 import asyncio
@@ -21,12 +22,12 @@ import threading
 import time
 import urllib.request
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from benchlib import RELEASE, ROOT, damda
+from benchlib import BINARY, ROOT, timed
 from instant_provider import SLOW_WORDS
 
 CHAT = "/v1/chat/completions"
@@ -117,11 +118,14 @@ def load(
     return Load(*figures)
 
 
-@contextmanager
-def started(command: list[str], key: str, variables: dict[str, str]) -> Iterator[Target]:
-    """`command` takes the port as `{port}`. Its log goes to a file, as in production."""
+def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+        return int(free.getsockname()[1])
+
+
+@contextmanager
+def started(command: list[str], port: int, key: str, variables: dict[str, str]) -> Iterator[Target]:
+    """Its log goes to a file, as in production."""
     kept = {
         name: value
         for name, value in os.environ.items()
@@ -129,7 +133,7 @@ def started(command: list[str], key: str, variables: dict[str, str]) -> Iterator
     }
     with tempfile.TemporaryFile() as log:
         process = subprocess.Popen(
-            [word.format(port=port) for word in command],
+            command,
             env=kept | variables,
             stdout=log,
             stderr=log,
@@ -145,7 +149,7 @@ def started(command: list[str], key: str, variables: dict[str, str]) -> Iterator
                 time.sleep(0.2)
             yield target
         finally:
-            process.kill()
+            process.terminate()
             process.wait()
 
 
@@ -164,29 +168,59 @@ def litellm(provider: Target) -> Iterator[Target]:
             file=config,
             flush=True,
         )
-        command = f"litellm --config {config.name} --host 127.0.0.1 --port {{port}} --num_workers 1"
-        with started(command.split(), key, {"LITELLM_LOCAL_MODEL_COST_MAP": "True"}) as target:
+        port = free_port()
+        command = f"litellm --config {config.name} --host 127.0.0.1 --port {port} --num_workers 1"
+        with started(
+            command.split(), port, key, {"LITELLM_LOCAL_MODEL_COST_MAP": "True"}
+        ) as target:
             yield target
 
 
 @contextmanager
-def server(provider: Target, embeds: bool = False) -> Iterator[Target]:
+def nginx(provider: Target) -> Iterator[Target]:
+    """A plain proxy, with a worker for each core, kept connections and an access log."""
+    with tempfile.TemporaryDirectory() as folder:
+        port = free_port()
+        Path(folder, "nginx.conf").write_text(f"""
+            daemon off; worker_processes auto; pid pid; error_log stderr; events {{}}
+            http {{
+              access_log access.log; keepalive_requests 1000000;
+              upstream model {{ server 127.0.0.1:{provider.port}; keepalive 64; keepalive_requests 1000000; }}
+              server {{
+                listen 127.0.0.1:{port};
+                location / {{
+                  proxy_pass http://model; proxy_http_version 1.1; proxy_set_header Connection "";
+                }}
+              }}
+            }}""")
+        with started(["nginx", "-p", folder, "-c", "nginx.conf"], port, "none", {}) as target:
+            yield target
+
+
+@contextmanager
+def server(provider: Target, embeds: bool = False, binary: Path = BINARY) -> Iterator[Target]:
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "config.toml").write_text(
             'model = "bench/instant"\n[providers.bench]\nkind = "openai-compatible"\n'
             f'base_url = "http://127.0.0.1:{provider.port}/v1"\n'
             + ("" if embeds else '[memory]\nembedding_model = "none"\n')
         )
-        key = damda("keys", "create", "bench", home=Path(folder)).out.strip()
-        command = [str(RELEASE / "damda"), "serve", "--listen", "127.0.0.1:{port}"]
-        with started(command, key, {"DAMDA_HOME": folder}) as target:
+        key = timed([binary, "keys", "create", "bench"], Path(folder)).out.strip()
+        port = free_port()
+        command = [str(binary), "serve", "--listen", f"127.0.0.1:{port}"]
+        with started(command, port, key, {"DAMDA_HOME": folder}) as target:
             yield target
+
+
+def with_file(path: Path) -> list[object]:
+    file = {"filename": path.name, "file_data": base64.b64encode(path.read_bytes()).decode()}
+    return [{"role": "user", "content": [{"type": "file", "file": file}]}]
 
 
 def text(provider: Target) -> float:
     """Gives LiteLLM's requests a second."""
     with server(provider, embeds=True) as ours, litellm(provider) as theirs:
-        print(f"idle: {ours.megabytes():.0f} MB; LiteLLM {theirs.megabytes():.0f} MB")
+        print(f"LiteLLM, idle: {theirs.megabytes():.0f} MB")
         load(theirs, 32, 5)
         rounds = [[load(side, 32, 8).per_sec for side in (ours, theirs)] for _ in range(3)]
         fast, slow = map(statistics.median, zip(*rounds, strict=True))
@@ -197,8 +231,38 @@ def text(provider: Target) -> float:
         bare, quick, late = map(statistics.median, zip(*rounds, strict=True))
         added = f"{quick - bare:.2f} ms against {late - bare:.1f} ms"
         print(f"one connection adds {added}, 1/{(late - bare) / (quick - bare):.0f}")
-        print(f"idle after that: {ours.megabytes():.0f} MB")
     return float(slow)
+
+
+def proxy(provider: Target) -> None:
+    """Stateless requests beside programs that do less with them."""
+    with ExitStack() as running:
+        ours = running.enter_context(server(provider, embeds=True))
+        sides = {"Damda": ours, "nginx": running.enter_context(nginx(provider))}
+        if earlier := os.environ.get("DAMDA_EARLIER"):
+            sides["earlier"] = running.enter_context(server(provider, True, Path(earlier)))
+        rounds = [[load(side, 32, 3).per_sec for side in sides.values()] for _ in range(5)]
+    rates = [statistics.median(rates) for rates in zip(*rounds, strict=True)]
+    for name, rate in zip(sides, rates, strict=True):
+        print(f"{name}: {rate:.0f}/s; Damda has {rates[0] / rate:.2f} times that")
+
+
+def idle(provider: Target) -> None:
+    """It takes a quarter of an hour, since a model is unloaded after ten idle minutes."""
+    with server(provider, embeds=True) as ours:
+
+        def report(when: str) -> None:
+            own = ours.megabytes("RssAnon")
+            print(f"{when}: {ours.megabytes():.0f} MB, of which {own:.0f} MB are not files' pages")
+
+        time.sleep(5)
+        report("idle at the start")
+        load(ours, 32, 5)
+        load(ours, 4, 5, conversations=8)
+        ours.post({"messages": with_file(ROOT / "examples/question.ogg")})
+        report("with the embedding and speech models")
+        time.sleep(780)
+        report("idle after they are unloaded")
 
 
 def doors(provider: Target) -> None:
@@ -266,11 +330,7 @@ def media(provider: Target) -> None:
         subprocess.run(["ffmpeg", *pattern.split(), photo], check=True)
 
         def keep_sending(kind: int, path: Path) -> None:
-            file = {
-                "filename": path.name,
-                "file_data": base64.b64encode(path.read_bytes()).decode(),
-            }
-            messages = [{"role": "user", "content": [{"type": "file", "file": file}]}]
+            messages = with_file(path)
             for sent[kind] in count():
                 if stop.is_set():
                     return
@@ -292,7 +352,16 @@ def media(provider: Target) -> None:
 
 
 def main() -> None:
-    wanted = sys.argv[1:] or ["text", "doors", "durable", "embeddings", "streams", "media"]
+    wanted = sys.argv[1:] or [
+        "text",
+        "proxy",
+        "doors",
+        "durable",
+        "embeddings",
+        "streams",
+        "media",
+        "idle",
+    ]
     resource.setrlimit(
         resource.RLIMIT_NOFILE, (8192, resource.getrlimit(resource.RLIMIT_NOFILE)[1])
     )
@@ -305,7 +374,7 @@ def main() -> None:
             for name in ("durable", "embeddings"):
                 if name in wanted:
                     durable(provider, peer_rate, embeds=name == "embeddings")
-            for bench in (doors, streams, media):
+            for bench in (proxy, doors, streams, media, idle):
                 if bench.__name__ in wanted:
                     bench(provider)
         finally:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 RELEASE = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "release"
+BINARY = Path(os.environ.get("DAMDA_BIN", RELEASE / "damda"))
 
 
 @dataclass
@@ -46,7 +47,7 @@ def timed(
 
 def damda(*arguments: str | Path, home: Path | None = None, typed: str = "") -> Run:
     """Without `home`, it runs as a fresh installation with nothing cached."""
-    return timed([RELEASE / "damda", *arguments], home, typed)
+    return timed([BINARY, *arguments], home, typed)
 
 
 def medians(rounds: int, *sides: Callable[[], float]) -> list[float]:
