@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import sqlite3
+import subprocess
 from contextlib import closing
 from hashlib import sha256
 from pathlib import Path
@@ -17,6 +18,7 @@ from promises.record import WHO
 from promises.surface import settings, surface
 from server.conftest import serve
 from server.running import Caller, until
+from storage.backends import Postgres
 
 __all__ = ["model", "serve"]
 releases = pytest.mark.parametrize(
@@ -35,8 +37,7 @@ def assert_holds(found, expected):
     ] == expected
 
 
-@releases
-def test_its_data_opens_whole_and_its_waiting_work_is_done(release, damda, model, serve):
+def assert_opens_whole(release, damda, model, serve):
     shutil.copytree(release / "data", damda.home, dirs_exist_ok=True)
     expected, export = (
         json.loads((release / "expected.json").read_text()),
@@ -64,6 +65,22 @@ def test_its_data_opens_whole_and_its_waiting_work_is_done(release, damda, model
     shop.chat("Go on", "trip", user="customer")
     prompt = next(call.text for call in model.chats if call.text.endswith("Go on"))
     assert "An edit" in prompt and "A mistake" not in prompt
+
+
+@releases
+def test_its_data_opens_whole_and_its_waiting_work_is_done(release, damda, model, serve):
+    assert_opens_whole(release, damda, model, serve)
+
+
+@releases
+def test_its_postgres_database_does_so_too(release, damda, model, serve):
+    recorded = release.parent / "postgres" / release.name
+    with closing(Postgres()) as postgres:
+        url = postgres.new_database()
+        restore = [postgres.psql, "-Xq", "-vON_ERROR_STOP=1", "-f", recorded / "dump.sql", url]
+        subprocess.run(restore, check=True)
+        damda.configure(storage={"database_url": url})
+        assert_opens_whole(recorded, damda, model, serve)
 
 
 @releases
