@@ -17,7 +17,6 @@ import requests
 from channels.fake_telegram import Telegram
 from load.talk import sentence
 from server.running import Server, until, with_file
-from storage.backends import fixed_port
 
 KILLS = 1000 if os.environ.get("DAMDA_LONG") else 15
 CLIENTS, CHATS = 4, 3
@@ -77,7 +76,7 @@ def test_nothing_accepted_is_lost_and_nothing_deleted_is_left(model, damda):
         table = network.table() | {"allow": list(map(network.id_of, names))}
         # Recall would copy words to other conversations' prompts, and the model would repeat them.
         damda.configure(channels={"telegram": table}, memory={"recall_tokens": 0})
-        server = Server(damda, f"127.0.0.1:{fixed_port()}")
+        server = Server(damda)
         app, chats = server.caller("app"), list(map(network.direct, names))
         network.attach(server)
         with ThreadPoolExecutor(CLIENTS + CHATS) as pool:

@@ -3,12 +3,14 @@
 import base64
 import hashlib
 import json
+import os
+import random
 import re
 import socket
 import sqlite3
 import subprocess
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 
 import openai
 import requests
@@ -31,6 +33,22 @@ def until(condition, secs=60):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.01)
     return outcome
+
+
+def fixed_port():
+    """Below the range that clients are given, so that it is still free after a restart.
+
+    Each of pytest's workers has ports of its own.
+    """
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw")) % 16
+    while True:
+        with (
+            suppress(OSError),
+            socket.create_server(
+                ("127.0.0.1", random.randrange(20_000 + worker, 32_000, 16))
+            ) as free,
+        ):
+            return free.getsockname()[1]
 
 
 def said(*texts):
@@ -124,11 +142,12 @@ class Caller:
 
 
 class Server:
-    def __init__(self, damda, address="127.0.0.1:0"):
+    def __init__(self, damda):
         self.damda, self.log_file = damda, damda.folder / "server.log"
-        self.start(address)
+        self.start()
 
-    def start(self, address="127.0.0.1:0"):
+    def start(self, address=None):
+        address = address or f"127.0.0.1:{fixed_port()}"
         with self.log_file.open("w") as log:
             command = [BINARY, "serve", "--listen", address]
             # With SIGXFSZ still ignored, a limit on file size acts like a full disk.

@@ -6,10 +6,8 @@
 import itertools
 import json
 import os
-import random
 import shutil
 import signal
-import socket
 import subprocess
 import sys
 import tempfile
@@ -23,23 +21,13 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from channels.network import is_open
 from program import missing
-from server.running import until
+from server.running import fixed_port, until
 
 # PostgreSQL refuses to run as root.
 IS_ROOT = os.geteuid() == 0
 ACCOUNT = {"user": "nobody"} if IS_ROOT else {}
 PASSWORD = "p@ss/word"
 S3_KEYS = {"AWS_ACCESS_KEY_ID": "tests", "AWS_SECRET_ACCESS_KEY": "the-tests-secret"}
-
-
-def fixed_port():
-    """Below the range that clients are given, so that it is still free after a restart."""
-    while True:
-        with (
-            suppress(OSError),
-            socket.create_server(("127.0.0.1", random.randrange(20_000, 32_000))) as free,
-        ):
-            return free.getsockname()[1]
 
 
 def program(name, package):

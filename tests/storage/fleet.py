@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 from program import Damda
 from server.running import ADMIN_KEY, Caller, Server
-from storage.backends import fixed_port
 
 
 class Fleet:
@@ -29,7 +28,7 @@ class Fleet:
             "DAMDA_API_KEY": ADMIN_KEY,
         }
         machine.configure(**copy.deepcopy(self.damda.settings))
-        return Server(machine, f"127.0.0.1:{fixed_port()}")
+        return Server(machine)
 
     def callers(self, name="shop"):
         """One key, at each server."""

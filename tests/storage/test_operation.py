@@ -8,8 +8,7 @@ import pytest
 
 import samples
 from server.conftest import serve
-from server.running import Caller, until, with_file
-from storage.backends import fixed_port
+from server.running import Caller, fixed_port, until, with_file
 
 __all__ = ["serve"]
 
