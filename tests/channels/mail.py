@@ -26,9 +26,9 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from dnslib import QTYPE, RCODE, RR, TXT
 from dnslib.server import DNSLogger, DNSServer
 
-from channels.network import Chat, Heard, Network, free_port, is_open
+from channels.network import Chat, Heard, Network, is_open
 from program import missing
-from server.running import until
+from server.running import fixed_port, until
 
 PASSWORD = "secret pass-4f9a"
 VOUCHED = "mx.example.org; dmarc=pass (p=reject) header.from=example.org"
@@ -48,7 +48,7 @@ class KeyServer:
     """A DNS server on which every domain publishes the same DKIM key."""
 
     def __init__(self):
-        self.port, self.is_failing, self.questions = free_port(), False, 0
+        self.port, self.is_failing, self.questions = fixed_port(), False, 0
         quiet = DNSLogger(logf=lambda _: None)
         self._server = DNSServer(self, address="127.0.0.1", port=self.port, logger=quiet)
         self._server.start_thread()
@@ -74,7 +74,7 @@ def dovecot():
     """Gives its port, and a folder with `ca.pem` and `server.pem`."""
     program = shutil.which("dovecot", path=os.environ["PATH"] + ":/usr/sbin") or missing("Dovecot")
     # It will not read mail as root, so its folder must be open to another user.
-    user, port, authority = pwd.getpwuid(os.getuid()), free_port(), trustme.CA()
+    user, port, authority = pwd.getpwuid(os.getuid()), fixed_port(), trustme.CA()
     reader = pwd.getpwnam("nobody") if user.pw_uid == 0 else user
     group = grp.getgrgid(user.pw_gid).gr_name
     as_user = f"default_login_user = {user.pw_name}\ndefault_internal_user = {user.pw_name}\ndefault_internal_group = {group}"
@@ -200,7 +200,7 @@ class Email(Network):
             "auth_required": True,
             "authenticator": self._authenticate,
         }
-        self._smtp = Controller(self, hostname="127.0.0.1", port=free_port(), **guard)
+        self._smtp = Controller(self, hostname="127.0.0.1", port=fixed_port(), **guard)
         self._smtp.start()
         self.dns = KeyServer()
         trust = ssl.create_default_context(cafile=self.authority)

@@ -80,11 +80,6 @@ def on(*names):
     return pytest.mark.parametrize("network", names, indirect=True)
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        return free.getsockname()[1]
-
-
 def is_open(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0

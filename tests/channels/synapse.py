@@ -12,9 +12,9 @@ from pathlib import Path
 
 import requests
 
-from channels.network import Chat, Heard, Network, free_port, is_open
+from channels.network import Chat, Heard, Network, is_open
 from program import TARGET, missing
-from server.running import until
+from server.running import fixed_port, until
 
 PYTHON = Path(os.environ.get("SYNAPSE_PYTHON", TARGET / "synapse/bin/python"))
 MAX_UPLOAD_BYTES = 2_000_000
@@ -25,7 +25,7 @@ SHARED_SECRET = "test"
 def homeserver(folder):
     if not PYTHON.exists():
         missing("Synapse")
-    port, free = free_port(), {"per_second": 10_000, "burst_count": 10_000}
+    port, free = fixed_port(), {"per_second": 10_000, "burst_count": 10_000}
     settings = {
         "server_name": "test",
         "report_stats": False,

@@ -11,10 +11,10 @@ import uuid
 import pytest
 import requests
 
-from channels.network import free_port, is_open
+from channels.network import is_open
 from fakes import Compatible
 from server.conftest import serve
-from server.running import events, until
+from server.running import events, fixed_port, until
 
 __all__ = ["serve"]
 
@@ -37,7 +37,7 @@ def app(model, serve):
 
 @pytest.fixture
 def webui(app, damda, tmp_path):
-    port = free_port()
+    port = fixed_port()
     environment = {
         "PATH": os.environ["PATH"],
         "HOME": str(tmp_path),
